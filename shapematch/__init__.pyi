@@ -1,0 +1,16 @@
+from . import figures as figures
+from .errors import InputError as InputError
+from .evaluation import geodesic_error as geodesic_error
+from .geometry.geodesics import geodesic_matrix as geodesic_matrix
+from .io import load as load
+from .io import load_landmarks as load_landmarks
+from .matching import Match as Match
+from .matching import Prepared as Prepared
+from .matching import load_match as load_match
+from .matching import match as match
+from .matching import prepare as prepare
+from .matching.coupled import couple as couple
+from .shape import Shape as Shape
+from .tools.interpolation import interpolate as interpolate
+from .transport import Coupling as Coupling
+from .transport import Space as Space

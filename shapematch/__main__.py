@@ -1,0 +1,3 @@
+from shapematch.cli import main
+
+main()
