@@ -1,0 +1,109 @@
+"""A finite metric measure space: what every solver takes two of."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapematch.errors import InputError
+
+# Approximate geodesics (the heat method's, say) differ a little between the two directions.
+_ASYMMETRY_ALLOWED = 0.1
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Space:
+    """n weighted points, given by (n, d) coordinates, by (n, n) distances, or by both.
+
+    Without `distances` the metric is the plain Euclidean one. Weights are uniform by default and are scaled to sum to 1.
+    """
+
+    points: np.ndarray | None
+    distances: np.ndarray | None
+    weights: np.ndarray
+
+    def __init__(
+        self, points: ArrayLike | None = None, distances: ArrayLike | None = None, weights: ArrayLike | None = None
+    ) -> None:
+        coordinates = None if points is None else _checked_points(points)
+        metric = None if distances is None else _checked_distances(distances)
+        sizes = [len(array) for array in (coordinates, metric) if array is not None]
+        if not sizes:
+            raise InputError("Space: nothing given; pass points (n, d), distances (n, n) or both")
+        if sizes[0] != sizes[-1]:
+            raise InputError(
+                f"Space: {sizes[0]} points but distances between {sizes[-1]}; give both for the same points"
+            )
+        object.__setattr__(self, "points", coordinates)
+        object.__setattr__(self, "distances", metric)
+        object.__setattr__(self, "weights", _checked_weights(weights, sizes[0]))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def between(self, rows: np.ndarray | slice = slice(None), columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The table of distances from points `rows` to points `columns`; by default all (n, n) of them."""
+        if self.distances is not None:
+            if isinstance(rows, slice) or isinstance(columns, slice):
+                return self.distances[rows, columns]
+            return self.distances[np.ix_(rows, columns)]
+        from scipy.spatial.distance import cdist
+
+        assert self.points is not None
+        return cdist(self.points[rows], self.points[columns])
+
+    def along(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """(k,) distances from each of k points to its own partner."""
+        if self.distances is not None:
+            return self.distances[starts, ends]
+        assert self.points is not None
+        return np.linalg.norm(self.points[starts] - self.points[ends], axis=1)
+
+    def subset(self, indices: np.ndarray, weights: np.ndarray | None = None) -> "Space":
+        """The space on those points alone, with their own weights unless others are given."""
+        return Space(
+            None if self.points is None else self.points[indices],
+            None if self.distances is None else self.between(indices, indices),
+            self.weights[indices] if weights is None else weights,
+        )
+
+
+def _numbers(values: ArrayLike, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name}: not a rectangular array of real numbers; pass a NumPy array") from error
+    if not np.isfinite(array).all():
+        raise InputError(f"{name}: holds NaN or infinite values; remove or replace them")
+    return array
+
+
+def _checked_points(values: ArrayLike) -> np.ndarray:
+    points = _numbers(values, "points")
+    if points.ndim != 2 or points.size == 0:
+        raise InputError(f"points: shape {points.shape}; pass an (n, d) array with a row for each point")
+    return points
+
+
+def _checked_distances(values: ArrayLike) -> np.ndarray:
+    distances = _numbers(values, "distances")
+    if distances.ndim != 2 or distances.shape[0] != distances.shape[1] or distances.size == 0:
+        raise InputError(f"distances: shape {distances.shape}; pass a square (n, n) array")
+    if distances.min() < 0:
+        raise InputError("distances: some are negative; pass distances, not similarities")
+    if np.array_equal(distances, distances.T):
+        return distances
+    if np.abs(distances - distances.T).max() > _ASYMMETRY_ALLOWED * distances.max():
+        raise InputError("distances: not symmetric; pass (distances + distances.T) / 2")
+    return (distances + distances.T) / 2
+
+
+def _checked_weights(values: ArrayLike | None, count: int) -> np.ndarray:
+    if values is None:
+        return np.full(count, 1 / count)
+    weights = _numbers(values, "weights")
+    if weights.shape != (count,):
+        raise InputError(f"weights: shape {weights.shape} for {count} points; give one weight for each point")
+    if weights.min() < 0 or weights.max() == 0:
+        raise InputError("weights: negative or all zero; give weights that are at least 0, and not all 0")
+    return weights / weights.sum()
