@@ -1,0 +1,128 @@
+"""What every shape must satisfy, wherever it came from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.io.polygons import fan_corners
+from shapematch.shape import Shape
+
+MAX_VERTICES = 50_000_000
+MAX_FACES = 2 * MAX_VERTICES
+MAX_COORDINATE = 1e30  # beyond any unit in use, and within single precision
+
+
+class Unusable(Exception):
+    """A cause and its fix. `blaming` adds whose fault it is."""
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    try:
+        yield
+    except Unusable as error:
+        raise InputError(" ".join(f"{source}: {error}".splitlines())) from error
+
+
+def check_counts(vertices: int, faces: int = 0) -> None:
+    """Call on a header's claim, before anything of that size is allocated."""
+    for count, limit, what in (vertices, MAX_VERTICES, "vertices"), (faces, MAX_FACES, "faces"):
+        if count > limit:
+            raise Unusable(f"has {count:,} {what} and the limit is {limit:,}; simplify it first")
+        if count < 0:
+            raise Unusable(f"claims {count} {what}; export it again")
+
+
+def check_indices(indices: np.ndarray, count: int, what: str = "vertex") -> None:
+    if indices.size and (indices.min() < 0 or indices.max() >= count):
+        wrong = indices.min() if indices.min() < 0 else indices.max()
+        raise Unusable(
+            f"refers to {what} {wrong} (counting from 0) but has only {count}; "
+            "check where its numbering starts, or export it again"
+        )
+
+
+def checked_vertices(values: object) -> np.ndarray:
+    vertices = _numbers(values, "vertices")
+    if vertices.size == 0:
+        raise Unusable("has no vertices; give a mesh or a point cloud")
+    if vertices.ndim != 2 or vertices.shape[1] != 3:
+        raise Unusable(f"the vertices have shape {vertices.shape}; give an (n, 3) array")
+    check_counts(len(vertices))
+    with np.errstate(invalid="ignore"):  # widening a signalling NaN
+        vertices = np.ascontiguousarray(vertices, np.float64)
+    if not -MAX_COORDINATE <= vertices.min() <= vertices.max() <= MAX_COORDINATE:
+        first = np.argmin((np.abs(vertices) <= MAX_COORDINATE).all(axis=1))
+        raise Unusable(f"vertex {first} is not finite or is out of range {vertices[first].tolist()}; remove or mend it")
+    return vertices
+
+
+def checked_faces(values: object, vertex_count: int) -> np.ndarray:
+    """(m, k) int64, for any k of 3 or more."""
+    faces = _numbers(() if values is None else values, "faces")
+    if faces.size == 0:
+        return np.empty((0, 3), np.int64)
+    if faces.ndim != 2 or faces.shape[1] < 3:
+        raise Unusable(f"the faces have shape {faces.shape}; give an (m, 3) array of vertex numbers")
+    check_counts(0, len(faces))
+    if faces.dtype.kind == "f" and not np.array_equal(faces, np.rint(faces)):
+        raise Unusable("the faces are not whole numbers; give an (m, 3) array of vertex numbers")
+    check_indices(faces, vertex_count)
+    return np.ascontiguousarray(faces, np.int64)
+
+
+def check_attributes(shape: Shape) -> None:
+    """Each attribute has one entry for each vertex or face, and refers only to what exists."""
+    n, m = len(shape.vertices), len(shape.faces)
+    expected = [("uvs", shape.uvs, (m, 3, 2)), ("colors", shape.colors, (n, 3))]
+    sized: list[tuple[str, np.ndarray | None, tuple[int, ...]]] = [
+        *expected,
+        ("face_textures", shape.face_textures, (m,)),
+        *((f"scalar {name!r}", values, (n,)) for name, values in shape.scalars.items()),
+        *((f"morph {name!r}", offsets, (n, 3)) for name, offsets in shape.morphs.items()),
+    ]
+    if shape.groups:
+        sized.append(("group ids", shape.groups.ids, (m,)))
+        check_indices(shape.groups.ids, len(shape.groups.names), "group")
+    if skin := shape.skin:
+        per_vertex, j = (n, skin.joints.shape[-1]), len(skin.names)
+        sized += [("skin joints", skin.joints, per_vertex), ("skin weights", skin.weights, per_vertex)]
+        sized += [("skin parents", skin.parents, (j,)), ("skin rest", skin.rest, (j, 4, 4))]
+        check_indices(skin.joints, j, "joint")
+        check_indices(skin.parents[skin.parents >= 0], j, "joint")
+    for name, values, size in sized:
+        if values is not None and np.shape(values) != size:
+            raise Unusable(f"{name} has shape {np.shape(values)}; give an array of shape {size}")
+    if shape.face_textures is not None:
+        check_indices(shape.face_textures[shape.face_textures >= 0], len(shape.textures), "texture")
+    if shape.polygon_sizes is not None and (shape.polygon_sizes - 2).sum() != m:
+        raise Unusable("polygon_sizes does not add up to the faces; a polygon of k corners is k - 2 triangles")
+
+
+def checked(shape: Shape) -> Shape:
+    """The shape itself when it is in order; a copy with standard arrays when those were all that it lacked."""
+    vertices = checked_vertices(shape.vertices)
+    faces = checked_faces(shape.faces, len(vertices))
+    if faces.shape[1] > 3:
+        sizes = np.full(len(faces), faces.shape[1])
+        shape = shape.replace(vertices=vertices, faces=faces.ravel()[fan_corners(sizes)], polygon_sizes=sizes)
+    elif vertices is not shape.vertices or not _same_faces(faces, shape.faces):
+        shape = shape.replace(vertices=vertices, faces=faces)
+    check_attributes(shape)
+    return shape
+
+
+def _same_faces(faces: np.ndarray, given: object) -> bool:
+    return faces is given or (isinstance(given, np.ndarray) and given.shape == (0, 3) and given.dtype == np.int64)
+
+
+def _numbers(values: object, what: str) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise Unusable(f"the {what} do not form an array; give rows of equal length") from error
+    if array.dtype.kind not in "fiu":
+        raise Unusable(f"the {what} are not real numbers; give a numeric array")
+    return array

@@ -1,0 +1,40 @@
+"""Between a file's polygons (all their corners in a row, and their sizes) and a Shape's fans of triangles."""
+
+import numpy as np
+
+from shapematch.shape import Shape
+
+
+def fan_corners(sizes: np.ndarray) -> np.ndarray:
+    """(m, 3) places in the row of corners, for each triangle. Polygons of under three corners give none."""
+    counts = np.maximum(sizes - 2, 0)
+    first = np.repeat(np.cumsum(sizes) - sizes, counts)
+    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.stack([first, second, second + 1], axis=1)
+
+
+def per_triangle(corner_values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(corners, ...) to (m, 3, ...)."""
+    if (sizes == 3).all():
+        return corner_values.reshape(len(sizes), 3, *corner_values.shape[1:])
+    return corner_values[fan_corners(sizes)]
+
+
+def spread(polygon_values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(p,) to (m,): each triangle takes its polygon's value."""
+    return np.repeat(polygon_values, np.maximum(sizes - 2, 0))
+
+
+def kept_sizes(sizes: np.ndarray) -> np.ndarray | None:
+    """A Shape's `polygon_sizes`."""
+    return sizes[sizes >= 3].astype(np.int64) if (sizes > 3).any() else None
+
+
+def polygon_layout(shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each polygon's size and first triangle, and each polygon corner's place among the 3m triangle corners."""
+    sizes = np.full(len(shape.faces), 3) if shape.polygon_sizes is None else shape.polygon_sizes
+    first_triangles = np.cumsum(sizes - 2) - (sizes - 2)
+    is_new = np.zeros(shape.faces.shape, bool)
+    is_new[first_triangles] = True
+    is_new[:, 2] = True
+    return sizes, first_triangles, np.flatnonzero(is_new)

@@ -1,0 +1,1 @@
+"""What a match is for: landmark transfer, attribute transfer and interpolation."""
