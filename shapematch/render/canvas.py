@@ -1,0 +1,117 @@
+"""One picture in the making: shapes, their shadows, then marks on top."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from shapematch.errors import InputError
+from shapematch.render.colors import Colors, Texture, vertex_colors
+from shapematch.render.raster import FAR, draw_balls, draw_triangles, unsigned_normals
+from shapematch.render.shading import darken_hollows, shade_balls, shade_triangles
+
+_NO_TEXTURE = np.empty((0, 0, 3), np.uint8)
+_SHADOW = (40, 46, 66)
+
+
+class Canvas:
+    """Takes screen points in pixels: x right, y down, z towards the eye. Draws finer, against jagged edges."""
+
+    def __init__(self, width: int, height: int, background: tuple[int, int, int]):
+        self.step = 3 if width * height < 300_000 else 2
+        self.size = width, height
+        self.floor = Image.new("RGB", self.size, background)
+        self.depth = np.full((height * self.step, width * self.step), FAR)
+        self.image = np.zeros((*self.depth.shape, 4), np.uint8)
+
+    def add_shape(self, points: np.ndarray, faces: np.ndarray, colors: Colors, radius: float | None = None) -> None:
+        """A mesh, or with no faces a ball at each point: of `radius` pixels, or as large as closes the gaps."""
+        points = np.ascontiguousarray(points * self.step + (self.step - 1) / 2)
+        faces = np.array(faces, np.int64, order="C")
+        values, value_faces, texture = _paint(colors, len(points), faces)
+        radius = self.step * radius if radius else 0.0 if len(faces) else _spacing(points, len(self.depth) / 80)
+        # Only the rows that the shape covers, so that a grid of shapes costs no more than one large one.
+        top = max(int(points[:, 1].min() - radius), 0)
+        rows = slice(top, max(int(points[:, 1].max() + radius) + 2, 0))
+        points[:, 1] -= top
+        depth, image = self.depth[rows], self.image[rows]
+        seen = np.full(depth.shape, -1, np.int32)
+        if len(faces):
+            draw_triangles(points, faces, depth, seen)
+            shade_triangles(points, faces, unsigned_normals(points, faces), values, value_faces, texture, seen, image)
+        else:
+            draw_balls(points, radius, depth, seen)
+            shade_balls(points, radius, values, texture, seen, image)
+
+    def add_shadow(self, below: np.ndarray, heights: np.ndarray, unit: float) -> None:
+        """A soft shadow from (k, 2) floor pixels under points at (k,) heights, in a shape of `unit` pixels' radius."""
+        corner = np.floor(below.min(axis=0) - 0.4 * unit).astype(int)
+        width, height = (np.ceil(below.max(axis=0) + 0.4 * unit) - corner + 1).astype(int)
+        for reach, blur, strength in ((np.inf, 0.085, 0.2), (0.12, 0.025, 0.35)):
+            mask = Image.new("L", (width, height))
+            draw = ImageDraw.Draw(mask)
+            for x, y in (below - corner)[heights < reach][:: 4 if reach > 1 else 1].tolist():
+                draw.ellipse((x - 0.08 * unit, y - 0.02 * unit, x + 0.08 * unit, y + 0.02 * unit), int(255 * strength))
+            self.floor.paste(_SHADOW, tuple(corner.tolist()), mask.filter(ImageFilter.GaussianBlur(blur * unit)))
+
+    def visible(self, points: np.ndarray, slack: float) -> np.ndarray:
+        """Which (k, 3) points lie no more than `slack` pixels behind what has been drawn."""
+        x, y = (points[:, :2] * self.step + self.step / 2).astype(int).T
+        return (
+            self.depth[y.clip(0, len(self.depth) - 1), x.clip(0, self.depth.shape[1] - 1)]
+            <= (points[:, 2] + slack) * self.step
+        )
+
+    def finish(self, unit: float) -> Image.Image:
+        """The picture so far, with hollows shaded at the scale of a shape of `unit` pixels' radius."""
+        self.image[..., 3] = (self.depth > FAR) * np.uint8(255)
+        # Samples that see nothing are zero, so the averaged colours come out multiplied by their coverage.
+        shapes = np.array(Image.frombuffer("RGBa", self.depth.shape[::-1], self.image.tobytes()).reduce(self.step))
+        darken_hollows(self.depth, self.step, 0.13 * unit * self.step, shapes)
+        layer = Image.frombuffer("RGBa", self.size, shapes.tobytes()).convert("RGBA")
+        picture = self.floor.copy()
+        picture.paste(layer, mask=layer)
+        return picture
+
+
+def draw_marks(
+    picture: Image.Image,
+    lines: np.ndarray,
+    line_colors: np.ndarray,
+    dots: np.ndarray,
+    dot_colors: np.ndarray,
+    radius: float,
+) -> None:
+    """(k, 2, 2) lines and (j, 2) dots, in pixels, on top of everything. Colours are RGBA floats."""
+    layer = Image.new("RGBA", (2 * picture.width, 2 * picture.height))
+    draw = ImageDraw.Draw(layer)
+    for ends, color in zip(2 * lines + 0.5, (255 * line_colors).astype(int).tolist(), strict=True):
+        draw.line(ends.ravel().tolist(), tuple(color), max(round(0.7 * radius), 2))
+    for center, color in zip(2 * dots + 0.5, (255 * dot_colors).astype(int).tolist(), strict=True):
+        draw.circle(
+            center.tolist(), 2 * radius, (255, 255, 255, color[3]), (40, 44, 54, color[3]), max(round(0.2 * radius), 1)
+        )
+        draw.circle(center.tolist(), 1.45 * radius, tuple(color))
+    layer = layer.reduce(2)
+    picture.paste(layer, mask=layer)
+
+
+def _paint(colors: Colors, count: int, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A table of colours or UVs, each corner's row in it, and the texture."""
+    if not isinstance(colors, Texture):
+        return vertex_colors(colors, count), faces, _NO_TEXTURE
+    uv = np.nan_to_num(np.asarray(colors.uv, float), posinf=0, neginf=0)
+    if uv.shape not in {(count, 2), (len(faces), 3, 2)} or not uv.size:
+        raise InputError(
+            f"uv: has shape {uv.shape}; give ({count}, 2) for vertices or ({len(faces)}, 3, 2) for corners"
+        )
+    rows = faces if uv.ndim == 2 else np.arange(faces.size).reshape(-1, 3)
+    return np.ascontiguousarray(uv.reshape(-1, 2)), rows, np.array(Image.fromarray(colors.image).convert("RGB"))
+
+
+def _spacing(points: np.ndarray, most: float) -> float:
+    """A ball radius that about closes a cloud's gaps."""
+    from pykdtree.kdtree import KDTree
+
+    some = points[np.random.default_rng(0).permutation(len(points))[:20_000]]
+    distances = KDTree(some).query(some[:1000], k=min(5, len(some)))[0].reshape(min(len(some), 1000), -1)
+    gap = 0.8 * np.median(distances[:, -1]) * np.sqrt(len(some) / len(points))
+    return float(max(min(gap or most, most), 1.5))
