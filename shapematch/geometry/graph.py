@@ -1,0 +1,137 @@
+"""Graphs whose shortest paths follow a surface."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shapematch.geometry.measures import face_sides, lengths_of
+from shapematch.geometry.topology import group_slots, side_twins
+from shapematch.jit import kernel
+
+
+class Graph(NamedTuple):
+    """Undirected, in compressed rows: the neighbours of v are `indices[indptr[v]:indptr[v + 1]]`."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    lengths: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The vertex that each entry of `indices` is a neighbour of."""
+        return np.repeat(np.arange(self.size), np.diff(self.indptr))
+
+    def links(self) -> np.ndarray:
+        """(e, 2), each link once."""
+        rows = self.rows
+        return np.column_stack([rows, self.indices])[rows < self.indices]
+
+
+@kernel
+def _compress(ends: np.ndarray, lengths: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    starts, slots = group_slots(ends, count)
+    indptr = np.zeros(count + 1, np.int64)
+    indices, shortest = np.empty(len(ends), np.int32), np.empty(len(ends), np.float32)
+    written = np.full(count, -1, np.int64)
+    filled = 0
+    for vertex in range(count):
+        for slot in slots[starts[vertex] : starts[vertex + 1]]:
+            other, length = ends[slot ^ 1], lengths[slot >> 1]
+            if written[other] >= indptr[vertex]:
+                shortest[written[other]] = min(shortest[written[other]], length)
+            elif other != vertex:
+                written[other], indices[filled], shortest[filled] = filled, other, length
+                filled += 1
+        indptr[vertex + 1] = filled
+    return indptr, indices[:filled].copy(), shortest[:filled].copy()
+
+
+def link_lengths(points: np.ndarray, links: np.ndarray) -> np.ndarray:
+    return lengths_of(points.take(links[:, 0], axis=0) - points.take(links[:, 1], axis=0))
+
+
+def link_graph(points: np.ndarray, links: np.ndarray, lengths: np.ndarray | None = None) -> Graph:
+    """The graph of (e, 2) links, straight unless lengths are given. Of repeated links the shortest stays."""
+    lengths = link_lengths(points, links) if lengths is None else lengths
+    return Graph(*_compress(links.astype(np.int64).ravel(), lengths.astype(np.float32), len(points)))
+
+
+def edge_graph(vertices: np.ndarray, faces: np.ndarray) -> Graph:
+    """The mesh's edges alone: paths run about 5% longer than geodesics."""
+    return link_graph(vertices, face_sides(faces))
+
+
+@kernel
+def _squared_gap(points: np.ndarray, a: int, b: int) -> float:
+    return (points[a, 0] - points[b, 0]) ** 2 + (points[a, 1] - points[b, 1]) ** 2 + (points[a, 2] - points[b, 2]) ** 2
+
+
+@kernel
+def _unfolded_chords(
+    vertices: np.ndarray, faces: np.ndarray, twins: np.ndarray, depth: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """From each corner, lay the faces beyond it flat, and link it to every vertex that it sees through them."""
+    chords = np.empty((faces.size * (2**depth - 1), 2), np.int64)
+    lengths = np.empty(len(chords))
+    # A window is a side from `right` to `left` as seen from the corner at the origin, and the wedge still in sight.
+    windows, places = np.empty((depth + 1, 4), np.int64), np.empty((depth + 1, 4), np.complex128)
+    count = 0
+    for start in range(faces.size):
+        face, k = start // 3, start % 3
+        right, left, eye = faces[face, k], faces[face, (k + 1) % 3], faces[face, (k + 2) % 3]
+        width = np.sqrt(_squared_gap(vertices, right, left))
+        if width == 0:
+            continue
+        reach = _squared_gap(vertices, eye, right)
+        along = (reach - _squared_gap(vertices, eye, left) + width**2) / (2 * width)
+        height = np.sqrt(max(reach - along**2, 0.0))
+        windows[0, 0], windows[0, 1], windows[0, 2], windows[0, 3] = start, right, left, depth
+        places[0, 0] = places[0, 2] = complex(height, -along)
+        places[0, 1] = places[0, 3] = complex(height, width - along)
+        top = 1
+        while top:
+            top -= 1
+            twin, right, left, remaining = twins[windows[top, 0]], windows[top, 1], windows[top, 2], windows[top, 3]
+            at_right, at_left, right_ray, left_ray = places[top, 0], places[top, 1], places[top, 2], places[top, 3]
+            base = _squared_gap(vertices, right, left)
+            if twin < 0 or base == 0:
+                continue
+            face, k = twin // 3, twin % 3
+            far = faces[face, (k + 2) % 3]
+            reach = _squared_gap(vertices, far, right) / base
+            along = (reach - _squared_gap(vertices, far, left) / base + 1) / 2
+            at_far = at_right + (at_left - at_right) * complex(along, -np.sqrt(max(reach - along**2, 0.0)))
+            past_right = (right_ray.conjugate() * at_far).imag > 0
+            before_left = (at_far.conjugate() * left_ray).imag > 0
+            if past_right and before_left and eye < far:
+                chords[count, 0], chords[count, 1] = eye, far
+                lengths[count] = np.sqrt(at_far.real**2 + at_far.imag**2)
+                count += 1
+            if remaining == 1:
+                continue
+            with_right = 2 if faces[face, k] == right else 1
+            if past_right:
+                windows[top, 0], windows[top, 1], windows[top, 2] = 3 * face + (k + with_right) % 3, right, far
+                places[top, 0], places[top, 1], places[top, 2] = at_right, at_far, right_ray
+                places[top, 3], windows[top, 3] = at_far if before_left else left_ray, remaining - 1
+                top += 1
+            if before_left:
+                windows[top, 0], windows[top, 1], windows[top, 2] = 3 * face + (k + 3 - with_right) % 3, far, left
+                places[top, 0], places[top, 1], places[top, 3] = at_far, at_left, left_ray
+                places[top, 2], windows[top, 3] = at_far if past_right else right_ray, remaining - 1
+                top += 1
+    return chords[:count], lengths[:count]
+
+
+def geodesic_graph(vertices: np.ndarray, faces: np.ndarray, links: np.ndarray | None = None, depth: int = 2) -> Graph:
+    """Edges (or the given links), and the straight lines across up to `depth` + 1 faces laid flat.
+
+    Every path lies on the surface, so none is shorter than the geodesic. Each level of depth about halves the excess.
+    """
+    links = face_sides(faces) if links is None else links
+    chords, lengths = _unfolded_chords(vertices, faces, side_twins(faces, len(vertices)), depth)
+    return link_graph(vertices, np.concatenate([links, chords]), np.r_[link_lengths(vertices, links), lengths])

@@ -1,0 +1,143 @@
+"""Shortest paths on a graph: from one set of sources, between pairs, or from many sources at once."""
+
+import numpy as np
+
+from shapematch.geometry.graph import Graph
+from shapematch.geometry.heap import drop_first, push
+from shapematch.jit import kernel
+from shapematch.threads import thread_count, thread_map
+
+BLOCK = 64  # sources relaxed together: wide enough to vectorise, narrow enough to stay in cache
+
+
+@kernel
+def new_frontier(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    room = len(graph.indices) + len(graph.indptr)
+    return np.empty(room, np.float32), np.empty(room, np.int64)
+
+
+@kernel
+def spread(
+    graph: Graph,
+    frontier: tuple[np.ndarray, np.ndarray],
+    distances: np.ndarray,
+    owners: np.ndarray,
+    sources: np.ndarray,
+    stop: int,
+) -> None:
+    """Dijkstra from the sources, lowering `distances` in place and handing on `owners`, until `stop` is reached."""
+    indptr, indices, lengths = graph
+    keys, items = frontier
+    size = 0
+    for source in sources:
+        distances[source] = 0
+        size = push(keys, items, size, np.float32(0), source)
+    while size:
+        distance, vertex = keys[0], items[0]
+        if vertex == stop:
+            return
+        size = drop_first(keys, items, size)
+        if distance > distances[vertex]:
+            continue
+        for slot in range(indptr[vertex], indptr[vertex + 1]):
+            other, further = np.int64(indices[slot]), distance + lengths[slot]
+            if further < distances[other]:
+                distances[other], owners[other] = further, owners[vertex]
+                size = push(keys, items, size, further, other)
+
+
+def nearest_sources(graph: Graph, sources: np.ndarray | list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """For each vertex, the distance to its nearest source and that source's place in the list (inf and -1 if none)."""
+    distances, owners = np.full(graph.size, np.inf, np.float32), np.full(graph.size, -1)
+    sources = np.asarray(sources, np.int64)
+    owners[sources] = np.arange(len(sources))
+    spread(graph, new_frontier(graph), distances, owners, sources, -1)
+    return distances, owners
+
+
+@kernel
+def _pair_distances(graph: Graph, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    frontier, count = new_frontier(graph), len(graph.indptr) - 1
+    distances, owners = np.empty(count, np.float32), np.zeros(count, np.int64)
+    found = np.empty(len(starts))
+    for pair in range(len(starts)):
+        distances[:] = np.inf
+        spread(graph, frontier, distances, owners, starts[pair : pair + 1], ends[pair])
+        found[pair] = distances[ends[pair]]
+    return found
+
+
+def pair_distances(graph: Graph, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """(k,) from each start to its own end. A search stops there, so near pairs are cheap."""
+    return _pair_distances(graph, np.array(starts, np.int64), np.array(ends, np.int64))
+
+
+@kernel
+def _relax_rows(graph: Graph, orders: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """row = min(row, neighbour's row + length), swept to and fro along each order until nothing changes."""
+    indptr, indices, lengths = graph
+    count = len(indptr) - 1
+    table = np.full((count, BLOCK), np.inf, np.float32)
+    changed_at, visited_at = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    stale = np.zeros(count, np.bool_)
+    for column in range(len(sources)):
+        source = sources[column]
+        table[source, column], changed_at[source] = 0, 1
+        for slot in range(indptr[source], indptr[source + 1]):
+            stale[indices[slot]] = True
+    row = np.empty(BLOCK, np.float32)
+    clock, sweep, busy = 1, 0, True
+    while busy:
+        busy = False
+        for step in range(count):
+            vertex = orders[(sweep // 2) % len(orders), step if sweep % 2 else count - 1 - step]
+            if not stale[vertex]:
+                continue
+            stale[vertex] = False
+            for column in range(BLOCK):
+                row[column] = table[vertex, column]
+            for slot in range(indptr[vertex], indptr[vertex + 1]):
+                other, length = np.uint32(indices[slot]), lengths[slot]
+                if changed_at[other] > visited_at[vertex]:
+                    for column in range(BLOCK):
+                        further = table[other, column] + length
+                        row[column] = further if further < row[column] else row[column]
+            clock += 1
+            visited_at[vertex] = clock
+            lowered = np.int32(0)
+            for column in range(BLOCK):
+                lowered = np.int32(lowered + np.int32(row[column] < table[vertex, column]))
+                table[vertex, column] = row[column]
+            if lowered:
+                changed_at[vertex], busy = clock, True
+                for slot in range(indptr[vertex], indptr[vertex + 1]):
+                    stale[indices[slot]] = True
+        sweep += 1
+    return table
+
+
+def _sweep_orders(graph: Graph, start: int) -> np.ndarray:
+    """Vertices by distance from a few far-apart ones: most shortest paths run along one of these or against it."""
+    fields = [nearest_sources(graph, [start])[0]]
+    for _ in range(2):
+        nearest = np.min(fields, axis=0)
+        fields.append(nearest_sources(graph, [int(np.where(np.isfinite(nearest), nearest, -1).argmax())])[0])
+    return np.argsort(fields, axis=1)
+
+
+def distance_table(graph: Graph, sources: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """(n, k) float32 distances from every vertex, or from `rows` only, to each source; inf where there is no path."""
+    sources = np.asarray(sources, np.int64)
+    table = np.empty((graph.size if rows is None else len(rows), len(sources)), np.float32)
+    if not len(sources):
+        return table
+    orders = _sweep_orders(graph, sources[0])
+
+    def fill(starts: np.ndarray) -> None:
+        for start in starts:
+            block = sources[start : start + BLOCK]
+            fields = _relax_rows(graph, orders, block)[:, : len(block)]
+            table[:, start : start + BLOCK] = fields if rows is None else fields[rows]
+
+    thread_map(fill, np.array_split(np.arange(0, len(sources), BLOCK), thread_count()))
+    return table

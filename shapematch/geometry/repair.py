@@ -1,0 +1,112 @@
+"""Make a mesh's faces usable: welded, each there once, and wound outward. Vertex numbers stay as they are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapematch.geometry.measures import face_normals, lengths_of, mean_by
+from shapematch.geometry.topology import CROWDED, OPEN, piece_labels, side_twins, sides_where
+from shapematch.jit import kernel
+
+# Under this volume / area^1.5 (a sphere has 0.094) a piece is a sheet, and only its file can say which side is out.
+FLAT = 0.003
+
+
+@dataclass(frozen=True)
+class Repair:
+    faces: np.ndarray  # (m, 3) over the file's vertices
+    welded: np.ndarray  # (n,) the vertex that stands for each one in `faces`
+    rim: np.ndarray  # (k, 2) the sides that no other face shares
+    notes: tuple[str, ...]
+
+
+def count_note(count: int, text: str) -> tuple[str, ...]:
+    """A line of the summary, or none where there was nothing to do."""
+    return (text.format(f"{count:,}"),) if count else ()
+
+
+def first_equal_rows(rows: np.ndarray) -> np.ndarray:
+    """For each row, the first row equal to it."""
+    order = np.lexsort(rows.T)
+    is_first = np.r_[True, (np.diff(rows[order], axis=0) != 0).any(axis=1)][: len(rows)]
+    firsts = np.empty(len(rows), np.int64)
+    firsts[order] = order[is_first][np.cumsum(is_first) - 1]
+    return firsts
+
+
+def _with_three_corners(faces: np.ndarray) -> np.ndarray:
+    a, b, c = faces.T
+    proper = (a != b) & (b != c) & (c != a)
+    return faces if proper.all() else faces[proper]
+
+
+def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Join seams and drop repeated or collapsed faces: the faces, each vertex's stand-in, and the sides' twins."""
+    faces, welded = _with_three_corners(faces), np.arange(len(vertices))
+    twins = side_twins(faces, len(vertices))
+    if (twins >= 0).all() and 3 * len(vertices) < 2 * len(faces):
+        return faces, welded, twins
+    # Only vertices on a seam are joined, so closed parts that merely touch stay apart. A face with its own back
+    # side has no open edge, but is on a seam all the same.
+    opposite = faces[:, [2, 0, 1]].ravel()
+    loose = (twins < 0) | (opposite[np.maximum(twins, 0)] == opposite)
+    seam = np.flatnonzero(np.bincount(sides_where(faces, loose).ravel(), minlength=len(vertices)))
+    welded[seam] = seam[first_equal_rows(vertices[seam])]
+    suspects = np.flatnonzero(loose.reshape(-1, 3).all(axis=1))
+    faces = welded[faces]
+    repeated = first_equal_rows(np.sort(faces[suspects], axis=1)) != np.arange(len(suspects))
+    faces = _with_three_corners(np.delete(faces, suspects[repeated], axis=0))
+    return faces, welded, side_twins(faces, len(vertices))
+
+
+@kernel
+def _against_majority(faces: np.ndarray, twins: np.ndarray) -> np.ndarray:
+    """(m,) True for the faces that are wound against most of their patch."""
+    flipped, seen = np.zeros(len(faces), np.bool_), np.zeros(len(faces), np.bool_)
+    queue = np.empty(len(faces), np.int64)
+    for seed in range(len(faces)):
+        if seen[seed]:
+            continue
+        queue[0], seen[seed] = seed, True
+        head, tail, flips = 0, 1, 0
+        while head < tail:
+            face = queue[head]
+            head += 1
+            flips += flipped[face]
+            for k in range(3):
+                twin = twins[3 * face + k]
+                if twin >= 0 and not seen[twin // 3]:
+                    flipped[twin // 3] = flipped[face] != (faces[twin // 3, twin % 3] == faces[face, k])
+                    queue[tail], seen[twin // 3] = twin // 3, True
+                    tail += 1
+        if 2 * flips > tail:
+            for face in queue[:tail]:
+                flipped[face] = not flipped[face]
+    return flipped
+
+
+def _inside_out(vertices: np.ndarray, faces: np.ndarray, flipped: np.ndarray) -> np.ndarray:
+    """(m,) True for the faces of pieces whose volume, about their own centre, is negative."""
+    piece = piece_labels(faces, len(vertices))[faces[:, 0]]
+    normals, corners = face_normals(vertices, faces), vertices.take(faces[:, 0], axis=0)
+    areas = lengths_of(normals)
+    corners -= mean_by(piece, corners, areas, piece.max() + 1).take(piece, axis=0)
+    volumes = np.bincount(piece, np.einsum("md,md->m", normals, corners) * np.where(flipped, -1 / 3, 1 / 3))
+    return (volumes < -FLAT * np.bincount(piece, areas) ** 1.5)[piece]
+
+
+def repair(vertices: np.ndarray, file_faces: np.ndarray) -> Repair:
+    faces, welded, twins = weld(vertices, file_faces)
+    flipped = _against_majority(faces, twins)
+    if len(faces):
+        flipped ^= _inside_out(vertices, faces, flipped)
+    rim = sides_where(faces, twins == OPEN)
+    rim = np.where(flipped[np.flatnonzero(twins == OPEN) // 3, None], rim[:, ::-1], rim)
+    crowded = np.unique(np.sort(sides_where(faces, twins == CROWDED), axis=1), axis=0)
+    notes = (
+        *count_note(int((welded != np.arange(len(vertices))).sum()), "welded {} repeated vertices"),
+        *count_note(len(file_faces) - len(faces), "dropped {} repeated or collapsed faces"),
+        *count_note(int(flipped.sum()), "turned {} faces outward"),
+        *count_note(len(crowded), "kept {} edges that more than two faces share"),
+    )
+    return Repair(np.where(flipped[:, None], faces[:, ::-1], faces) if flipped.any() else faces, welded, rim, notes)
