@@ -2,6 +2,18 @@
 
 from shapematch.io.arrays import shape_from_arrays, shape_to_arrays
 from shapematch.io.convert import as_shape
-from shapematch.io.files import load, save
+from shapematch.io.files import READ_SUFFIXES, WRITE_SUFFIXES, check_shape_output, load, lost_attributes, save
+from shapematch.io.gltf.writer import save_animation
 
-__all__ = ["as_shape", "load", "save", "shape_from_arrays", "shape_to_arrays"]
+__all__ = [
+    "READ_SUFFIXES",
+    "WRITE_SUFFIXES",
+    "as_shape",
+    "check_shape_output",
+    "load",
+    "lost_attributes",
+    "save",
+    "save_animation",
+    "shape_from_arrays",
+    "shape_to_arrays",
+]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from shapematch.shape import Shape
 
 MAX_VERTICES = 50_000_000
 MAX_FACES = 2 * MAX_VERTICES
+MAX_FILE_BYTES = 8 << 30
 MAX_COORDINATE = 1e30  # beyond any unit in use, and within single precision
 
 
@@ -33,6 +35,12 @@ def check_counts(vertices: int, faces: int = 0) -> None:
             raise Unusable(f"has {count:,} {what} and the limit is {limit:,}; simplify it first")
         if count < 0:
             raise Unusable(f"claims {count} {what}; export it again")
+
+
+def check_size(path: Path) -> int:
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise Unusable(f"{path.name} is over the limit of {MAX_FILE_BYTES >> 30} GiB; simplify it first")
+    return size
 
 
 def check_indices(indices: np.ndarray, count: int, what: str = "vertex") -> None:
@@ -76,9 +84,9 @@ def checked_faces(values: object, vertex_count: int) -> np.ndarray:
 def check_attributes(shape: Shape) -> None:
     """Each attribute has one entry for each vertex or face, and refers only to what exists."""
     n, m = len(shape.vertices), len(shape.faces)
-    expected = [("uvs", shape.uvs, (m, 3, 2)), ("colors", shape.colors, (n, 3))]
     sized: list[tuple[str, np.ndarray | None, tuple[int, ...]]] = [
-        *expected,
+        ("uvs", shape.uvs, (m, 3, 2)),
+        ("colors", shape.colors, (n, 3)),
         ("face_textures", shape.face_textures, (m,)),
         *((f"scalar {name!r}", values, (n,)) for name, values in shape.scalars.items()),
         *((f"morph {name!r}", offsets, (n, 3)) for name, offsets in shape.morphs.items()),

@@ -1,26 +1,82 @@
 """Which module reads and writes which suffix."""
 
-from collections.abc import Iterable
+import importlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from shapematch.io.atomic import PathLike, atomic_output
-from shapematch.io.checks import Unusable, blaming, checked
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.io.atomic import PathLike, atomic_output, check_output
+from shapematch.io.checks import Unusable, blaming, check_size, checked
 from shapematch.shape import Shape
+
+_READERS = {
+    **{f".{name}": f"meshes.{name}" for name in ("ply", "obj", "off", "stl", "pcd", "npy", "mat")},
+    **dict.fromkeys((".glb", ".gltf"), "gltf.reader"),
+    **dict.fromkeys((".vert", ".tri"), "meshes.vert_tri"),
+    **dict.fromkeys((".xyz", ".pts", ".asc", ".csv", ".txt"), "meshes.xyz"),
+}
+_WRITERS = {**{f".{name}": f"meshes.{name}" for name in ("ply", "obj", "off", "stl")}, ".glb": "gltf.writer"}
+_HELD = {
+    ".ply": {"polygon_sizes", "uvs", "textures", "colors", "scalars", "groups"},
+    ".obj": {"polygon_sizes", "uvs", "textures", "colors", "groups"},
+    ".off": {"polygon_sizes", "colors"},
+    ".stl": set(),
+    ".glb": {"uvs", "textures", "colors", "scalars", "groups", "skin", "morphs"},
+}
+_IN_WORDS = {"polygon_sizes": "polygons", "uvs": "UVs", "colors": "colours"}
+
+READ_SUFFIXES = tuple(_READERS)
+WRITE_SUFFIXES = tuple(_WRITERS)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Refuse a missing, empty or oversized file, and name it in whatever goes wrong inside the block."""
+    # A damaged file is full of NaNs and overflows; the checks that follow report those.
+    with blaming(path), np.errstate(all="ignore"):
+        try:
+            if not path.is_file():
+                raise Unusable("is a folder; give a file" if path.is_dir() else "no such file; check the name")
+            if check_size(path) == 0:
+                raise Unusable("is empty; copy or export it again")
+            yield
+        except OSError as error:
+            raise Unusable(f"cannot be read ({error.strerror}); check its name and permissions") from error
+        except MemoryError as error:
+            raise Unusable("does not fit in memory; simplify it first") from error
 
 
 def load(path: PathLike) -> Shape:
-    import trimesh
-
+    """Read a mesh or point cloud, with its vertices in file order and units. The suffix names the format."""
     path = Path(path)
-    with blaming(path):
-        if not path.is_file():
-            raise Unusable("no such file; check the name")
-        mesh = trimesh.load(path, process=False, maintain_order=True, fix_texture=False, skip_materials=True)
-        return checked(Shape(mesh.vertices, getattr(mesh, "faces", None), name=path.stem, path=path))
+    with reading(path):
+        if (module := _READERS.get(path.suffix.lower())) is None:
+            raise Unusable(f"is not in a known format; give one of {', '.join(READ_SUFFIXES)}")
+        shape = importlib.import_module(f"shapematch.io.{module}").read(path)
+        return checked(shape.replace(name=path.stem, path=path.absolute()))
+
+
+def check_shape_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path:
+    """Refuse a path that `save` would refuse. Cheap, so call it before long work."""
+    path = check_output(path, inputs)
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: shapes cannot be written in that format; use one of {', '.join(WRITE_SUFFIXES)}")
+    return path
+
+
+def lost_attributes(shape: Shape, path: PathLike) -> list[str]:
+    """What the shape has that this file's format cannot hold, in words."""
+    lacking = set.union(*_HELD.values()) - _HELD[Path(path).suffix.lower()]
+    present = [name for name, value in shape.attributes().items() if isinstance(value, np.ndarray) or value]
+    return [_IN_WORDS.get(name, name) for name in present if name in lacking]
 
 
 def save(shape: Shape, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
-    import trimesh
-
-    with atomic_output(path, [shape.path, *inputs]) as scratch:
-        trimesh.Trimesh(shape.vertices, shape.faces, process=False).export(scratch)
+    """Write a shape with all that the format can hold; never over `inputs` or the file that it came from."""
+    path = check_shape_output(path, [shape.path, *inputs])
+    writer = importlib.import_module(f"shapematch.io.{_WRITERS[path.suffix.lower()]}")
+    with blaming(path), atomic_output(path) as scratch, scratch.open("wb") as stream:
+        writer.write(checked(shape), stream, path)

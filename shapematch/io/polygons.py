@@ -5,12 +5,17 @@ import numpy as np
 from shapematch.shape import Shape
 
 
+def runs(starts: np.ndarray, counts: np.ndarray, step: int = 1) -> np.ndarray:
+    """The ranges of `counts` numbers from each of `starts`, all in a row."""
+    return np.repeat(starts - step * (np.cumsum(counts) - counts), counts) + step * np.arange(counts.sum())
+
+
 def fan_corners(sizes: np.ndarray) -> np.ndarray:
     """(m, 3) places in the row of corners, for each triangle. Polygons of under three corners give none."""
     counts = np.maximum(sizes - 2, 0)
-    first = np.repeat(np.cumsum(sizes) - sizes, counts)
-    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.stack([first, second, second + 1], axis=1)
+    starts = np.cumsum(sizes) - sizes
+    second = runs(starts + 1, counts)
+    return np.stack([np.repeat(starts, counts), second, second + 1], axis=1)
 
 
 def per_triangle(corner_values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -38,3 +43,12 @@ def polygon_layout(shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     is_new[first_triangles] = True
     is_new[:, 2] = True
     return sizes, first_triangles, np.flatnonzero(is_new)
+
+
+def unstrip(row: np.ndarray) -> np.ndarray:
+    """The triangles of strips, where -1 starts a new strip. Every second one is listed backwards in its strip."""
+    places = np.arange(len(row))
+    is_second = (places - np.maximum.accumulate(np.where(row == -1, places, -1)))[:-2] % 2 == 0
+    faces = np.column_stack([row[:-2], row[1:-1], row[2:]])
+    faces[is_second] = faces[is_second][:, [0, 2, 1]]
+    return faces[(faces != -1).all(axis=1)]

@@ -1,0 +1,87 @@
+"""The Point Cloud Library's PCD: text, binary or compressed."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from shapematch.io.checks import MAX_FILE_BYTES, Unusable, check_counts
+from shapematch.io.text import CUT_SHORT, Words, clean_text, read_text
+from shapematch.shape import Shape
+
+_LAST_HEADER_LINE = re.compile(rb"(?im)(?:^|\r)[ \t]*DATA[ \t]+(ascii|binary_compressed|binary)[ \t]*(?:\r\n?|\n)")
+_LZF_BEST_RATIO = 88  # three bytes stand for 264 at most
+
+
+def read(path: Path) -> Shape:
+    with path.open("rb") as stream:
+        head = stream.read(1 << 16)
+    if is_wide := head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        head = read_text(path)
+    if not (last := _LAST_HEADER_LINE.search(head)):
+        raise Unusable(f"has no complete PCD header: it is another format, or {CUT_SHORT}")
+    names, kinds, count = _parse_header(clean_text(head[: last.start()]).decode())
+    check_counts(count)
+    body = (head if is_wide else path.read_bytes())[last.end() :]
+    read_columns = {b"ascii": _text, b"binary": _binary, b"binary_compressed": _compressed}[last[1].lower()]
+    columns = dict(zip(names, read_columns(body, kinds, count), strict=True))
+    vertices = np.column_stack([columns[axis] for axis in "xyz"])
+    if np.isnan(vertices).any():
+        raise Unusable("has points that are not finite, as depth cameras leave; remove them (removeNaNFromPointCloud)")
+    color = next((name for name in ("rgb", "rgba") if name in columns), None)
+    if color is None:
+        return Shape(vertices)
+    packed = columns[color]
+    if packed.dtype.kind == "f":
+        # The bytes of a float, though text files from PCL give them as an integer whatever the header says.
+        is_integer = last[1].lower() == b"ascii" and (packed == np.rint(packed)).all()
+        packed = packed.astype(np.int64) if is_integer else packed.astype("<f4").view("<u4")
+    return Shape(vertices, colors=((packed.astype(np.int64)[:, None] >> [16, 8, 0]) & 255) / 255)
+
+
+def _parse_header(text: str) -> tuple[list[str], list[np.dtype], int]:
+    header = {words[0]: words[1:] for line in text.lower().splitlines() if (words := line.split())}
+    try:
+        names = header["fields"]
+        layout = zip(names, header["type"], header["size"], header.get("count", "1" * len(names)), strict=True)
+        kinds = [np.dtype((f"<{letter}{int(size)}", (int(repeats),))) for _, letter, size, repeats in layout]
+        count = int(header["points"][0]) if "points" in header else int(header["width"][0]) * int(header["height"][0])
+        if count and {"x", "y", "z"} <= set(names) and all(kind.base.kind in "fiu" and kind.itemsize for kind in kinds):
+            return names, kinds, count
+    except (LookupError, ValueError, TypeError, SyntaxError):
+        pass
+    raise Unusable("its header does not describe points with x, y and z; export it again")
+
+
+def _text(body: bytes, kinds: list[np.dtype], count: int) -> list[np.ndarray]:
+    firsts = np.cumsum([0, *(kind.shape[0] for kind in kinds)])
+    table = Words(clean_text(body)).columns(firsts[-1])
+    if len(table) != count:
+        raise Unusable(f"promises {count} points but has {len(table)}: {CUT_SHORT}")
+    return list(table.T[firsts[:-1]])
+
+
+def _binary(body: bytes, kinds: list[np.dtype], count: int) -> list[np.ndarray]:
+    *offsets, stride = np.cumsum([0, *(kind.itemsize for kind in kinds)]).tolist()
+    if len(body) < count * stride:
+        raise Unusable(f"promises {count} points but has fewer: {CUT_SHORT}")
+    return [np.ndarray(count, kind.base, body, at, (stride,)) for kind, at in zip(kinds, offsets, strict=True)]
+
+
+def _compressed(body: bytes, kinds: list[np.dtype], count: int) -> list[np.ndarray]:
+    """One field after another, not one point after another."""
+    import lzf
+
+    *offsets, stride = np.cumsum([0, *(kind.itemsize for kind in kinds)]).tolist()
+    packed, size = body[8:][: int.from_bytes(body[:4], "little")], count * stride
+    try:
+        data = (
+            lzf.decompress(packed, size)
+            if size <= min(_LZF_BEST_RATIO * len(packed), MAX_FILE_BYTES // 4 - 1)
+            else None
+        )
+    except ValueError:
+        data = None
+    if data is None or len(data) != size:
+        raise Unusable(f"its compressed points are damaged: {CUT_SHORT}")
+    return [np.ndarray(count, k.base, data, at * count, (k.itemsize,)) for k, at in zip(kinds, offsets, strict=True)]

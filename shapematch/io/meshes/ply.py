@@ -1,0 +1,153 @@
+"""Stanford PLY, with MeshLab's conventions for textures."""
+
+import re
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from shapematch.io.checks import Unusable, checked_faces
+from shapematch.io.conventions import byte_colors, marked_system, property_name, unit_colors
+from shapematch.io.meshes.ply_elements import TYPES, Element, Property, read_elements
+from shapematch.io.polygons import kept_sizes, per_triangle, polygon_layout, runs, spread, unstrip
+from shapematch.io.sidecars import read_texture, texture_fields, write_textures
+from shapematch.io.text import one_line
+from shapematch.shape import Groups, Shape
+
+_COLOR_NAMES = ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b")
+_UV_NAMES = ("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t")
+_NOT_SCALARS = {"x", "y", "z", "nx", "ny", "nz", "alpha"}
+
+
+def read(path: Path) -> Shape:
+    elements, comments = read_elements(path)
+    columns = {name: p for name, p in elements.get("vertex", Element(0)).properties.items() if not p.size_type}
+    position, color, uv = (_take(columns, choices) for choices in (["xyz", "XYZ"], _COLOR_NAMES, _UV_NAMES))
+    if not position:
+        raise Unusable("has no vertices with x, y and z; export it again as a mesh or a point cloud")
+    full = np.iinfo(color[0].declared).max if color and color[0].declared.char in "BH" else None
+    shape = Shape(
+        _stack(position),
+        colors=unit_colors(_stack(color), full) if color else None,
+        scalars={name: _widened(prop) for name, prop in columns.items() if name not in _NOT_SCALARS},
+        system=marked_system(" ".join(comments).encode()),
+    )
+    if (face := elements.get("face")) and face.count:
+        shape = shape.replace(**_read_faces(face, len(shape.vertices), comments, path.parent))
+    elif (strips := elements.get("tristrips")) and strips.count:
+        lists = _corners(strips)
+        row = np.insert(lists.values.ravel().astype(np.int64), np.cumsum(lists.sizes), -1)
+        shape = shape.replace(faces=checked_faces(unstrip(row), len(shape.vertices)))
+    if uv and shape.uvs is None and len(shape.faces):
+        shape = shape.replace(uvs=_stack(uv)[shape.faces])
+    elif uv:
+        shape = shape.replace(scalars={**shape.scalars, "s": _widened(uv[0]), "t": _widened(uv[1])})
+    return shape if shape.uvs is not None else shape.replace(textures=(), face_textures=None)
+
+
+def _take(columns: dict[str, Property], choices: Any) -> list[Property]:
+    names = next((names for names in choices if all(name in columns for name in names)), ())
+    return [columns.pop(name) for name in names]
+
+
+def _stack(columns: list[Property]) -> np.ndarray:
+    return np.stack([column.values for column in columns], axis=1, dtype=np.float64)
+
+
+def _widened(column: Property) -> np.ndarray:
+    return column.values.astype(np.float64 if column.declared.kind == "f" else np.int64)
+
+
+def _corners(element: Element) -> Property:
+    corners = element.properties.get("vertex_indices") or element.properties.get("vertex_index")
+    if not corners or not corners.size_type:
+        raise Unusable("its faces have no list named vertex_indices; export it again")
+    return corners
+
+
+def _read_faces(face: Element, vertex_count: int, comments: list[str], folder: Path) -> dict[str, Any]:
+    corners = _corners(face)
+    sizes = corners.sizes
+    indices = corners.values if corners.stored.kind == "f" else corners.values.astype(np.int64)
+    faces = checked_faces(per_triangle(indices.ravel(), sizes), vertex_count)
+    fields: dict[str, Any] = {"faces": faces, "polygon_sizes": kept_sizes(sizes)}
+
+    def ids(name: str, count: int) -> np.ndarray | None:
+        """Per triangle; `count` stands for any that is out of range."""
+        if not (column := face.properties.get(name)) or column.size_type:
+            return None
+        return spread(np.where((column.values >= 0) & (column.values < count), column.values, count).astype(int), sizes)
+
+    if (uv := face.properties.get("texcoord")) and uv.size_type and (has_uv := uv.sizes == 2 * sizes).any():
+        uvs = np.zeros((sizes.sum(), 2))
+        uvs[np.repeat(has_uv, sizes)] = uv.values.ravel()[np.repeat(has_uv, uv.sizes)].reshape(-1, 2)
+        fields["uvs"] = per_triangle(uvs, sizes)
+    if pictures := _commented(comments, "TextureFile"):
+        textures = {name: read_texture(folder, name) for name in set(pictures)}
+        numbers = ids("texnumber", len(pictures))
+        choices = [*map(textures.get, pictures), None]
+        fields |= texture_fields(choices, np.zeros(len(faces), int) if numbers is None else numbers)
+    names = _commented(comments, "GroupName")
+    if (groups := ids("group", len(names))) is not None and (groups < len(names)).all():
+        fields["groups"] = Groups(groups, tuple(names))
+    return fields
+
+
+def _commented(comments: list[str], keyword: str) -> list[str]:
+    return [found[1] for comment in comments if (found := re.fullmatch(rf"(?i){keyword}\s*(.*)", comment))]
+
+
+def write(shape: Shape, stream: BinaryIO, path: Path) -> None:
+    header = ["ply", "format binary_little_endian 1.0"]
+    header += [f"comment SPACE={shape.system}"] if shape.system else []
+    header += [f"comment TextureFile {name}" for name in write_textures(path, shape.textures)]
+    header += [f"comment GroupName {one_line(name)}" for name in (shape.groups.names if shape.groups else ())]
+
+    columns = dict(zip("xyz", _narrowed(shape.vertices).T, strict=True))
+    if shape.colors is not None:
+        columns |= zip(_COLOR_NAMES[0], byte_colors(shape.colors).T, strict=True)
+    taken = _NOT_SCALARS | set(_COLOR_NAMES[0])
+    columns |= {property_name(name, taken): _narrowed(values) for name, values in shape.scalars.items()}
+    header += [f"element vertex {len(shape.vertices)}"]
+    header += [f"property {_type_name(values)} {name}" for name, values in columns.items()]
+    records = [np.rec.fromarrays(list(columns.values())).tobytes()]
+    if len(shape.faces):
+        face_header, face_records = _face_element(shape)
+        header += face_header
+        records.append(face_records)
+    stream.writelines(["\n".join([*header, "end_header\n"]).encode(), *records])
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """Four bytes each where that loses nothing, since a few programs read no doubles."""
+    narrow = values.astype("<f4" if values.dtype.kind == "f" else "<i4")
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values.astype("<f8")
+
+
+def _type_name(values: np.ndarray) -> str:
+    return next(name for name, code in TYPES.items() if code == values.dtype.str[1:])
+
+
+def _face_element(shape: Shape) -> tuple[list[str], bytes]:
+    sizes, first_triangles, places = polygon_layout(shape)
+    lists = [("vertex_indices", shape.faces.ravel()[places].astype("<i4"), sizes)]
+    if shape.uvs is not None:
+        lists.append(("texcoord", shape.uvs.reshape(-1, 2)[places].astype("<f4").ravel(), 2 * sizes))
+    header, ones = [f"element face {len(sizes)}"], np.ones(len(sizes), np.int64)
+    pieces = []  # values, and how many of them each face has
+    for name, values, counts in lists:
+        prefixes = counts.astype("u1" if counts.max() < 256 else "<i4")
+        header.append(f"property list {_type_name(prefixes)} {_type_name(values)} {name}")
+        pieces += [(prefixes, ones), (values, counts)]
+    for name, ids in ("texnumber", shape.face_textures), ("group", shape.groups.ids if shape.groups else None):
+        if ids is not None:
+            header.append(f"property int {name}")
+            pieces.append((ids[first_triangles].astype("<i4"), ones))
+    if sizes.min() == sizes.max():
+        return header, np.hstack([values.view(np.uint8).reshape(len(sizes), -1) for values, _ in pieces]).tobytes()
+    lengths = np.column_stack([counts * values.itemsize for values, counts in pieces])
+    starts = np.cumsum(lengths).reshape(lengths.shape) - lengths
+    records = np.empty(lengths.sum(), np.uint8)
+    for (values, _), start, length in zip(pieces, starts.T, lengths.T, strict=True):
+        records[runs(start, length)] = values.view(np.uint8)
+    return header, records.tobytes()

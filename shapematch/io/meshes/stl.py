@@ -1,0 +1,60 @@
+"""STL lists each triangle's corners. Equal corners become one vertex, numbered in order of first appearance."""
+
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from shapematch.io.checks import Unusable, check_counts
+from shapematch.io.conventions import is_far, marked_system
+from shapematch.io.distinct import distinct_rows
+from shapematch.io.text import CUT_SHORT, Words, format_rows, read_text
+from shapematch.shape import Shape
+
+_HEADER_BYTES = 84
+_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
+_FACET = "facet normal %r %r %r\nouter loop\n" + "vertex %r %r %r\n" * 3 + "endloop\nendfacet\n"
+
+
+def read(path: Path) -> Shape:
+    with path.open("rb") as stream:
+        head = stream.read(1024)
+    count = int.from_bytes(head[80:_HEADER_BYTES], "little")
+    spare = path.stat().st_size - _HEADER_BYTES - count * _TRIANGLE.itemsize
+    # A binary file may begin with "solid" too, so its size decides first.
+    if spare != 0 and re.search(rb"(?is)solid.*(facet|endsolid)", head.replace(b"\0", b"")):
+        corners = _read_text_corners(path)
+    else:
+        check_counts(0, count)
+        if not 0 <= spare < _TRIANGLE.itemsize:
+            raise Unusable(f"its size does not fit the {count} triangles that it promises: {CUT_SHORT}")
+        corners = np.fromfile(path, _TRIANGLE, count, offset=_HEADER_BYTES)["corners"].reshape(-1, 3)
+    firsts, numbers = distinct_rows(corners)
+    return Shape(corners[firsts], numbers.reshape(-1, 3), system=marked_system(head[:200]))
+
+
+def _read_text_corners(path: Path) -> np.ndarray:
+    text = read_text(path).lower()
+    rows = re.findall(rb"\n[ \t]*vertex[ \t]([^\n]*)", text)
+    check_counts(0, len(rows) // 3)
+    corners = Words(b"\n".join(rows).replace(b",", b".")).columns(3)
+    if len(corners) != 3 * text.count(b"endfacet") or not re.search(rb"end ?solid", text[text.rfind(b"endfacet") :]):
+        raise Unusable(f"has an unfinished facet or no 'endsolid': {CUT_SHORT}")
+    return corners[:, :3]
+
+
+def write(shape: Shape, stream: BinaryIO, path: Path) -> None:
+    if not len(shape.faces):
+        raise Unusable("STL cannot hold a point cloud; save it as .ply")
+    corners = shape.vertices[shape.faces]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), np.finfo(float).tiny)
+    title = f"shapematch SPACE={shape.system}".encode() if shape.system else b"shapematch"
+    if is_far(shape.vertices):  # text keeps the digits that binary STL has no room for
+        facets = format_rows(_FACET, np.hstack([normals, corners.reshape(-1, 9)]))
+        stream.write(b"solid %b\n%bendsolid %b\n" % (title, facets, title))
+    else:
+        triangles = np.zeros(len(corners), _TRIANGLE)
+        triangles["normal"], triangles["corners"] = normals, corners
+        stream.write(title.ljust(80) + len(corners).to_bytes(4, "little") + triangles.tobytes())

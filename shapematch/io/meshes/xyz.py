@@ -1,0 +1,72 @@
+"""Point clouds as text tables: XYZ, a scanner's PTS, and their spreadsheet cousins."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from shapematch.io.checks import Unusable, check_counts
+from shapematch.io.conventions import unit_colors
+from shapematch.io.text import CUT_SHORT, Words, quoted, read_text
+from shapematch.shape import Shape
+
+_FIRST_ROW = re.compile(rb'(?im)^[ \t"]*(?:[-+]?(?:[.,]?\d|nan|inf)[-+.\de]*+[ \t",;|]*+){1,}+$')
+_SEPARATORS = bytes.maketrans(b',;|"', b"    ")
+_SEPARATORS_BESIDE_DECIMAL_COMMAS = bytes.maketrans(b',;|"', b".   ")
+
+
+def read(path: Path) -> Shape:
+    with path.open("rb") as stream:
+        if claim := re.match(rb"\s*(\d{1,30})\s*\n", stream.read(64)):
+            check_counts(int(claim[1]))
+    text = read_text(path)
+    if text.lstrip()[:7].lower() == b"version":
+        raise Unusable("is a Landmark Editor file, not a shape; give it where landmarks are asked for")
+    if not (first := _FIRST_ROW.search(text)):
+        raise Unusable("has no row of numbers; give x y z on each line")
+    titles, body = text[: first.start()].strip().splitlines(), text[first.start() :]
+    if b"#" in body:
+        body = re.sub(rb"#[^\n]*", b"", body)
+    words = Words(body.translate(_SEPARATORS_BESIDE_DECIMAL_COMMAS if _has_decimal_commas(body) else _SEPARATORS))
+    check_counts(len(words.sizes))
+    table = _read_table(words)
+    names = (
+        re.findall(rb"[^\s,;|\"#/]+", re.sub(rb"[(\[][^\n)\]]{0,20}[)\]]", b"", titles[-1].lower())) if titles else []
+    )
+    if {b"x", b"y", b"z"} <= set(names) and len(names) <= table.shape[1]:
+        # A column with no name, as pandas and R write for the row number, comes first.
+        unnamed = int(len(names) + 1 == table.shape[1] and (np.diff(table[:, 0]) == 1).all())
+        axes = [names.index(axis) + unnamed for axis in (b"x", b"y", b"z")]
+    elif table.shape[1] > 3 and table[0, 0] in (0, 1) and (np.diff(table[:, 0]) == 1).all() and len(table) > 3:
+        raise Unusable("its first column looks like row numbers; add a title line that names the x, y and z columns")
+    else:
+        axes = [0, 1, 2]
+    last = table[:, -3:]
+    has_colors = (
+        table.shape[1] in (6, 7) and max(axes) == 2 and 1 < last.max() <= 255 and (last == np.abs(np.rint(last))).all()
+    )
+    return Shape(table[:, axes], colors=unit_colors(last, 255) if has_colors else None)
+
+
+def _has_decimal_commas(body: bytes) -> bool:
+    """Whether a row falls into three or more numbers without being cut at its commas."""
+    for line in body[:4096].splitlines()[:3]:
+        cells = re.findall(rb'[^\s;|"]+', line)
+        if len(cells) >= 3:
+            return not any(cell.startswith(b",") or cell.endswith(b",") for cell in cells)
+    return False
+
+
+def _read_table(words: Words) -> np.ndarray:
+    values, sizes = words.numbers(), words.sizes
+    is_count = (sizes == 1) & (sizes[0] == 1)  # PTS puts a count before each scan
+    rows = np.flatnonzero(~is_count)
+    if is_count.any() and (promised := values[words.rows[:-1][is_count]].sum()) != len(rows):
+        raise Unusable(f"promises {promised:.0f} points but has {len(rows)}: {CUT_SHORT}")
+    if not len(rows):
+        raise Unusable("has no points; give x y z on each line")
+    width = max(sizes[rows[0]], 3)
+    if (misfits := rows[sizes[rows] != width]).size:
+        line = quoted(words.line(misfits[0]))
+        raise Unusable(f"the line {line} does not have {width} numbers; mend it or export it again")
+    return values[np.repeat(~is_count, sizes)].reshape(-1, width)

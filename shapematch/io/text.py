@@ -1,0 +1,126 @@
+"""Text to numbers, a whole block at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from shapematch.io.checks import Unusable
+
+CUT_SHORT = "it was probably cut short; copy or export it again"
+
+
+def read_text(path: Path) -> bytes:
+    return clean_text(path.read_bytes())
+
+
+def clean_text(data: bytes) -> bytes:
+    """UTF-8 with no byte order mark, and lines that end in LF."""
+    if not data.isascii() or b"\0" in data:
+        from charset_normalizer import from_bytes
+
+        # Rows of numbers look like noise in any language, so no amount of "mess" rules an encoding out.
+        encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+        data = str(from_bytes(data, cp_isolation=encodings, threshold=np.inf).best()).encode()
+        if b"\0" in data:
+            raise Unusable("is not text, or is damaged; check that the suffix is right, or export it again")
+    if b"\r" in data:
+        # Beside LFs a bare CR ends no line: Slicer leaves some inside rows.
+        data = data.replace(b"\r", b"" if b"\n" in data else b"\n")
+    return data
+
+
+def quoted(text: str | bytes) -> str:
+    """A piece of a file, short and printable, for a message."""
+    start = text.strip()[:60]
+    return repr(start.decode(errors="replace") if isinstance(start, bytes) else start)
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words of a text, found without making a Python object of each."""
+
+    text: bytes
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each word begins."""
+        is_ink = np.frombuffer(self.text, np.uint8) > ord(" ")
+        begins = is_ink.copy()
+        begins[1:] &= ~is_ink[:-1]
+        return np.flatnonzero(begins)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """(lines + 1,) the first word of each line that has any, then the number of words."""
+        line_ends = np.flatnonzero(np.frombuffer(self.text, np.uint8) == ord("\n"))
+        bounds = np.concatenate([[0], np.searchsorted(self.starts, line_ends), [len(self.starts)]])
+        return bounds[np.diff(bounds, prepend=-1) > 0]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The number of words in each line that has any."""
+        return np.diff(self.rows)
+
+    def numbers(self, kind: type = float, first: int = 0, last: int | None = None) -> np.ndarray:
+        """The words from `first` up to `last`, each of which must be a number."""
+        starts = self.starts[first:last]
+        if not len(starts):
+            return np.empty(0, kind)
+        text = self.text[starts[0] : self.starts[last] if last is not None and last < len(self.starts) else None]
+        try:
+            values: np.ndarray = np.fromstring(text, kind, sep=" ")
+            if len(values) == len(starts):
+                return values
+        except ValueError:
+            pass
+        raise Unusable(f"has {_first_misfit(text, kind)} where {_NAMES[kind]} should be; mend it or export it again")
+
+    def line(self, row: int) -> bytes:
+        start = self.starts[self.rows[row]]
+        return self.text[start : start + 200].partition(b"\n")[0]
+
+    def columns(self, least: int, first_row: int = 0, last_row: int | None = None) -> np.ndarray:
+        """(rows, k) floats: the columns that all these lines have, which must be at least `least`."""
+        sizes = self.sizes[first_row:last_row]
+        if not len(sizes):
+            return np.empty((0, least))
+        first = self.rows[first_row]
+        values = self.numbers(float, first, first + sizes.sum())
+        if (width := sizes.min()) < least:
+            line = quoted(self.line(first_row + int(sizes.argmin())))
+            raise Unusable(f"the line {line} has fewer than {least} numbers; mend it or export it again")
+        if width == sizes.max():
+            return values.reshape(-1, width)
+        return values[(np.cumsum(sizes) - sizes)[:, None] + np.arange(width)]
+
+
+_NAMES = {float: "a number", int: "a whole number"}
+
+
+def _first_misfit(text: bytes, kind: type) -> str:
+    for line in text.splitlines():
+        for word in line.split():
+            try:
+                kind(word.replace(b"_", b"?"))
+            except ValueError:
+                return f"{quoted(word)} in the line {quoted(line)}"
+    return "something else"
+
+
+def format_rows(row: str, values: np.ndarray) -> bytes:
+    """Fill a %-template with each row of `values`. %r gives the fewest digits that read back exactly."""
+    blocks = (values[start : start + 50_000] for start in range(0, len(values), 50_000))
+    return b"".join(((row * len(block)) % tuple(block.ravel().tolist())).encode() for block in blocks)
+
+
+def format_polygons(opening: str, corner: str, sizes: np.ndarray, corner_values: np.ndarray) -> bytes:
+    """A line for each polygon: `opening` (where {} is its size), then `corner` filled for each of its corners."""
+    rows = {size: opening.format(size) + corner * size + "\n" for size in np.unique(sizes).tolist()}
+    return ("".join(map(rows.__getitem__, sizes.tolist())) % tuple(corner_values.ravel().tolist())).encode()
+
+
+def one_line(name: str) -> str:
+    """A user's name for something, unable to start a new statement in the file that it is written to."""
+    return " ".join(name.replace("\\", "/").replace("\0", "").split())
