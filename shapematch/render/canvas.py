@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from shapematch.errors import InputError
-from shapematch.render.colors import Colors, Texture, vertex_colors
+from shapematch.render.colors import Colors, Textured, vertex_colors
 from shapematch.render.raster import FAR, draw_balls, draw_triangles, unsigned_normals
 from shapematch.render.shading import darken_hollows, shade_balls, shade_triangles
 
@@ -96,7 +96,7 @@ def draw_marks(
 
 def _paint(colors: Colors, count: int, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A table of colours or UVs, each corner's row in it, and the texture."""
-    if not isinstance(colors, Texture):
+    if not isinstance(colors, Textured):
         return vertex_colors(colors, count), faces, _NO_TEXTURE
     uv = np.nan_to_num(np.asarray(colors.uv, float), posinf=0, neginf=0)
     if uv.shape not in {(count, 2), (len(faces), 3, 2)} or not uv.size:

@@ -22,14 +22,14 @@ _RAMPS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Texture:
+class Textured:
     """(n, 2) per-vertex or (m, 3, 2) per-corner UVs into an (h, w, 3) uint8 image, whose bottom row is v = 0."""
 
     uv: np.ndarray
     image: np.ndarray
 
 
-Colors = ArrayLike | Texture | None  # one colour, (n, 3) or (n, 4) of them, or a texture
+Colors = ArrayLike | Textured | None  # one colour, (n, 3) or (n, 4) of them, or a texture
 
 
 @dataclass(frozen=True)
@@ -83,15 +83,15 @@ def position_colors(shape: Shape, frame: np.ndarray | None = None) -> np.ndarray
     return 0.61 + 0.39 * np.tanh(0.15 + 0.55 * grey + 1.9 * (along - grey))
 
 
-def checker(shape: Shape, frame: np.ndarray | None = None, squares: int = 16) -> Texture:
+def checker(shape: Shape, frame: np.ndarray | None = None, squares: int = 16) -> Textured:
     """A tinted chessboard projected onto the side that faces the eye, `squares` across the shape.
 
-    Its UVs are per vertex, so `Texture(pattern.uv[vertex_map], pattern.image)` carries it to another shape.
+    Its UVs are per vertex, so `Textured(pattern.uv[vertex_map], pattern.image)` carries it to another shape.
     """
     frame = standing_frame(shape) if frame is None else frame
     flat = shape.vertices @ frame[:2].T
     low, high = flat.min(axis=0), flat.max(axis=0)
-    return Texture(0.5 + 0.98 * (flat - (low + high) / 2) / ((high - low).max() or 1.0), _chessboard(squares))
+    return Textured(0.5 + 0.98 * (flat - (low + high) / 2) / ((high - low).max() or 1.0), _chessboard(squares))
 
 
 @cache

@@ -11,7 +11,7 @@ from PIL import Image
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike, atomic_output
 from shapematch.render.canvas import Canvas, draw_marks
-from shapematch.render.colors import Colors, Texture, label_colors, vertex_colors
+from shapematch.render.colors import Colors, Textured, label_colors, vertex_colors
 from shapematch.render.layout import arrange, moved, pair_frames, spread_vertices, turn
 from shapematch.render.lettering import Legend, legend_image, write
 from shapematch.render.standing import standing_frame
@@ -76,7 +76,7 @@ def render_pair(
         shown = np.flatnonzero(sheet.visible(starts) & sheet.visible(ends))
         shown = shown if len(shown) >= lines else np.arange(len(starts))
         chosen = shown[spread_vertices(starts[shown], lines)]
-        plain = source_colors is None or isinstance(source_colors, Texture)
+        plain = source_colors is None or isinstance(source_colors, Textured)
         colors = label_colors(np.arange(len(chosen))) if plain else vertex_colors(source_colors, len(starts))[chosen]  # type: ignore[arg-type]
         segments = np.stack([starts[chosen, :2], ends[chosen, :2]], axis=1)
         dots, dot_colors = segments.reshape(-1, 2), _opacity(colors, 1.0).repeat(2, axis=0)

@@ -1,0 +1,1 @@
+"""The anatomy of each kind of figure: data only."""
