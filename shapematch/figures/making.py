@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
+from pykdtree.kdtree import KDTree
 
 from shapematch.errors import InputError
 from shapematch.figures.kinds.cat import CAT
@@ -29,7 +30,7 @@ class Figure:
 
     kind: str
     shape: Shape
-    landmarks: np.ndarray  # (18,) vertices, named by landmark_names
+    landmarks: np.ndarray  # (18,) vertices, each exactly on its landmark; named by landmark_names
     labels: np.ndarray  # (n,) each vertex's part, an index into PARTS
     address: np.ndarray  # (n, 6) where each vertex lies on its kind at rest: position, then a short normal
 
@@ -60,7 +61,8 @@ def figure(kind: str, pose: int = 0, body: int = 0, vertices: int = 5000, *, mes
     surface = posed_vertices(fine, pose, body)
     splits = max(int(np.ceil(np.log(vertices / _MOST_REMESHED) / np.log(4))), 0)
     random = np.random.default_rng([pose, body, meshing])
-    corners, weights, faces = remesh(surface, fine.mesh, fine.sizes, round((vertices - 2) / 4**splits) + 2, random)
+    count = round((vertices - 2) / 4**splits) + 2
+    corners, weights, faces, landmarks = remesh(surface, fine.mesh, fine.sizes, fine.landmarks, count, random)
 
     # The normal keeps the two sides of an ear apart.
     fine_address = np.hstack([fine.vertices, anatomy.voxel * fine.normals])
@@ -71,7 +73,7 @@ def figure(kind: str, pose: int = 0, body: int = 0, vertices: int = 5000, *, mes
         points, faces, ends = _subdivide(points, faces)
         address, labels = np.vstack([address, address[ends].mean(axis=1)]), np.append(labels, labels[ends[:, 0]])
     shape = Shape(points, faces, name=f"{kind}-{pose}" + (f"-body-{body}" if body else ""))
-    return Figure(kind, shape, _nearest(address, fine_address[fine.landmarks]), labels, address)
+    return Figure(kind, shape, landmarks, labels, address)
 
 
 def true_map(source: Figure, target: Figure) -> np.ndarray:
@@ -80,13 +82,7 @@ def true_map(source: Figure, target: Figure) -> np.ndarray:
         raise InputError(
             f"target: {source.kind} and {target.kind} share only landmarks and labels; give two of one kind"
         )
-    return _nearest(target.address, source.address)
-
-
-def _nearest(points: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    from pykdtree.kdtree import KDTree
-
-    return KDTree(points).query(queries)[1].astype(np.int64)
+    return KDTree(target.address).query(source.address)[1].astype(np.int64)
 
 
 def _subdivide(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The template's vertices in a body and a pose drawn from seeds."""
 
 import numpy as np
+from pykdtree.kdtree import KDTree
 
 from shapematch.figures.template import Bone, Template
 
@@ -53,8 +54,6 @@ def _draw_angles(bones: list[Bone], pose: int) -> np.ndarray:
 
 def _clear_of_itself(template: Template, vertices: np.ndarray, joints: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Ease limbs back towards rest until no skin touches skin that was far from it."""
-    from pykdtree.kdtree import KDTree
-
     some = np.random.default_rng(0).permutation(len(vertices))[:_PROBES]
     rest, weights = vertices[some], template.weights[some]
     limb_of_bone = np.cumsum([bone.index == 0 for bone in template.bones])

@@ -13,35 +13,38 @@ _MOST_EDGES = 256  # at one vertex; collapses keep far below it
 
 
 def remesh(
-    surface: np.ndarray, fine: Halfedges, sizes: np.ndarray, count: int, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`count` vertices in random order, with edges in proportion to `sizes`.
+    surface: np.ndarray, fine: Halfedges, sizes: np.ndarray, marks: np.ndarray, count: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """`count` vertices in random order, with edges in proportion to `sizes`. The fine vertices `marks` stay put.
 
-    Returns each vertex as (count, 3) fine vertices and their weights, and the faces.
+    Returns each vertex as (count, 3) fine vertices and their weights, the faces, and the marks' new numbers.
     """
     normals = vertex_normals(surface, fine.start.reshape(-1, 3))
     mesh = Halfedges(*(array.copy() for array in fine))
     points, home = surface.copy(), np.arange(len(surface))  # home: the nearest fine vertex
+    fixed = np.isin(home, marks)
     left, facing = len(surface), 0.3
     while left > count:
         edges = np.flatnonzero((mesh.start >= 0) & (np.arange(len(mesh.twin)) < mesh.twin))
         a, b = mesh.start[edges], mesh.start[mesh.twin[edges]]
         size_a, size_b, span = sizes[home[a]], sizes[home[b]], points[a] - points[b]
         lengths = np.einsum("ij,ij->i", span, span) / (size_a + size_b) ** 2 * random.uniform(0.7, 1.3, len(edges))
-        edges = np.where(size_a > size_b, edges, mesh.twin[edges])  # the more curved end stays: tips survive
+        edges = np.where(size_a * ~fixed[a] > size_b * ~fixed[b], edges, mesh.twin[edges])  # the more curved end stays
+        lengths[fixed[a] & fixed[b]] = np.inf
         shortest = edges[np.argsort(lengths)[: int(len(edges) * (0.35 if facing > 0 else 1))]]
         wanted = min(left - count, max(left // 4, 1), max((left - count) * 2 // 3, count // 30, 1))
-        removed = _collapse_edges(mesh, points, normals[home], shortest, wanted, facing)
+        removed = _collapse_edges(mesh, points, normals[home], fixed, shortest, wanted, facing)
         left, facing = left - removed, facing - 0.3 * (removed == 0)
         for _ in range(0 if left > 3 * count else 1 if left > count else 4):
             _flip_edges(mesh, points, normals[home])
-            _slide(mesh, points, home, fine, surface, normals, sizes)
+            _slide(mesh, points, home, fixed, fine, surface, normals, sizes)
     _flip_edges(mesh, points, normals[home])
     kept = random.permutation(np.flatnonzero(mesh.out >= 0))
     number = np.empty(len(surface), np.int64)
     number[kept] = np.arange(count)
     corners, weights = _locate(points[kept], home[kept], fine, surface)
-    return corners, weights / weights.sum(axis=1, keepdims=True), number[mesh.start[mesh.start >= 0]].reshape(-1, 3)
+    faces = number[mesh.start[mesh.start >= 0]].reshape(-1, 3)
+    return corners, weights / weights.sum(axis=1, keepdims=True), faces, number[marks]
 
 
 @kernel
@@ -68,14 +71,20 @@ def _facing(points: np.ndarray, normals: np.ndarray, a: int, b: int, c: int) -> 
 
 @kernel
 def _collapse_edges(
-    mesh: Halfedges, points: np.ndarray, normals: np.ndarray, edges: np.ndarray, wanted: int, facing: float
+    mesh: Halfedges,
+    points: np.ndarray,
+    normals: np.ndarray,
+    fixed: np.ndarray,
+    edges: np.ndarray,
+    wanted: int,
+    facing: float,
 ) -> int:
     """Collapse up to `wanted` of the edges, in order, but none twice at a vertex or that would fold a triangle over."""
     changed, neighbour_of = np.zeros(len(points), np.bool_), np.full(len(points), -1)
     leaving, removed = np.empty(_MOST_EDGES, np.int64), 0
     for edge in edges:
         gone, kept = mesh.start[edge], mesh.start[after(edge)]
-        if removed == wanted or gone < 0 or changed[gone] or changed[kept]:
+        if removed == wanted or gone < 0 or fixed[gone] or changed[gone] or changed[kept]:
             continue
         degree = fan(mesh, kept, leaving)
         for i in range(degree):
@@ -118,6 +127,7 @@ def _slide(
     mesh: Halfedges,
     points: np.ndarray,
     home: np.ndarray,
+    fixed: np.ndarray,
     fine: Halfedges,
     surface: np.ndarray,
     normals: np.ndarray,
@@ -126,7 +136,7 @@ def _slide(
     """Move each vertex along the surface towards the middle of its neighbours; less so on a ridge or a tip."""
     leaving, goal = np.empty(_MOST_EDGES, np.int64), np.empty(3)
     for vertex in range(len(points)):
-        if mesh.out[vertex] < 0:
+        if mesh.out[vertex] < 0 or fixed[vertex]:
             continue
         at, total, flatness = home[vertex], 0.0, 1.0
         goal[:] = 0
