@@ -5,9 +5,9 @@ import numpy as np
 from shapematch.geometry.graph import Graph
 from shapematch.geometry.heap import drop_first, push
 from shapematch.jit import kernel
-from shapematch.threads import thread_count, thread_map
+from shapematch.threads import thread_map
 
-BLOCK = 64  # sources relaxed together: wide enough to vectorise, narrow enough to stay in cache
+BLOCK = 128  # sources relaxed together: wide enough to vectorise, narrow enough to stay in cache
 
 
 @kernel
@@ -73,6 +73,12 @@ def pair_distances(graph: Graph, starts: np.ndarray, ends: np.ndarray) -> np.nda
 
 
 @kernel
+def _less(a: float, b: float) -> float:
+    """`min` without its care for NaN, which would stop it vectorising."""
+    return a if a < b else b
+
+
+@kernel
 def _relax_rows(graph: Graph, orders: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """row = min(row, neighbour's row + length), swept to and fro along each order until nothing changes."""
     indptr, indices, lengths = graph
@@ -85,33 +91,42 @@ def _relax_rows(graph: Graph, orders: np.ndarray, sources: np.ndarray) -> np.nda
         table[source, column], changed_at[source] = 0, 1
         for slot in range(indptr[source], indptr[source + 1]):
             stale[indices[slot]] = True
-    row = np.empty(BLOCK, np.float32)
+    row, fresh = np.empty(BLOCK, np.float32), np.empty(count + 4, np.uint32)
     clock, sweep, busy = 1, 0, True
     while busy:
         busy = False
         for step in range(count):
-            vertex = orders[(sweep // 2) % len(orders), step if sweep % 2 else count - 1 - step]
+            # Unsigned indices spare numba's test for negative ones.
+            vertex = np.uint32(orders[(sweep // 2) % len(orders), step if sweep % 2 else count - 1 - step])
             if not stale[vertex]:
                 continue
-            stale[vertex] = False
+            found = 0
+            for slot in range(indptr[vertex], indptr[vertex + 1]):
+                fresh[found] = slot
+                found += changed_at[np.uint32(indices[slot])] > visited_at[vertex]
+            for padding in range(4):
+                fresh[found + padding] = fresh[0]
+            clock += 1
+            visited_at[vertex], stale[vertex] = clock, False
             for column in range(BLOCK):
                 row[column] = table[vertex, column]
-            for slot in range(indptr[vertex], indptr[vertex + 1]):
-                other, length = np.uint32(indices[slot]), lengths[slot]
-                if changed_at[other] > visited_at[vertex]:
-                    for column in range(BLOCK):
-                        further = table[other, column] + length
-                        row[column] = further if further < row[column] else row[column]
-            clock += 1
-            visited_at[vertex] = clock
+            for k in range(0, found, 4):
+                p, q, r, s = fresh[k], fresh[k + 1], fresh[k + 2], fresh[k + 3]
+                a, b, c, d = np.uint32(indices[p]), np.uint32(indices[q]), np.uint32(indices[r]), np.uint32(indices[s])
+                to_a, to_b, to_c, to_d = lengths[p], lengths[q], lengths[r], lengths[s]
+                for column in range(BLOCK):
+                    first = _less(table[a, column] + to_a, table[b, column] + to_b)
+                    second = _less(table[c, column] + to_c, table[d, column] + to_d)
+                    row[column] = _less(_less(first, second), row[column])
             lowered = np.int32(0)
             for column in range(BLOCK):
                 lowered = np.int32(lowered + np.int32(row[column] < table[vertex, column]))
-                table[vertex, column] = row[column]
             if lowered:
+                for column in range(BLOCK):
+                    table[vertex, column] = row[column]
                 changed_at[vertex], busy = clock, True
                 for slot in range(indptr[vertex], indptr[vertex + 1]):
-                    stale[indices[slot]] = True
+                    stale[np.uint32(indices[slot])] = True
         sweep += 1
     return table
 
@@ -133,11 +148,10 @@ def distance_table(graph: Graph, sources: np.ndarray, rows: np.ndarray | None = 
         return table
     orders = _sweep_orders(graph, sources[0])
 
-    def fill(starts: np.ndarray) -> None:
-        for start in starts:
-            block = sources[start : start + BLOCK]
-            fields = _relax_rows(graph, orders, block)[:, : len(block)]
-            table[:, start : start + BLOCK] = fields if rows is None else fields[rows]
+    def fill(start: int) -> None:
+        block = sources[start : start + BLOCK]
+        fields = _relax_rows(graph, orders, block)[:, : len(block)]
+        table[:, start : start + BLOCK] = fields if rows is None else fields[rows]
 
-    thread_map(fill, np.array_split(np.arange(0, len(sources), BLOCK), thread_count()))
+    thread_map(fill, range(0, len(sources), BLOCK))
     return table

@@ -1,0 +1,62 @@
+"""Make one connected surface of separate pieces and across holes. Lengths are in units of √area."""
+
+import numpy as np
+
+from shapematch.geometry.measures import lengths_of, unit
+from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.patches import Patches
+from shapematch.geometry.topology import piece_labels
+
+SPECK = 2e-4  # a piece with less of the area is debris wherever it lies
+SMALL = 0.02  # a piece with less of the area is debris unless it touches the rest
+TOUCH = 0.02
+WIDEST_HOLE = 0.14
+
+
+def pieces_of(patches: Patches) -> np.ndarray:
+    links = patches.links
+    return piece_labels(np.concatenate([patches.faces, links[:, [0, 1, 1]]]), len(patches))
+
+
+def links_across_holes(patches: Patches) -> np.ndarray:
+    """(e, 2) links between rim patches that face each other, so that paths cross a hole as they would its surface."""
+    on_rim = np.flatnonzero(lengths_of(patches.rim) > 0)
+    if len(on_rim) < 2:
+        return np.empty((0, 2), np.int64)
+    points, outward = patches.points[on_rim], unit(patches.rim[on_rim])
+    gaps, near = nearest_points(points, points, min(48, len(points)))
+    across = unit(points[near] - points[:, None])
+    ahead = np.minimum(np.einsum("nkd,nd->nk", across, outward), -np.einsum("nkd,nkd->nk", across, outward[near]))
+    start, slot = np.nonzero((gaps < WIDEST_HOLE) & (ahead > 0.4))
+    return on_rim[np.column_stack([start, near[start, slot]])]
+
+
+def joined(patches: Patches) -> tuple[Patches, int, int]:
+    """Link the pieces where they come closest. Also returns how many were joined, and how many left out as debris."""
+    piece = pieces_of(patches)
+    shares = np.bincount(piece, patches.areas)
+    if len(shares) == 1:
+        return patches, 0, 0
+    attached, waiting = np.zeros(len(shares), bool), shares >= min(SPECK, shares.max() / 10)
+    newest = shares == shares.max()
+    newest[newest.argmax() + 1 :] = False
+    gaps, partners = np.full(len(patches), np.inf), np.zeros(len(patches), np.int64)
+    links = [np.empty((0, 2), np.int64)]
+    while newest.any():
+        attached, waiting = attached | newest, waiting & ~newest
+        inside, outside = np.flatnonzero(newest[piece]), np.flatnonzero(waiting[piece])
+        if not len(outside):
+            break
+        found, near = nearest_points(patches.points[inside], patches.points[outside])
+        closer = found < gaps[outside]
+        gaps[outside[closer]], partners[outside[closer]] = found[closer], inside[near[closer]]
+        least = np.full(len(shares), np.inf)
+        np.minimum.at(least, piece[outside], gaps[outside])
+        newest = least <= TOUCH
+        if not newest.any():
+            large = waiting & (shares >= min(SMALL, shares.max() / 4))
+            newest = large & (least <= least[large].min(initial=np.inf))
+        contact = outside[newest[piece[outside]] & (gaps[outside] <= least[piece[outside]] + TOUCH / 2)]
+        links.append(np.column_stack([contact, partners[contact]]))
+    whole = patches.with_links(np.concatenate(links)).subset(np.flatnonzero(attached[piece]))
+    return whole, int(attached.sum()) - 1, int((~attached).sum())

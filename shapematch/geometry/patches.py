@@ -1,0 +1,81 @@
+"""A surface as small patches, and ways to merge them into fewer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shapematch.geometry.graph import Graph, link_graph
+from shapematch.geometry.measures import face_sides, lengths_of, mean_by, sum_by
+from shapematch.geometry.repair import first_equal_rows
+from shapematch.geometry.topology import connected_labels
+
+
+@dataclass(frozen=True)
+class Patches:
+    """Meshes and clouds alike: two patches are neighbours when a face or a link joins them."""
+
+    points: np.ndarray  # (n, 3), each a vertex of the file
+    origin: np.ndarray  # (n,) which vertex that is
+    areas: np.ndarray  # (n,)
+    facing: np.ndarray  # (n, 3) the outward normal, summed over the patch's area
+    rim: np.ndarray  # (n, 3) where the surface ends: the direction off its edge, summed over that edge's length
+    faces: np.ndarray  # (m, 3)
+    links: np.ndarray  # (e, 2)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def graph(self) -> Graph:
+        return link_graph(self.points, np.concatenate([face_sides(self.faces), self.links]))
+
+    def with_links(self, links: np.ndarray) -> "Patches":
+        return replace(self, links=np.concatenate([self.links, links]))
+
+    def subset(self, kept: np.ndarray) -> "Patches":
+        """Only these patches, in this order."""
+        renamed = np.full(len(self), -1)
+        renamed[kept] = np.arange(len(kept))
+        faces, links = renamed[self.faces], renamed[self.links]
+        if len(kept) < len(self):
+            faces, links = faces[(faces >= 0).all(axis=1)], links[(links >= 0).all(axis=1)]
+        rows = (values.take(kept, axis=0) for values in (self.points, self.origin, self.areas, self.facing, self.rim))
+        return Patches(*rows, faces, links)  # type: ignore[call-arg]
+
+    def merged(self, cells: np.ndarray, centres: np.ndarray) -> "Patches":
+        """One patch for each cell, standing at the (k,) centres. Faces that span three cells stay."""
+        a, b, c = cells[self.faces.T]
+        whole = (a != b) & (b != c) & (c != a)
+        faces = np.column_stack([a[whole], b[whole], c[whole]])
+        faces = faces[first_equal_rows(np.sort(faces, axis=1)) == np.arange(len(faces))]
+        low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+        spans = (low != high) & ~whole
+        links = np.concatenate([np.column_stack([low[spans], high[spans]]), cells[self.links]])
+        links = link_graph(self.points[centres], links, np.zeros(len(links))).links()
+        sums = (sum_by(cells, values, len(centres)) for values in (self.areas, self.facing, self.rim))
+        return Patches(self.points[centres], self.origin[centres], *sums, faces, links)  # type: ignore[call-arg]
+
+
+def grid_keys(points: np.ndarray, width: float) -> np.ndarray:
+    """(n,) equal for the points in one cube of a grid."""
+    x, y, z = np.floor(points / width).astype(np.int64).T & (2**21 - 1)
+    return x << 42 | y << 21 | z
+
+
+def central_members(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """For each cell, its point nearest to its mean."""
+    count = int(cells.max()) + 1
+    offsets = lengths_of(points - mean_by(cells, points, np.ones(len(points)), count).take(cells, axis=0))
+    least = np.full(count, np.inf)
+    np.minimum.at(least, cells, offsets)
+    nearest = np.flatnonzero(offsets == least[cells])
+    centres = np.empty(count, np.int64)
+    centres[cells[nearest]] = nearest
+    return centres
+
+
+def grid_cells(patches: Patches, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """About `count` cells of a mesh, and their centres, in linear time. Sheets that only pass close stay apart."""
+    cubes_crossed = 1.5  # by a square of one cube's width, on average over its tilts
+    width = np.sqrt(cubes_crossed * patches.areas.sum() / count)
+    cells = connected_labels(patches.faces, grid_keys(patches.points, width))
+    return cells, central_members(patches.points, cells)
