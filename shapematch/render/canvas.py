@@ -2,6 +2,7 @@
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
+from pykdtree.kdtree import KDTree
 
 from shapematch.errors import InputError
 from shapematch.render.colors import Colors, Textured, vertex_colors
@@ -27,7 +28,7 @@ class Canvas:
         points = np.ascontiguousarray(points * self.step + (self.step - 1) / 2)
         faces = np.array(faces, np.int64, order="C")
         values, value_faces, texture = _paint(colors, len(points), faces)
-        radius = self.step * radius if radius else 0.0 if len(faces) else _spacing(points, len(self.depth) / 80)
+        radius = self.step * radius if radius else 0.0 if len(faces) else _spacing(points, len(self.depth) / 60)
         # Only the rows that the shape covers, so that a grid of shapes costs no more than one large one.
         top = max(int(points[:, 1].min() - radius), 0)
         rows = slice(top, max(int(points[:, 1].max() + radius) + 2, 0))
@@ -109,8 +110,6 @@ def _paint(colors: Colors, count: int, faces: np.ndarray) -> tuple[np.ndarray, n
 
 def _spacing(points: np.ndarray, most: float) -> float:
     """A ball radius that about closes a cloud's gaps."""
-    from pykdtree.kdtree import KDTree
-
     some = points[np.random.default_rng(0).permutation(len(points))[:20_000]]
     distances = KDTree(some).query(some[:1000], k=min(5, len(some)))[0].reshape(min(len(some), 1000), -1)
     gap = 0.8 * np.median(distances[:, -1]) * np.sqrt(len(some) / len(points))

@@ -1,21 +1,143 @@
-"""Which way up a shape stands and which side of it to look at, from its geometry alone."""
+"""Which way up a shape stands and which side of it to look at, from its geometry alone.
+
+Down is where the legs are: the direction in which the most surface forms separate upright columns under the body,
+and in which the thin parts lie.
+"""
 
 import numpy as np
+from pykdtree.kdtree import KDTree
 
+from shapematch.jit import kernel
 from shapematch.render.surface import sketch
 from shapematch.shape import Shape
 
+_AXES = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0], [0, -1, 0], [0, 0, -1], [-1, 0, 0]])  # the usual ups come first
+_SHELL = 0.2  # opening, as a share of the area, above which a shape is a shell such as a tooth's crown or a face
+_LEGLESS = 0.05  # share of the surface in legs below which a shape has none
+
 
 def standing_frame(shape: Shape) -> np.ndarray:
-    """The (3, 3) rotation whose rows are right, up and towards the eye: `vertices @ frame.T` stands on the floor."""
-    drawn = sketch(shape)
+    """The (3, 3) rotation whose rows are right, up and towards the eye: `vertices @ frame.T` stands on the floor.
+
+    People face the eye and animals face right. A shape with no legs shows its broadest side.
+    """
+    drawn = sketch(shape, 1500)
     points = (drawn.points - drawn.center) / drawn.radius
-    axes = np.linalg.eigh(points.T @ points)[1].T
-    candidates = np.concatenate([np.eye(3)[[1, 2]], axes, -axes])
-    heights = points @ candidates.T
-    low = heights < 0.6 * heights.min(axis=0)
-    along = ((drawn.normals @ candidates.T) ** 2 * low).sum(axis=0) / np.maximum(low.sum(axis=0), 1)
-    up = candidates[np.argmin(along - 0.1 * (np.arange(8) < 2))]
-    level = points - np.outer(points @ up, up)
-    right = np.linalg.eigh(level.T @ level - np.outer(up, up))[1][:, -1]
-    return np.array([right, up, np.cross(right, up)])
+    if len(points) < 50:
+        return np.eye(3)
+    opening = drawn.normals.mean(axis=0)  # zero for a closed surface
+    if np.linalg.norm(opening) > _SHELL:
+        return _broadside(points, opening)
+    near = KDTree(points).query(points, k=9)[1].astype(np.int64)
+    normals = drawn.normals if drawn.normals.any() else _fitted_normals(points[near])
+    up = _up_from_legs(points, normals, near)
+    if up is None:
+        return _broadside(points, np.zeros(3))
+    frame = _facing(points, normals, up)
+    return frame * np.array([[-1], [1], [-1]]) if _faces_away(points @ frame.T) else frame
+
+
+def _facing(points: np.ndarray, normals: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """People are flat from front to back and animals from side to side: either way, look at the flat of the body."""
+    level = np.eye(3) - np.outer(up, up)
+    core = np.exp(-2 * (points**2).sum(axis=1))
+    flatness = 3 * (normals.T * core) @ normals / core.sum() - points.T @ points / len(points)
+    toward = np.linalg.eigh(level @ flatness @ level - 10 * np.outer(up, up))[1][:, -1]
+    return np.array([np.cross(up, toward), up, toward])
+
+
+def _fitted_normals(patches: np.ndarray) -> np.ndarray:
+    patches = patches - patches.mean(axis=1, keepdims=True)
+    return np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
+
+
+def _spiral(count: int) -> np.ndarray:
+    """Directions spread evenly over the sphere."""
+    z, angle = 1 - (2 * np.arange(count) + 1) / count, 2.399963 * np.arange(count)
+    return np.column_stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z])
+
+
+def _up_from_legs(points: np.ndarray, normals: np.ndarray, near: np.ndarray) -> np.ndarray | None:
+    bend = (1 - np.einsum("nd,nkd->nk", normals, normals[near]) ** 2).mean(axis=1)[near].mean(axis=1)
+    slender = 0.25 * (bend - bend.mean()) @ points / len(points) / (bend.std() + 0.02)  # towards the thin parts
+    links = np.ascontiguousarray(near[:, 1:6])
+
+    def legs(ups: np.ndarray) -> np.ndarray:
+        heights = ups @ points.T
+        return _leg_shares(heights, np.argsort(heights), 1 - 2 * (ups @ normals.T) ** 2, points, links)
+
+    ups = np.vstack([_AXES, _spiral(120)])
+    shares = legs(ups)
+    if shares.max() < _LEGLESS:
+        return None
+    scores = shares - ups @ slender
+    usual, best = np.argmax(scores[:2]), np.argmax(scores)
+    around = ups[best] + 0.3 * _spiral(30)
+    around /= np.linalg.norm(around, axis=1, keepdims=True)
+    up = ((legs(around) - around @ slender).clip(0) ** 6 + 1e-30) @ around
+    up /= np.linalg.norm(up)
+    # A body that lies square to the file's axes was stood up by its maker, who knew better: a leaping animal leans.
+    square, nearest = np.abs(_facing(points, normals, up)[2]).max() > 0.95, np.argmax(_AXES @ up)
+    if square and scores[usual] > 0.5 * scores[nearest] and scores[usual] > 0.4 * scores[best]:
+        return _AXES[usual]
+    return _AXES[nearest] if _AXES[nearest] @ up > (0.85 if square else 0.96 if nearest < 2 else 0.99) else up
+
+
+@kernel
+def _leg_shares(
+    heights: np.ndarray, orders: np.ndarray, upright: np.ndarray, points: np.ndarray, near: np.ndarray
+) -> np.ndarray:
+    """Flood the shape from below, once for each row. Score the level where the wet part looks most like legs."""
+    shares, count = np.zeros(len(heights)), len(points)
+    for row in range(len(heights)):
+        parent, size = np.full(count, -1), np.ones(count)
+        floor, top = heights[row, orders[row, 0]], heights[row, orders[row, -1]]
+        largest = column = depth = x = y = z = 0.0
+        for wet in range(1, count):
+            point = orders[row, wet - 1]
+            if heights[row, point] > floor + 0.6 * (top - floor):
+                break
+            parent[point] = point
+            for other in near[point]:
+                while parent[other] >= 0 and parent[other] != other:
+                    parent[other] = parent[parent[other]]
+                    other = parent[other]
+                if parent[other] >= 0 and other != point:
+                    parent[other] = point
+                    size[point] += size[other]
+            largest, column, depth = (
+                max(largest, size[point]),
+                column + upright[row, point],
+                depth + heights[row, point],
+            )
+            x, y, z = x + points[point, 0], y + points[point, 1], z + points[point, 2]
+            apart, balance = min(2.5 * (1 - largest / wet), 1.0), depth * depth / (x * x + y * y + z * z + 1e-30)
+            shares[row] = max(shares[row], column / count * apart * balance**2)
+    return shares
+
+
+def _faces_away(points: np.ndarray) -> bool:
+    """Whether standing points show a person's back, or an animal that looks left."""
+    x, y, z = points.T
+    height = (y - y.min()) / np.ptp(y)
+    if x.std() > 0.85 * y.std():
+        return bool(x[(height > 0.6) & (np.abs(x) > 0.8)].sum() < 0)  # a head outweighs a tail
+    toes = 0.0
+    for side in (x < x[height < 0.4].mean(), x >= x[height < 0.4].mean()):  # each leg, as one may be raised
+        if (leg := side & (height < 0.5)).sum() > 20:
+            rise = height[leg] - height[leg].min()
+            foot, shin, knee = (z[leg][np.argsort(np.abs(rise - at))[:12]].mean() for at in (0.0, 0.11, 0.27))
+            toes += foot - 1.6 * shin + 0.6 * knee
+    return toes < 0
+
+
+def _broadside(points: np.ndarray, opening: np.ndarray) -> np.ndarray:
+    """Along a shell's opening or the thinnest axis, from the side that bulges."""
+    spread = points.T @ points / len(points)
+    thin = opening / np.linalg.norm(opening) if opening.any() else np.linalg.eigh(spread)[1][:, 0]
+    level = np.eye(3) - np.outer(thin, thin)
+    _, middle, long = np.linalg.eigh(level @ spread @ level - np.outer(thin, thin))[1].T
+    up = long if abs(long[1]) > 0.98 else middle  # a tall thing that stands along y stays so
+    up = up * (np.sign(up @ (0, 1, 0.5)) or 1)
+    toward = -thin if (points @ thin) @ ((points @ level) ** 2).sum(axis=1) > 0 else thin
+    return np.array([np.cross(up, toward), up, toward])
