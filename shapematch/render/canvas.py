@@ -73,28 +73,6 @@ class Canvas:
         return picture
 
 
-def draw_marks(
-    picture: Image.Image,
-    lines: np.ndarray,
-    line_colors: np.ndarray,
-    dots: np.ndarray,
-    dot_colors: np.ndarray,
-    radius: float,
-) -> None:
-    """(k, 2, 2) lines and (j, 2) dots, in pixels, on top of everything. Colours are RGBA floats."""
-    layer = Image.new("RGBA", (2 * picture.width, 2 * picture.height))
-    draw = ImageDraw.Draw(layer)
-    for ends, color in zip(2 * lines + 0.5, (255 * line_colors).astype(int).tolist(), strict=True):
-        draw.line(ends.ravel().tolist(), tuple(color), max(round(0.7 * radius), 2))
-    for center, color in zip(2 * dots + 0.5, (255 * dot_colors).astype(int).tolist(), strict=True):
-        draw.circle(
-            center.tolist(), 2 * radius, (255, 255, 255, color[3]), (40, 44, 54, color[3]), max(round(0.2 * radius), 1)
-        )
-        draw.circle(center.tolist(), 1.45 * radius, tuple(color))
-    layer = layer.reduce(2)
-    picture.paste(layer, mask=layer)
-
-
 def _paint(colors: Colors, count: int, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A table of colours or UVs, each corner's row in it, and the texture."""
     if not isinstance(colors, Textured):

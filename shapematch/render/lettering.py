@@ -12,12 +12,19 @@ INK = (58, 62, 72)
 Legend = ColorScale | Mapping[str, ArrayLike]  # a bar, or named swatches
 
 
-def write(image: Image.Image, text: str, center: tuple[float, float], size: float, room: float) -> None:
+def write(
+    image: Image.Image,
+    text: str,
+    center: tuple[float, float],
+    size: float,
+    room: float,
+    ink: tuple[int, int, int] = INK,
+) -> None:
     """Draw centred text, smaller where it would be wider than `room` pixels."""
     draw = ImageDraw.Draw(image)
     width = draw.multiline_textbbox((0, 0), text, font=ImageFont.load_default(size))[2]
     font = ImageFont.load_default(max(size * min(room / max(width, 1), 1), 6))
-    draw.multiline_text(center, text, fill=INK, font=font, anchor="mm", align="center")
+    draw.multiline_text(center, text, fill=ink, font=font, anchor="mm", align="center")
 
 
 def legend_image(
@@ -25,21 +32,21 @@ def legend_image(
 ) -> np.ndarray:
     """A (height, width, 3) strip that explains a colour scale or a set of named colours."""
     image = Image.new("RGB", (width, height), background)
-    size = 0.28 * height
+    size, ink = 0.28 * height, INK if sum(background) > 380 else (225, 228, 234)
     if isinstance(legend, ColorScale):
         length = int(min(0.8 * width, 8 * height))
         left = (width - length) // 2
         bar = (255 * legend(np.linspace(legend.low, legend.high, length))).astype(np.uint8)
         image.paste(Image.fromarray(np.tile(bar, (max(height // 5, 1), 1, 1))), (left, int(0.4 * height)))
-        write(image, legend.title, (width / 2, 0.18 * height), size, width)
+        write(image, legend.title, (width / 2, 0.18 * height), size, width, ink)
         for along in (0, 0.5, 1):
             value = legend.low + along * (legend.high - legend.low)
-            write(image, f"{value:.3g}", (left + along * length, 0.8 * height), size, length / 3)
+            write(image, f"{value:.3g}", (left + along * length, 0.8 * height), size, length / 3, ink)
     else:
         room = min(width / max(len(legend), 1), 2.2 * height)
         for place, (name, color) in enumerate(legend.items()):
             x = width / 2 + (place - (len(legend) - 1) / 2) * room
             fill = tuple(int(255 * channel) for channel in vertex_colors(color, 1)[0])
             ImageDraw.Draw(image).circle((x, 0.3 * height), 0.15 * height, fill=fill)
-            write(image, str(name), (x, 0.72 * height), size, 0.95 * room)
+            write(image, str(name), (x, 0.72 * height), size, 0.95 * room, ink)
     return np.array(image)

@@ -10,10 +10,11 @@ from PIL import Image
 
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike, atomic_output
-from shapematch.render.canvas import Canvas, draw_marks
+from shapematch.render.canvas import Canvas
 from shapematch.render.colors import Colors, Textured, label_colors, vertex_colors
 from shapematch.render.layout import arrange, moved, pair_frames, spread_vertices, turn
 from shapematch.render.lettering import Legend, legend_image, write
+from shapematch.render.marks import draw_dots, draw_lines
 from shapematch.render.standing import standing_frame
 from shapematch.render.surface import sketch
 from shapematch.shape import Shape
@@ -52,6 +53,7 @@ def render_pair(
     frames: Sequence[np.ndarray] | None = None,
     source_points: np.ndarray | None = None,
     target_points: np.ndarray | None = None,
+    join_points: bool = False,
     captions: Sequence[str] | None = None,
     legend: Legend | None = None,
     size: tuple[int, int] = (1400, 700),
@@ -60,7 +62,8 @@ def render_pair(
     """Both shapes side by side at a like size.
 
     Given the (n_source,) `vertex_map`, the target is turned to the source's heading, and `lines` says how many
-    corresponding points to join. The i-th of `source_points` and of `target_points` get the same colour.
+    corresponding points to join. The i-th of `source_points` and of `target_points` get the same colour,
+    and with `join_points` a line between them.
     """
     if vertex_map is not None:
         vertex_map = np.asarray(vertex_map)
@@ -78,9 +81,15 @@ def render_pair(
         chosen = shown[spread_vertices(starts[shown], lines)]
         plain = source_colors is None or isinstance(source_colors, Textured)
         colors = label_colors(np.arange(len(chosen))) if plain else vertex_colors(source_colors, len(starts))[chosen]  # type: ignore[arg-type]
-        segments = np.stack([starts[chosen, :2], ends[chosen, :2]], axis=1)
-        dots, dot_colors = segments.reshape(-1, 2), _opacity(colors, 1.0).repeat(2, axis=0)
-        draw_marks(sheet.picture, segments, _opacity(0.8 * colors, 0.75), dots, dot_colors, 0.7 * sheet.dot_radius)
+        segments = np.stack([starts[chosen], ends[chosen]], axis=1)
+        draw_lines(sheet.picture, segments, colors, sheet.dot_radius)
+        draw_dots(sheet.picture, segments.reshape(-1, 3), colors.repeat(2, axis=0), 0.7 * sheet.dot_radius)
+    if join_points:
+        if source_points is None or target_points is None or len(source_points) != len(target_points):
+            raise InputError("join_points: needs pairs; give as many source_points as target_points")
+        segments = np.stack([moved(source_points, sheet.screens[0]), moved(target_points, sheet.screens[1])], axis=1)
+        whole = np.flatnonzero(np.isfinite(segments).all(axis=(1, 2)))
+        draw_lines(sheet.picture, segments[whole], label_colors(whole), sheet.dot_radius)
     sheet.mark([source_points, target_points])
     return np.array(sheet.picture)
 
@@ -143,21 +152,13 @@ class _Sheet:
 
     def mark(self, points: Sequence[np.ndarray | None]) -> None:
         """Dots on each shape, faint where the shape hides them. NaN points are left out."""
-        dots, colors = [], []
         for given, screen in zip(points, self.screens, strict=False):
             if given is not None:
-                given = np.asarray(given, float).reshape(-1, 3)
-                present = np.flatnonzero(np.isfinite(given).all(axis=1))
-                dots.append(moved(given[present], screen))
-                colors.append(_opacity(label_colors(present), np.where(self.visible(dots[-1]), 1.0, 0.35)))
-        if dots:
-            order = np.argsort(np.concatenate(dots)[:, 2])
-            centers, fills = np.concatenate(dots)[order, :2], np.concatenate(colors)[order]
-            draw_marks(self.picture, np.empty((0, 2, 2)), np.empty((0, 4)), centers, fills, self.dot_radius)
-
-
-def _opacity(colors: np.ndarray, alpha: float | np.ndarray) -> np.ndarray:
-    return np.column_stack([colors.clip(0, 1), np.broadcast_to(alpha, len(colors))])
+                dots = moved(np.asarray(given, float).reshape(-1, 3), screen)
+                present = np.flatnonzero(np.isfinite(dots).all(axis=1))
+                draw_dots(
+                    self.picture, dots[present], label_colors(present), self.dot_radius, self.visible(dots[present])
+                )
 
 
 def _draw(
