@@ -90,7 +90,7 @@ def test_lines_cross_the_gap_and_points_land_where_they_are():
     assert (plain[:95, 200] == 255).all() and (joined[:95, 200] < 250).any()
     points = np.array([[0, 0, 1], [np.nan] * 3])
     joined = render_pair(shape, shape, source_points=points, target_points=points, join_points=True, size=(400, 120))
-    assert where(joined[:95, 200:201], 2).any()
+    assert (joined[:95, 200, 2] > joined[:95, 200, 0]).any()
     marked = render_shape(SQUARE, points=np.array([[0.5, 0.5, 0], [np.nan] * 3]), **HEAD_ON)
     rows, columns = np.nonzero((marked != render_shape(SQUARE, **HEAD_ON)).any(axis=2))
     top, left = np.argwhere(where(render_shape(SQUARE, RED, **HEAD_ON), 0)).min(axis=0)
