@@ -103,6 +103,9 @@ def check_attributes(shape: Shape) -> None:
     for name, values, size in sized:
         if values is not None and np.shape(values) != size:
             raise Unusable(f"{name} has shape {np.shape(values)}; give an array of shape {size}")
+    rigging = [*shape.morphs.values(), *((skin.weights, skin.rest) if skin else ())]
+    if not all(np.isfinite(values).all() for values in rigging):
+        raise Unusable("a morph, joint or skin weight is not finite; mend it or export it again")
     if shape.face_textures is not None:
         check_indices(shape.face_textures[shape.face_textures >= 0], len(shape.textures), "texture")
     if shape.polygon_sizes is not None and (shape.polygon_sizes - 2).sum() != m:

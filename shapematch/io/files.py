@@ -56,6 +56,8 @@ def load(path: PathLike) -> Shape:
         if (module := _READERS.get(path.suffix.lower())) is None:
             raise Unusable(f"is not in a known format; give one of {', '.join(READ_SUFFIXES)}")
         shape = importlib.import_module(f"shapematch.io.{module}").read(path)
+        if shape.uvs is not None and not np.isfinite(shape.uvs).all():  # exporters leave NaN on faces with no area
+            shape = shape.replace(uvs=np.nan_to_num(shape.uvs, posinf=0, neginf=0))
         return checked(shape.replace(name=path.stem, path=path.absolute()))
 
 

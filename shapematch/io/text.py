@@ -1,5 +1,6 @@
 """Text to numbers, a whole block at a time."""
 
+import io
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from shapematch.io.checks import Unusable
+from shapematch.io.decimals import parse_numbers
 
 CUT_SHORT = "it was probably cut short; copy or export it again"
 
@@ -21,8 +23,8 @@ def clean_text(data: bytes) -> bytes:
         from charset_normalizer import from_bytes
 
         # Rows of numbers look like noise in any language, so no amount of "mess" rules an encoding out.
-        encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
-        data = str(from_bytes(data, cp_isolation=encodings, threshold=np.inf).best()).encode()
+        readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=np.inf)
+        data = str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset)).encode()
         if b"\0" in data:
             raise Unusable("is not text, or is damaged; check that the suffix is right, or export it again")
     if b"\r" in data:
@@ -44,18 +46,27 @@ class Words:
     text: bytes
 
     @cached_property
+    def _spans(self) -> np.ndarray:
+        is_ink = np.zeros(len(self.text) + 2, bool)
+        np.greater(np.frombuffer(self.text, np.uint8), ord(" "), out=is_ink[1:-1])
+        return np.flatnonzero(is_ink[1:] != is_ink[:-1]).reshape(-1, 2)
+
+    @property
     def starts(self) -> np.ndarray:
         """Where each word begins."""
-        is_ink = np.frombuffer(self.text, np.uint8) > ord(" ")
-        begins = is_ink.copy()
-        begins[1:] &= ~is_ink[:-1]
-        return np.flatnonzero(begins)
+        return self._spans[:, 0]
 
     @cached_property
     def rows(self) -> np.ndarray:
         """(lines + 1,) the first word of each line that has any, then the number of words."""
-        line_ends = np.flatnonzero(np.frombuffer(self.text, np.uint8) == ord("\n"))
-        bounds = np.concatenate([[0], np.searchsorted(self.starts, line_ends), [len(self.starts)]])
+        is_line_end = np.frombuffer(self.text, np.uint8) == ord("\n")
+        after_ends = np.flatnonzero(is_line_end[self._spans[:-1, 1]]) + 1
+        if len(after_ends) != np.count_nonzero(
+            is_line_end[self.starts[0] : self.starts[-1]] if len(self.starts) else ()
+        ):
+            # Some line is empty or ends in a space, so the slower search is needed.
+            after_ends = np.searchsorted(self.starts, np.flatnonzero(is_line_end))
+        bounds = np.concatenate([[0], after_ends, [len(self.starts)]])
         return bounds[np.diff(bounds, prepend=-1) > 0]
 
     @cached_property
@@ -65,17 +76,12 @@ class Words:
 
     def numbers(self, kind: type = float, first: int = 0, last: int | None = None) -> np.ndarray:
         """The words from `first` up to `last`, each of which must be a number."""
-        starts = self.starts[first:last]
-        if not len(starts):
-            return np.empty(0, kind)
-        text = self.text[starts[0] : self.starts[last] if last is not None and last < len(self.starts) else None]
+        starts, ends = self._spans[first:last].T
         try:
-            values: np.ndarray = np.fromstring(text, kind, sep=" ")
-            if len(values) == len(starts):
-                return values
-        except ValueError:
-            pass
-        raise Unusable(f"has {_first_misfit(text, kind)} where {_NAMES[kind]} should be; mend it or export it again")
+            return parse_numbers(self.text, starts, ends, kind)
+        except (ValueError, OverflowError) as error:
+            misfit = _first_misfit(self.text[starts[0] : ends[-1]], kind)
+            raise Unusable(f"has {misfit} where {_NAMES[kind]} should be; mend it or export it again") from error
 
     def line(self, row: int) -> bytes:
         start = self.starts[self.rows[row]]
@@ -100,11 +106,11 @@ _NAMES = {float: "a number", int: "a whole number"}
 
 
 def _first_misfit(text: bytes, kind: type) -> str:
-    for line in text.splitlines():
+    for line in io.BytesIO(text):
         for word in line.split():
             try:
-                kind(word.replace(b"_", b"?"))
-            except ValueError:
+                np.array(kind(word), kind)
+            except (ValueError, OverflowError):
                 return f"{quoted(word)} in the line {quoted(line)}"
     return "something else"
 

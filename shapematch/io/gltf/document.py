@@ -139,10 +139,7 @@ class Builder:
         return self.add("accessors", accessor)
 
     def write(self, stream: BinaryIO) -> None:
-        try:
-            tree = json.dumps(self.tree | {"buffers": [{"byteLength": len(self._binary)}]}, allow_nan=False).encode()
-        except ValueError as error:
-            raise Unusable("a morph, frame or joint is not finite; mend it first") from error
+        tree = json.dumps(self.tree | {"buffers": [{"byteLength": len(self._binary)}]}).encode()
         tree += b" " * (-len(tree) % 4)
         if (length := 28 + len(tree) + len(self._binary)) >= 1 << 32:
             raise Unusable("would pass GLB's limit of 4 GiB; write fewer frames or morphs, or a smaller mesh")

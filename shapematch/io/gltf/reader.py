@@ -1,7 +1,7 @@
 """A glTF scene as one shape, in world coordinates.
 
 Vertices follow the scene's nodes depth first, then each mesh's primitives, then their own order. Primitives of one node
-that share their attributes share their vertices. Nothing is welded, so a vertex on a UV seam appears once for each side.
+that share their attributes share their vertices. Nothing is welded, so a vertex on a UV seam appears on each side.
 """
 
 import struct
@@ -21,6 +21,7 @@ from shapematch.shape import Groups, Shape, Texture
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _MAX_MORPH_OFFSETS = 500_000_000  # vertices times morphs: 12 GB
+_MAX_PRIMITIVES = 100_000
 _MALFORMED = LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError, struct.error
 
 
@@ -84,9 +85,14 @@ def _extras(item: dict[str, Any]) -> dict[str, Any]:
     return extras if isinstance(extras := item.get("extras"), dict) else {}
 
 
+def _morph_names(mesh: dict[str, Any], primitive: dict[str, Any]) -> list[str]:
+    names, count = list(map(str, _extras(mesh).get("targetNames", ()))), len(primitive.get("targets", ()))
+    return names if len(set(names)) == len(names) == count else [f"morph {number}" for number in range(count)]
+
+
 def _list_primitives(document: Document, meshes: dict[int, Any]) -> list[tuple[tuple[int, str], dict[str, Any]]]:
     """Each with the key of its vertices. Instances can multiply a small file, so the sum is checked as it grows."""
-    listed, keys, vertices, corners, morphs = [], set(), 0, 0, 0
+    listed, keys, morphs, vertices, corners = [], set(), set(), 0, 0
     for index, mesh in meshes.items():
         for primitive in mesh["primitives"]:
             if (positions := primitive["attributes"].get("POSITION")) is None:
@@ -94,18 +100,20 @@ def _list_primitives(document: Document, meshes: dict[int, Any]) -> list[tuple[t
             key = index, repr(sorted(primitive["attributes"].items()))
             vertices += 0 if key in keys else document.item("accessors", positions)["count"]
             corners += document.item("accessors", primitive.get("indices", positions))["count"]
-            morphs = max(morphs, len(primitive.get("targets", ())))
+            morphs |= set(_morph_names(mesh, primitive))
             check_counts(vertices, corners // 3)
-            if vertices * morphs > _MAX_MORPH_OFFSETS:
+            if vertices * len(morphs) > _MAX_MORPH_OFFSETS:
                 raise Unusable(f"has over {_MAX_MORPH_OFFSETS:,} morph offsets; export it with fewer morphs")
             keys.add(key)
             listed.append((key, primitive))
+        if len(listed) > _MAX_PRIMITIVES:
+            raise Unusable(f"its scene is over the limit of {_MAX_PRIMITIVES:,} pieces; export only the shape to match")
     return listed
 
 
 def _read_block(document: Document, scene: Scene, index: int, primitive: dict[str, Any]) -> _Block:
     node, attributes = document.item("nodes", index), primitive["attributes"]
-    extras = _extras(document.item("meshes", node["mesh"]))
+    mesh = document.item("meshes", node["mesh"])
     positions = document.array(attributes["POSITION"])
 
     def per_vertex(accessor: int) -> np.ndarray:
@@ -123,15 +131,14 @@ def _read_block(document: Document, scene: Scene, index: int, primitive: dict[st
     def turned(vectors: np.ndarray) -> np.ndarray:
         return vectors @ linear.T if linear.ndim == 2 else np.einsum("nij,nj->ni", linear, vectors)
 
-    morphs: dict[str, np.ndarray] = {}
-    names = extras.get("targetNames", [])
-    for number, target in enumerate(primitive.get("targets", ())):
-        name = str(names[number]) if number < len(names) and names[number] not in morphs else f"morph {number}"
-        morphs[name] = turned(per_vertex(target["POSITION"])) if "POSITION" in target else np.zeros(positions.shape)
+    morphs = {
+        name: turned(per_vertex(target["POSITION"])) if "POSITION" in target else np.zeros(positions.shape)
+        for name, target in zip(_morph_names(mesh, primitive), primitive.get("targets", ()), strict=True)
+    }
     scalars = {}
     for key, accessor in attributes.items():
         if key.startswith("_") and document.item("accessors", accessor)["type"] == "SCALAR":
-            values, about = per_vertex(accessor)[:, 0], extras.get("scalars", {}).get(key, {})
+            values, about = per_vertex(accessor)[:, 0], _extras(mesh).get("scalars", {}).get(key, {})
             is_whole = about.get("whole", values.dtype.kind != "f")
             scalars[str(about.get("name", key[1:].lower()))] = values.astype(np.int64 if is_whole else np.float64)
     colors = None

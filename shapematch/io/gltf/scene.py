@@ -26,7 +26,8 @@ def read_scene(document: Document) -> Scene:
         raise Unusable("has a node with two parents; export it again")
     skins = document.tree.get("skins", ())
     joints = {node: number for number, node in enumerate(dict.fromkeys(j for skin in skins for j in skin["joints"]))}
-    to_world, joint_above = {}, {}
+    to_world: dict[int, np.ndarray] = {}
+    joint_above: dict[int, int] = {}
     for index, parent in _depth_first(document, roots):
         to_world[index] = to_world.get(parent, np.eye(4)) @ _local_matrix(nodes[index])
         joint_above[index] = joints.get(parent, joint_above.get(parent, -1))

@@ -26,9 +26,9 @@ class _Statements:
             # A comment or a name may end in a backslash (a Windows folder) without being continued.
             continued = rb"(?m)^[ \t]*(?:v|vt|vn|f)[ \t](?:[^\n]*\\[ \t]*\n)+"
             text = re.sub(continued, lambda lines: lines[0].replace(b"\\", b" ").replace(b"\n", b" "), text)
-        self._text = b"\n" + text + b"\n" + b" " * 8
+        self._text = b"\n%b\n        " % text  # room to look past the last line for any keyword
         self._index()
-        if np.isin(self._letters[self._starts[:-1]], list(b" \t")).any():
+        if ((self._initials == ord(" ")) | (self._initials == ord("\t"))).any():
             self._text = re.sub(rb"\n[ \t]+(?=\S)", b"\n", self._text)
             self._index()
 

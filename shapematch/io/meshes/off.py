@@ -41,16 +41,15 @@ def read(path: Path) -> Shape:
 
 def _read_polygons(words: Words, first_row: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     bounds = words.rows[first_row : first_row + count + 1]
-    try:
-        values = words.numbers(int, bounds[0], bounds[-1])
-    except Unusable:  # a colour may follow the corners
-        values = words.numbers(float, bounds[0], bounds[-1])
+    values = words.numbers(float, bounds[0], bounds[-1])  # a colour may follow the corners
     starts = bounds[:-1] - bounds[0]
     sizes = values[starts]
     if not (fits := (sizes >= 1) & (sizes < np.diff(bounds)) & (sizes == np.rint(sizes))).all():
         line = quoted(words.line(first_row + int(fits.argmin())))
         raise Unusable(f"the face {line} lacks corners, or the counts at the top are wrong; export it again")
     sizes = sizes.astype(np.int64)
+    if (np.diff(bounds) == 4).all() and (sizes == 3).all():
+        return values.reshape(-1, 4)[:, 1:].ravel(), sizes
     return values[runs(starts + 1, sizes)], sizes
 
 

@@ -10,7 +10,8 @@ from shapematch.io.conventions import unit_colors
 from shapematch.io.text import CUT_SHORT, Words, quoted, read_text
 from shapematch.shape import Shape
 
-_FIRST_ROW = re.compile(rb'(?im)^[ \t"]*(?:[-+]?(?:[.,]?\d|nan|inf)[-+.\de]*+[ \t",;|]*+){1,}+$')
+_NUMBER = rb"[-+]?(?:\.?\d[-+.\de]*+|nan|inf)"
+_FIRST_ROW = re.compile(rb'(?im)^[ \t"]*+%b[ \t",;|]*+(?:%b|$)' % (_NUMBER, _NUMBER))
 _SEPARATORS = bytes.maketrans(b',;|"', b"    ")
 _SEPARATORS_BESIDE_DECIMAL_COMMAS = bytes.maketrans(b',;|"', b".   ")
 
@@ -25,6 +26,8 @@ def read(path: Path) -> Shape:
     if not (first := _FIRST_ROW.search(text)):
         raise Unusable("has no row of numbers; give x y z on each line")
     titles, body = text[: first.start()].strip().splitlines(), text[first.start() :]
+    if titles and _is_mostly_numbers(titles[-1]):
+        raise Unusable(f"the line {quoted(titles[-1])} is neither a title nor a point; mend or delete it")
     if b"#" in body:
         body = re.sub(rb"#[^\n]*", b"", body)
     words = Words(body.translate(_SEPARATORS_BESIDE_DECIMAL_COMMAS if _has_decimal_commas(body) else _SEPARATORS))
@@ -46,6 +49,12 @@ def read(path: Path) -> Shape:
         table.shape[1] in (6, 7) and max(axes) == 2 and 1 < last.max() <= 255 and (last == np.abs(np.rint(last))).all()
     )
     return Shape(table[:, axes], colors=unit_colors(last, 255) if has_colors else None)
+
+
+def _is_mostly_numbers(line: bytes) -> bool:
+    cells = line.translate(_SEPARATORS).decode().split()
+    numbers = sum(not re.search(r"[^\W\de]|#", cell) and bool(re.search(r"\d", cell)) for cell in cells)
+    return 2 * numbers > len(cells) and not line.lstrip().startswith((b"# ", b"//"))
 
 
 def _has_decimal_commas(body: bytes) -> bool:

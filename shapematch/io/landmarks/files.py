@@ -1,0 +1,82 @@
+"""Which module reads and writes which landmark suffix."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from shapematch.io.atomic import PathLike, atomic_output
+from shapematch.io.checks import Unusable, blaming
+from shapematch.io.files import reading
+from shapematch.io.landmarks import fcsv, landmark_editor, markups, picked_points, table, tps, vertex_list
+from shapematch.io.landmarks.record import Landmarks
+from shapematch.io.text import read_text
+
+MAX_LANDMARK_BYTES = 128 << 20
+
+_POINT_FORMATS = {".json": markups, ".fcsv": fcsv, ".pp": picked_points, ".pts": landmark_editor, ".csv": table}
+_FIRST_VERTEX = {".txt": 0, ".idx": 0, ".vts": 1}
+_COMPOSERS: dict[str, Callable[[Landmarks], str]] = {
+    **{suffix: module.compose for suffix, module in {**_POINT_FORMATS, ".tps": tps}.items()},
+    **{suffix: partial(vertex_list.compose, first=first) for suffix, first in _FIRST_VERTEX.items()},
+}
+
+POINT_SUFFIXES = ".mrk.json", ".fcsv", ".pp", ".tps", ".pts", ".csv"
+_KNOWN = ", ".join([*POINT_SUFFIXES, *_FIRST_VERTEX])
+
+
+def load_specimens(path: PathLike) -> list[Landmarks]:
+    """Every specimen in a landmark file. Only TPS holds more than one."""
+    path = Path(path)
+    with reading(path):
+        if (suffix := path.suffix.lower()) not in (*_COMPOSERS, ".tsv"):
+            raise Unusable(f"is not in a known landmark format; give one of {_KNOWN}")
+        if path.stat().st_size > MAX_LANDMARK_BYTES:
+            raise Unusable(f"is over the limit of {MAX_LANDMARK_BYTES >> 20} MiB for landmarks; split it")
+        specimens = _parse(read_text(path).decode(), suffix)
+        if not any(map(len, specimens)):
+            raise Unusable("holds no landmarks; place some and save it again")
+    return [replace(specimen, name=specimen.name or _stem(path), path=path.absolute()) for specimen in specimens]
+
+
+def load_landmarks(path: PathLike, specimen: str | int | None = None) -> Landmarks:
+    """Read landmarks as they are written. `specimen` picks one of several, by name or by number from 0.
+
+    A list of vertex numbers gives `.vertices`; its points are NaN until `place_landmarks` puts it on a shape.
+    """
+    specimens = load_specimens(path)
+    if specimen is None:
+        chosen = specimens
+    elif isinstance(specimen, str):
+        chosen = [candidate for candidate in specimens if candidate.name.casefold() == specimen.casefold()]
+    else:
+        chosen = specimens[specimen : specimen + 1] if specimen >= 0 else []
+    if len(chosen) == 1:
+        return chosen[0]
+    names = ", ".join(candidate.name for candidate in specimens[:6]) + ", ..." * (len(specimens) > 6)
+    problem = "" if specimen is None else f" and {len(chosen) or 'none'} of them fit {specimen!r}"
+    with blaming(path):
+        raise Unusable(f"holds {len(specimens)} specimens ({names}){problem}; choose one by name, or by number from 0")
+
+
+def save_landmarks(landmarks: Landmarks, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Write landmarks as they are, in the format that the suffix names."""
+    path = Path(path)
+    with blaming(path), atomic_output(path, [landmarks.path, *inputs]) as scratch:
+        if (suffix := path.suffix.lower()) not in _COMPOSERS:
+            raise Unusable(f"landmarks cannot be written in that format; use one of {_KNOWN}")
+        if suffix not in _FIRST_VERTEX and landmarks.vertices is not None and not landmarks.present.any():
+            raise Unusable("these landmarks are vertex numbers; use place_landmarks first, to give them points")
+        scratch.write_bytes(_COMPOSERS[suffix](replace(landmarks, name=landmarks.name or _stem(path))).encode())
+
+
+def _parse(text: str, suffix: str) -> list[Landmarks]:
+    if suffix == ".tps":
+        return tps.parse_specimens(text)
+    module = _POINT_FORMATS.get(suffix, table)
+    listed = vertex_list.parse(text, _FIRST_VERTEX.get(suffix, 0)) if module is table else None
+    return [listed or module.parse(text)]
+
+
+def _stem(path: Path) -> str:
+    return path.stem.removesuffix(".mrk")

@@ -1,0 +1,32 @@
+"""Which files are specimens."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from shapematch.errors import InputError
+from shapematch.io import READ_SUFFIXES
+from shapematch.io.atomic import PathLike
+
+# In a folder of specimens these are more often landmarks or notes than shapes. Named one by one, they are read.
+_NOT_TAKEN_FROM_FOLDERS = {".csv", ".txt", ".pts", ".tri"}
+
+
+def find_targets(targets: Iterable[PathLike]) -> list[Path]:
+    paths: dict[str, Path] = {}
+    for target in map(Path, targets):
+        if not target.exists():
+            raise InputError(f"{target}: no such file or folder; check the name")
+        found = sorted(filter(_is_specimen, target.iterdir())) if target.is_dir() else [target]
+        if not found:
+            raise InputError(f"{target}: holds no meshes; give a folder of specimens, or name the files")
+        for path in found:
+            if (twin := paths.setdefault(path.stem.casefold(), path)).resolve() != path.resolve():
+                raise InputError(f"{path}: has the same name as {twin}, so one's landmarks would be lost; rename one")
+    if not paths:
+        raise InputError("targets: is empty; give at least one file or folder")
+    return list(paths.values())
+
+
+def _is_specimen(path: Path) -> bool:
+    is_shape = path.suffix.lower() in set(READ_SUFFIXES) - _NOT_TAKEN_FROM_FOLDERS
+    return is_shape and not path.name.startswith(".") and not path.is_dir()

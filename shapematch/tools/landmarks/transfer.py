@@ -1,0 +1,103 @@
+"""Landmarks for one specimen, from one template or the consensus of several."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shapematch import matching
+from shapematch.errors import InputError
+from shapematch.geometry.nearest import nearest_points
+from shapematch.io import Landmarks, as_shape
+from shapematch.shape import Shape
+from shapematch.tools.landmarks.consensus import disagreement, geometric_median
+from shapematch.tools.landmarks.pairing import points_in_order_of
+from shapematch.tools.landmarks.placement import on_surface, place_landmarks
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """A shape with landmarks in its coordinates, in the order that all templates share."""
+
+    shape: Shape
+    landmarks: Landmarks
+
+    @cached_property
+    def prepared(self) -> Shape:
+        return matching.prepare(self.shape)
+
+    @cached_property
+    def nearest_vertices(self) -> np.ndarray:
+        """Of the landmarks that are present."""
+        return nearest_points(self.shape.vertices, self.landmarks.points[self.landmarks.present])[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A specimen's k landmarks, in its own coordinates and units."""
+
+    landmarks: Landmarks  # on its surface; missing where the specimen has no such part
+    uncertainty: np.ndarray  # (k,) root mean square distance to the templates' opinions; NaN with only one
+    confidence: np.ndarray  # (k,) in [0, 1]: the matches' own, averaged over the templates
+    opinions: np.ndarray  # (templates, k, 3): where each template alone puts them
+
+
+def as_templates(pairs: Iterable[Any]) -> list[Template]:
+    """From (shape, landmarks) pairs. The one with the most landmarks gives the order and labels."""
+    placed = []
+    for pair in pairs:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InputError("templates: give a list of (shape, landmarks) pairs, even for one")
+        shape = as_shape(pair[0], "template")
+        placed.append((shape, place_landmarks(pair[1], shape)))
+    if not placed:
+        raise InputError("templates: is empty; give at least one (shape, landmarks) pair")
+    reference = max((landmarks for _, landmarks in placed), key=len)
+    return [
+        Template(shape, replace(own, points=points_in_order_of(reference, own), labels=reference.labels, vertices=None))
+        for shape, own in placed
+    ]
+
+
+def transfer_landmarks(templates: Iterable[Any], target: Any, **options: Any) -> Estimate:
+    """Landmark `target` from a list of (shape, landmarks) templates. `options` go to `match`, as `mirror=True` does."""
+    return estimate(as_templates(templates), as_shape(target, "target"), options)
+
+
+def leave_one_out(templates: Iterable[Any], **options: Any) -> np.ndarray:
+    """(templates, k) distances from each template's landmarks to where the others put them, in its units."""
+    known = as_templates(templates)
+    if len(known) < 2:
+        raise InputError("templates: leaving one out needs two or more; add another")
+    return np.array([left_out_errors(known, template, options) for template in known])
+
+
+def left_out_errors(templates: Sequence[Template], left_out: Template, options: dict[str, Any]) -> np.ndarray:
+    found = estimate([template for template in templates if template is not left_out], left_out.prepared, options)
+    return np.linalg.norm(found.landmarks.points - left_out.landmarks.points, axis=1)
+
+
+def estimate(templates: Sequence[Template], target: Shape, options: dict[str, Any]) -> Estimate:
+    target = matching.prepare(target)
+    labels = templates[0].landmarks.labels
+    opinions = np.full((len(templates), len(labels), 3), np.nan)
+    confidence, is_matched = np.zeros(opinions.shape[:2]), np.zeros(opinions.shape[:2], bool)
+    has_landmark = np.array([template.landmarks.present for template in templates])
+    for row, (template, present) in enumerate(zip(templates, has_landmark, strict=True)):
+        result = matching.match(template.prepared, target, **options)
+        opinions[row, present] = result.transfer_points(template.landmarks.points[present])
+        confidence[row, present] = result.confidence[template.nearest_vertices]
+        is_matched[row, present] = result.matched[template.nearest_vertices]
+    opinions[~is_matched] = np.nan
+    points = geometric_median(opinions)
+    points[2 * is_matched.sum(axis=0) < has_landmark.sum(axis=0)] = np.nan  # most say that the part is not there
+    if len(templates) > 1:
+        points = on_surface(target, points)
+    return Estimate(
+        Landmarks(points, labels, target.system, name=target.name),
+        disagreement(opinions, points),
+        confidence.sum(axis=0) / np.maximum(has_landmark.sum(axis=0), 1),
+        opinions,
+    )
