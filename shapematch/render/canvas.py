@@ -7,7 +7,7 @@ from pykdtree.kdtree import KDTree
 from shapematch.errors import InputError
 from shapematch.render.colors import Colors, Textured, vertex_colors
 from shapematch.render.raster import FAR, draw_balls, draw_triangles, unsigned_normals
-from shapematch.render.shading import darken_hollows, shade_balls, shade_triangles
+from shapematch.render.shading import average_blocks, darken_hollows, shade_balls, shade_triangles
 
 _NO_TEXTURE = np.empty((0, 0, 3), np.uint8)
 _SHADOW = (40, 46, 66)
@@ -20,7 +20,7 @@ class Canvas:
         self.step = 3 if width * height < 300_000 else 2
         self.size = width, height
         self.floor = Image.new("RGB", self.size, background)
-        self.depth = np.full((height * self.step, width * self.step), FAR)
+        self.depth = np.full((height * self.step, width * self.step), FAR, np.float32)
         self.image = np.zeros((*self.depth.shape, 4), np.uint8)
 
     def add_shape(self, points: np.ndarray, faces: np.ndarray, colors: Colors, radius: float | None = None) -> None:
@@ -63,9 +63,8 @@ class Canvas:
 
     def finish(self, unit: float) -> Image.Image:
         """The picture so far, with hollows shaded at the scale of a shape of `unit` pixels' radius."""
-        self.image[..., 3] = (self.depth > FAR) * np.uint8(255)
         # Samples that see nothing are zero, so the averaged colours come out multiplied by their coverage.
-        shapes = np.array(Image.frombuffer("RGBa", self.depth.shape[::-1], self.image.tobytes()).reduce(self.step))
+        shapes = average_blocks(self.image, self.step)
         darken_hollows(self.depth, self.step, 0.13 * unit * self.step, shapes)
         layer = Image.frombuffer("RGBa", self.size, shapes.tobytes()).convert("RGBA")
         picture = self.floor.copy()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shapematch.geometry.rigid import fit_similarity
 from shapematch.render.standing import standing_frame
 from shapematch.render.surface import sketch
 from shapematch.shape import Shape
@@ -24,15 +25,18 @@ def pair_frames(source: Shape, target: Shape, vertex_map: np.ndarray | None = No
     if vertex_map is None:
         return frame, own
     some = slice(None, None, max(len(vertex_map) // 5000, 1))
-    here, there = source.vertices[some] @ frame.T, target.vertices[vertex_map[some]]
-    left, _, right = np.linalg.svd((here - here.mean(axis=0)).T @ (there - there.mean(axis=0)))
-    fitted = left @ np.diag([1, 1, np.sign(np.linalg.det(left @ right))]) @ right
+    return frame, following_frame(source.vertices[some] @ frame.T, target.vertices[vertex_map[some]], own)
+
+
+def following_frame(standing: np.ndarray, partners: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The frame in which (k, 3) `partners` best follow points that stand already. `own` is their shape's own frame."""
+    fitted = fit_similarity(partners, standing).rotation
     if fitted[1] @ own[1] < _SAME_UP:
-        return frame, fitted
+        return fitted
     # A change of pose tilts the best fit, so keep the target's feet on the floor and take only the heading.
     across = np.cross(own[1], fitted[2])
     across /= np.linalg.norm(across)
-    return frame, np.array([across, own[1], np.cross(across, own[1])])
+    return np.array([across, own[1], np.cross(across, own[1])])
 
 
 def arrange(shapes: Sequence[Shape], frames: Sequence[np.ndarray], same_units: bool = False) -> list[np.ndarray]:

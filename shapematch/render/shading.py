@@ -1,4 +1,4 @@
-"""Light what the rasteriser saw. Each kernel writes uint8 colours into `image` wherever `seen` is not negative."""
+"""Light what the rasteriser saw. Each kernel writes uint8 RGBA into `image` wherever `seen` is not negative."""
 
 import numpy as np
 
@@ -17,6 +17,7 @@ def _light(image: np.ndarray, y: int, x: int, color: tuple[float, float, float],
     fill = max(0.75 * nx + 0.1 * ny + 0.65 * nz, 0.0)
     brightness = np.sqrt(0.13 - 0.05 * ny + 0.72 * key * np.sqrt(key) + 0.20 * fill + 0.08 * max(nz, 0.0))
     gloss = 0.16 * max(-0.23 * nx - 0.33 * ny + 0.915 * nz, 0.0) ** 40
+    image[y, x, 3] = 255
     for channel in range(3):
         image[y, x, channel] = np.uint8(min(max(color[channel] * brightness + gloss, 0.0), 1.0) * 255 + 0.5)
 
@@ -127,3 +128,25 @@ def darken_hollows(depth: np.ndarray, step: int, reach: float, image: np.ndarray
                 hidden += max(slopes, 0.0)
             for channel in range(3):
                 image[row, column, channel] = np.uint8(image[row, column, channel] * (1 - 0.42 * hidden / pairs))
+
+
+@kernel
+def average_blocks(image: np.ndarray, step: int) -> np.ndarray:
+    """Each pixel as the mean of its step x step samples."""
+    pixels = np.zeros((image.shape[0] // step, image.shape[1] // step, 4), np.uint8)
+    for row in range(pixels.shape[0]):
+        for column in range(pixels.shape[1]):
+            red = green = blue = alpha = 0
+            for y in range(row * step, (row + 1) * step):
+                for x in range(column * step, (column + 1) * step):
+                    if image[y, x, 3]:
+                        red, green, blue, alpha = (
+                            red + image[y, x, 0],
+                            green + image[y, x, 1],
+                            blue + image[y, x, 2],
+                            alpha + 255,
+                        )
+            if alpha:
+                for channel, total in enumerate((red, green, blue, alpha)):
+                    pixels[row, column, channel] = total // (step * step)
+    return pixels

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapematch.shape import Shape
 
-_MOST_FACES = 60_000  # of a larger mesh, a random share is as good
+_MOST_FACES = 30_000  # of a larger mesh, a random share is as good
 
 
 @dataclass(frozen=True)
