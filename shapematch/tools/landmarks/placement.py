@@ -14,7 +14,7 @@ from shapematch.io.landmarks.record import HALF_TURN
 from shapematch.shape import Shape
 
 # As fractions of the diagonal of the shape's bounding box. One landmark may float, as in the middle of a foramen.
-_MEDIAN_GAP_ON_MESH, _MEDIAN_GAP_ON_CLOUD, _LARGEST_GAP = 0.01, 0.03, 0.1
+_MEDIAN_GAP_ON_MESH, _MEDIAN_GAP_ON_CLOUD, _LARGEST_GAP = 0.005, 0.03, 0.1
 _EXACT = 1e-3
 _CLEARLY_CLOSER = 4  # a skull turned half round can still be near most of its landmarks
 _UNIT_RATIOS = 10.0, 25.4, 100.0, 1000.0
