@@ -96,3 +96,22 @@ def closest_points(vertices: np.ndarray, faces: np.ndarray, points: np.ndarray) 
     near = nearest_points(np.concatenate([vertices[used], centres]), points, min(12, len(used)))[1]
     starts = np.r_[used, faces[:, 0]][near].reshape(len(points), min(12, len(used)))
     return weight_matrix(*walk_to_closest(vertices, faces, points, starts, 64), len(vertices))
+
+
+@kernel
+def _nearest_corners(indptr: np.ndarray, indices: np.ndarray, vertices: np.ndarray, points: np.ndarray) -> np.ndarray:
+    nearest = np.zeros(len(points), np.int64)
+    for row in range(len(points)):
+        least = np.inf
+        for vertex in indices[indptr[row] : indptr[row + 1]]:
+            gap = 0.0
+            for axis in range(3):
+                gap += (vertices[vertex, axis] - points[row, axis]) ** 2
+            if gap < least:
+                least, nearest[row] = gap, vertex
+    return nearest
+
+
+def nearest_corners(weights: "csr_array", vertices: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(k,) of the vertices that each row of weights blends, the one nearest to that row's point."""
+    return _nearest_corners(weights.indptr.astype(np.int64), weights.indices.astype(np.int64), vertices, points)

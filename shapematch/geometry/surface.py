@@ -33,6 +33,7 @@ class Surface:
     geodesic: Graph
     frame: Similarity  # from the file's coordinates to these
     patch_of: np.ndarray  # (n,) for each vertex of the file, the patch that holds it, or else the nearest
+    taking_part: np.ndarray  # (n,) False for vertices that are masked out, debris, or used by no face
     faces: np.ndarray  # (m, 3) the file's faces after repair
     repairs: tuple[str, ...]
 
@@ -104,10 +105,13 @@ def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
     patch_of = np.full(len(vertices) + 1, -1)
     patch_of[patches.origin] = np.arange(len(patches))
     patch_of = patch_of[stand_in]
+    taking_part = patch_of >= 0
     strays = np.flatnonzero(patch_of < 0)
     if len(strays):
         patch_of[strays] = nearest_points(patches.points, frame(vertices[strays]))[1]
 
+    if not len(faces):
+        taking_part = np.ones(len(vertices), bool) if mask is None else mask
     graph = patches.graph()
     tip = _tip(patches, graph)
     if len(patches) > 1.25 * PROXY_PATCHES:
@@ -119,5 +123,11 @@ def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
     patches, patch_of = patches.subset(order), np.argsort(order)[patch_of]
     links = np.concatenate([face_sides(patches.faces), patches.links])
     return Surface(
-        patches, geodesic_graph(patches.points, patches.faces, links, depth=1), frame, patch_of, faces, notes
+        patches,
+        geodesic_graph(patches.points, patches.faces, links, depth=1),
+        frame,
+        patch_of,
+        taking_part,
+        faces,
+        notes,
     )

@@ -23,6 +23,15 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path
     return path
 
 
+def check_outputs(paths: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
+    """`check_output` for each path that is given; also, no two may be one file."""
+    inputs = list(inputs)
+    checked = [check_output(path, inputs).resolve() for path in paths if path]
+    for path in checked:
+        if checked.count(path) > 1:
+            raise InputError(f"{path}: is named for two outputs; give each its own name")
+
+
 @contextmanager
 def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[Path]:
     """Yield a scratch path with the same suffix; it takes the place of `path` once the block succeeds."""

@@ -1,0 +1,64 @@
+"""`shapematch match`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from shapematch.cli.progress import progress_display
+
+
+def run(
+    source: Annotated[Path, Argument(help="A mesh or point cloud.")],
+    target: Annotated[Path, Argument(help="The shape to map it onto.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="Save the whole match (.npz).")] = None,
+    map_file: Annotated[
+        Path | None, Option("--map", help="Save each source vertex's target vertex, one a line, counted from 0.")
+    ] = None,
+    picture: Annotated[Path | None, Option(help="Draw both shapes in matching colours (.png).")] = None,
+    method: Annotated[str, Option(help="auto, min-gsgw, gw, sinkhorn, low-rank, sagrow, sdp or invariant.")] = "auto",
+    refine: Annotated[bool, Option(help="Fit the surfaces, rather than read the map straight off the plan.")] = True,
+    mirror: Annotated[bool, Option("--mirror", help="Allow the target to be a mirror image.")] = False,
+    pins: Annotated[
+        tuple[Path, Path] | None,
+        Option(metavar="SOURCE_MARKS TARGET_MARKS", help="Landmark files whose points are known to correspond."),
+    ] = None,
+    aligned: Annotated[bool, Option("--aligned", help="Start from how the files lie: they share a frame.")] = False,
+    seed: Annotated[int, Option(help="For the methods that draw random numbers.")] = 0,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Say which point of TARGET each vertex of SOURCE is."""
+    import shapematch
+    from shapematch.io.atomic import check_outputs
+    from shapematch.io.maps import save_map
+
+    inputs = source, target, *(pins or ())
+    check_outputs([output, map_file, picture], inputs)
+    if picture:
+        from shapematch.render import check_image_name, save_image
+
+        check_image_name(picture)
+    with progress_display() as report:
+        report("reading", 0.0)
+        shapes = shapematch.load(source), shapematch.load(target)
+        pairs = None
+        if pins:
+            from shapematch.tools.landmarks import landmark_pins
+
+            pairs = landmark_pins(*shapes, *pins)
+        report("starting (the first run compiles for a minute)", 0.0)
+        match, init = shapematch.match, "aligned" if aligned else None
+        start = time.perf_counter()
+        result = match(*shapes, method, refine, pairs, mirror, init, seed=seed, device=device, progress=report)
+        seconds = time.perf_counter() - start
+        report("writing", 0.95)
+        if output:
+            result.save(output, inputs)
+        if map_file:
+            save_map(map_file, result.vertex_map, inputs)
+        if picture:
+            save_image(picture, result.picture(), inputs)
+    written = [str(path) for path in (output, map_file, picture) if path]
+    echo(f"{result.summary()}\nmatched in {seconds:.2f} s")
+    echo(f"wrote {', '.join(written)}" if written else "nothing saved: add -o, --map or --picture")

@@ -1,0 +1,5 @@
+from .pipeline import match as match
+from .prepared import Prepared as Prepared
+from .prepared import prepare as prepare
+from .result import Match as Match
+from .storage import load_match as load_match

@@ -1,0 +1,146 @@
+"""What the caller knows beforehand (pins, features, a first map), checked and put in the matcher's terms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from shapematch.errors import InputError
+from shapematch.geometry.closest import closest_points
+from shapematch.geometry.measures import lengths_of, mean_by
+from shapematch.matching.levels import Level
+from shapematch.matching.prepared import Prepared
+from shapematch.matching.registration import Anchors
+from shapematch.matching.result import Match, checked_map
+
+FEATURE_WIDTH = 6
+FARTHEST_PIN = 0.1  # from its surface, over √area
+MOST_PINS = 10_000
+STEERING_PINS = 64  # more than these add nothing to the choice of a plan; all are still met
+
+
+@dataclass(frozen=True, eq=False)
+class Pins:
+    """One side of p pinned pairs."""
+
+    points: np.ndarray  # (p, 3) as given, in the file's frame
+    weights: sparse.csr_array  # (p, n) the closest points of the surface
+    placed: np.ndarray  # (p, 3) those, in the unit-area frame
+    patches: np.ndarray  # (p,)
+
+
+@dataclass(frozen=True, eq=False)
+class Hints:
+    """Each is a pair: the source's, and the target's."""
+
+    pins: tuple[Pins, Pins] | None = None
+    features: tuple[np.ndarray, np.ndarray] | None = None  # (patches, at most FEATURE_WIDTH), of unit spread in all
+
+    def swapped(self) -> "Hints":
+        return Hints(self.pins and self.pins[::-1], self.features and self.features[::-1])
+
+    def anchors(self, level: Level) -> Anchors:
+        if self.pins is None:
+            return Anchors(np.empty(0, np.int64), np.empty((0, 3), np.float32), np.empty((0, 3), np.float32))
+        nodes = level.cells[self.pins[0].patches]
+        offsets = self.pins[0].placed - level.points[nodes]
+        return Anchors(nodes, offsets.astype(np.float32), self.pins[1].placed.astype(np.float32))
+
+    def sample_features(self, source: Prepared, target: Prepared) -> list[np.ndarray] | None:
+        """(samples, d) on either side, which should agree where samples correspond: features, and nearness to pins."""
+        if self.pins is None and self.features is None:
+            return None
+        sides = []
+        for side, shape in enumerate((source, target)):
+            parts = [] if self.features is None else [0.5 * self.features[side][shape.sampling.patches]]
+            if self.pins is not None:
+                patches = self.pins[side].patches
+                patches = patches[:: -(-len(patches) // STEERING_PINS)]
+                nearness = np.exp(shape.sampling.fields[patches].T / -0.5)
+                parts.append(nearness * (2 / len(patches) ** 0.25))
+            sides.append(np.column_stack(parts).astype(np.float32))
+        return sides
+
+
+def _numbers(values: object, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name}: its rows differ in length; give a rectangular array") from error
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise InputError(f"{name}: must hold finite numbers only; leave out what is missing")
+    return array
+
+
+def _pins_on(shape: Prepared, given: np.ndarray) -> Pins:
+    if given.ndim == 1:
+        if not 0 <= given.min() <= given.max() < len(shape.vertices):
+            raise InputError(f"pins: {shape.name} has the vertices 0 to {len(shape.vertices) - 1} only")
+        points = shape.vertices[given]
+        weights = sparse.csr_array(
+            (np.ones(len(given)), given, np.arange(len(given) + 1)), (len(given), len(shape.vertices))
+        )
+    else:
+        points = given.astype(np.float64)
+        weights = closest_points(shape.vertices, shape.faces, points)
+    placed = shape.surface.frame(weights @ shape.vertices)
+    off = lengths_of(shape.surface.frame(points) - placed)
+    if off.max() > FARTHEST_PIN:
+        raise InputError(
+            f"pins: pin {off.argmax()} lies far off {shape.name}; give positions in its file's frame and units"
+        )
+    return Pins(points, weights, placed, shape.surface.patch_of[np.ravel(weights.argmax(axis=1))])
+
+
+def _checked_pins(source: Prepared, target: Prepared, pins: object) -> tuple[Pins, Pins] | None:
+    given = _numbers(pins, "pins")
+    if not given.size:
+        return None
+    if given.shape[1:] != (2, 3) and not (given.shape[1:] == (2,) and given.dtype.kind in "iu"):
+        raise InputError("pins: give a (k, 2) array of vertex numbers or a (k, 2, 3) array of positions")
+    if len(given) > MOST_PINS:
+        raise InputError(f"pins: {len(given):,} are over the limit of {MOST_PINS:,}; give a whole map as `init`")
+    ours, theirs = _pins_on(source, given[:, 0]), _pins_on(target, given[:, 1])
+    if len(np.unique(np.c_[ours.points, theirs.points], axis=0)) > len(np.unique(ours.points, axis=0)):
+        raise InputError("pins: one point of the source is pinned to two places; remove one of them")
+    return ours, theirs
+
+
+def _checked_features(source: Prepared, target: Prepared, features: object) -> tuple[np.ndarray, np.ndarray] | None:
+    if not isinstance(features, tuple | list) or len(features) != 2:
+        raise InputError("features: give a pair of arrays, the source's and the target's, with a row for each vertex")
+    sides = []
+    for shape, given in zip((source, target), features, strict=True):
+        values = _numbers(given, "features")
+        if values.ndim not in (1, 2) or len(values) != len(shape.vertices):
+            raise InputError(f"features: {shape.name} needs a row for each of its {len(shape.vertices)} vertices")
+        surface = shape.surface
+        rows = values.reshape(len(values), -1).astype(np.float64)
+        sides.append(mean_by(surface.patch_of, rows, surface.taking_part.astype(float), len(surface.patches)))
+    if sides[0].shape[1] != sides[1].shape[1]:
+        raise InputError("features: the two arrays differ in their columns; give the same features for both shapes")
+    both = np.concatenate(sides)
+    centred = both - both.mean(axis=0)
+    if not np.ptp(both, axis=0).max(initial=0) > 1e-9 * np.abs(both).max(initial=0):
+        return None
+    reduced = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -FEATURE_WIDTH:]
+    reduced = (reduced / np.sqrt((reduced**2).sum(axis=1).mean())).astype(np.float32)
+    return reduced[: len(sides[0])], reduced[len(sides[0]) :]
+
+
+def checked_hints(source: Prepared, target: Prepared, pins: object, features: object) -> Hints:
+    return Hints(
+        None if pins is None else _checked_pins(source, target, pins),
+        None if features is None else _checked_features(source, target, features),
+    )
+
+
+def checked_init(source: Prepared, target: Prepared, init: object) -> np.ndarray:
+    """(n_source,) target vertices, from a Match or from a map."""
+    if isinstance(init, Match):
+        if len(init.target.vertices) != len(target.vertices):
+            raise InputError(f"init: is a match onto another shape than {target.name}; give one between these two")
+        init = init.vertex_map
+    if isinstance(init, str):
+        raise InputError(f"init={init!r}: give 'aligned', a Match, or a target vertex for each source vertex")
+    return checked_map(init, source, target, "init")

@@ -1,0 +1,152 @@
+"""All the work on one shape that does not depend on the other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.geometry.fields import bending_sums, smoothed
+from shapematch.geometry.measures import mean_by, unit
+from shapematch.geometry.orientation import orientation_table
+from shapematch.geometry.paths import distance_table, nearest_sources
+from shapematch.geometry.sampling import farthest_points
+from shapematch.geometry.surface import Surface, surface_of
+from shapematch.io import as_shape
+from shapematch.matching.levels import Level, level_of, merge_around
+from shapematch.shape import Shape
+from shapematch.transport import Space
+from shapematch.transport.multistart import Structure, leading_basis, structure_of
+
+FEW_SAMPLES, SAMPLES = 96, 256  # for trying many starts, and for the plans that survive
+FEW_RANK, RANK = 24, 32
+LEVEL_NODES = 400, 1000, 3000
+RELIEF_SMOOTHINGS, RELIEF_CURVATURES = (1, 4, 16), (20.0, 15.0, 10.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """The first k farthest-point samples of a surface, each standing for the patches nearest to it."""
+
+    patches: np.ndarray  # (k,) the patch at each sample
+    vertices: np.ndarray  # (k,) the file's vertex there
+    cells: np.ndarray  # (patches,) each patch's nearest sample
+    weights: np.ndarray  # (k,) the cells' areas, summing to 1
+    fields: np.ndarray  # (patches, k) float32 geodesic distances to the samples, in units of `mean_distance`
+    orientation: np.ndarray  # (k, k), see orientation_table
+    mean_distance: float  # between two points of the unit-area surface
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """(k, k) between the samples."""
+        between = self.fields[self.patches]
+        return (between + between.T) / 2
+
+    def space(self) -> Space:
+        """Its distances have a mean of 1, so a shape's size does not matter."""
+        return Space(distances=self.distances, weights=self.weights)
+
+    def parents(self, count: int) -> np.ndarray:
+        """(k,) each sample's nearest among the first `count`."""
+        parents = self.fields[self.patches, :count].argmin(axis=1)
+        parents[:count] = np.arange(len(parents[:count]))
+        return parents
+
+    def first(self, count: int) -> "Sampling":
+        """A coarser sampling, whose cells are unions of these."""
+        count, parents = min(count, len(self.patches)), self.parents(count)
+        return Sampling(
+            self.patches[:count],
+            self.vertices[:count],
+            parents[self.cells],
+            np.bincount(parents, self.weights),
+            self.fields[:, :count],
+            mean_by(parents, self.orientation[:, :count], self.weights, count),
+            self.mean_distance,
+        )
+
+    def structure(self, rank: int) -> Structure:
+        return structure_of(self.distances, self.weights, self.orientation, rank)
+
+
+def sampling_of(surface: Surface, samples: np.ndarray) -> Sampling:
+    patches, fields = surface.patches, distance_table(surface.geodesic, samples)
+    cells, areas = nearest_sources(surface.geodesic, samples)[1], np.maximum(patches.areas, 1e-12)
+    weights = np.bincount(cells, areas) / areas.sum()
+    orientation = orientation_table(patches.graph(), patches.points, unit(patches.facing), areas, cells, fields)
+    mean_distance = float(weights @ fields[samples] @ weights)
+    fields *= np.float32(1 / mean_distance)
+    return Sampling(samples, patches.origin[samples], cells, weights, fields, orientation, mean_distance)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Prepared(Shape):
+    """A shape with its own share of the matching done. It goes wherever a shape goes."""
+
+    surface: Surface
+    sampling: Sampling
+    structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
+    profiles: np.ndarray  # (patches, RANK) principal components of each patch's nearness to the samples
+    levels: tuple[Level, ...]  # coarse to fine
+
+    def sampled(self, count: int) -> Sampling:
+        """Any number of samples, up to one for each patch."""
+        if count <= len(self.sampling.patches):
+            return self.sampling.first(count)
+        return sampling_of(self.surface, farthest_points(self.surface.geodesic, count, 0))
+
+
+def _profiles(sampling: Sampling) -> np.ndarray:
+    roots = np.sqrt(sampling.weights).astype(np.float32)
+    nearness = np.negative(sampling.fields)
+    np.exp(nearness, out=nearness)
+    at_samples = nearness[sampling.patches]
+    mean = roots**2 @ at_samples
+    reading = 2 * roots[:, None] * leading_basis(roots[:, None] * (at_samples - mean) * roots, RANK)
+    return nearness @ reading - mean @ reading
+
+
+def _levels(surface: Surface, samples: np.ndarray) -> tuple[Level, ...]:
+    merges = [merge_around(surface, samples[:count]) for count in LEVEL_NODES]
+    graphs = [patches.graph() for _, _, patches in merges]
+    _, finest_cells, finest = merges[-1]
+    sums, curvatures = bending_sums(graphs[-1], finest.points, unit(finest.facing)), []
+    for times, usual in zip(np.diff(RELIEF_SMOOTHINGS, prepend=0), RELIEF_CURVATURES, strict=True):
+        sums = smoothed(graphs[-1], sums, times)
+        curvatures.append(np.tanh(sums[:, 0] / sums[:, 1] / usual))
+    # Differences between scales keep the bumps and drop the girth, which changes from body to body.
+    relief = -np.diff(curvatures, axis=0).T
+    return tuple(
+        level_of(nodes, cells, patches, graph, relief[finest_cells[nodes]])
+        for (nodes, cells, patches), graph in zip(merges, graphs, strict=True)
+    )
+
+
+def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
+    """Do the per-shape work once, for a shape that will be matched several times.
+
+    With an (n,) boolean mask, only its True vertices take part.
+    """
+    shape = as_shape(shape)
+    if isinstance(shape, Prepared) and mask is None:
+        return shape
+    surface = surface_of(shape, None if mask is None else checked_mask(mask, shape))
+    samples = farthest_points(surface.geodesic, LEVEL_NODES[-1], 0)
+    sampling = sampling_of(surface, samples[:SAMPLES])
+    return Prepared(
+        **shape.attributes(),
+        surface=surface,
+        sampling=sampling,
+        structures=(sampling.first(FEW_SAMPLES).structure(FEW_RANK), sampling.structure(RANK)),
+        profiles=_profiles(sampling),
+        levels=_levels(surface, samples),
+    )
+
+
+def checked_mask(mask: object, shape: Shape) -> np.ndarray:
+    mask = np.asarray(mask)
+    if mask.shape != (len(shape.vertices),) or not np.isin(mask, (0, 1)).all():
+        raise InputError(f"{shape.name}: its mask must be True or False for each of its {len(shape.vertices)} vertices")
+    if mask.sum() < 3:
+        raise InputError(f"{shape.name}: its mask leaves no surface; mark the vertices that take part as True")
+    return mask.astype(bool)

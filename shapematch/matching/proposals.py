@@ -1,0 +1,69 @@
+"""Plans worth trying: Gromov-Wasserstein from many starts on a few samples, and the best of them on more."""
+
+import numpy as np
+import torch
+
+from shapematch.matching.prepared import FEW_SAMPLES, Prepared
+from shapematch.transport.multistart import balanced, descend, extremity_pairings, losses
+
+STARTS = 32
+FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.012, 0.003, 10), np.geomspace(0.003, 0.001, 4)
+DISTINCT = 0.08  # mean distance between two plans' images, over the shape's mean distance
+HALF_TURNS = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], np.float32)
+
+
+def _squared_gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """(..., n, m) between (..., n, d) and (..., m, d) rows."""
+    own = (ours**2).sum(axis=-1)[..., :, None] + (theirs**2).sum(axis=-1)[..., None, :]
+    return own - 2 * ours @ theirs.swapaxes(-1, -2)
+
+
+def _start_costs(source: Prepared, target: Prepared, mirrored: bool) -> np.ndarray:
+    """(starts, n, m): ways to pair the extremities, and ways to line up the principal axes."""
+    ours, theirs = (shape.sampling.distances[:FEW_SAMPLES, :FEW_SAMPLES] for shape in (source, target))
+    pairings = extremity_pairings(ours, theirs, STARTS)
+    count = pairings.shape[1]
+    by_extremities = _squared_gaps(ours[:, :count], theirs[pairings].swapaxes(1, 2)) / count
+    ours, theirs = (shape.surface.patches.points[shape.sampling.patches[:FEW_SAMPLES]] for shape in (source, target))
+    by_axes = 2 * _squared_gaps(ours * HALF_TURNS[:, None] * (-1 if mirrored else 1), theirs)
+    return np.concatenate([by_extremities, by_axes], dtype=np.float32)
+
+
+def _distinct(
+    plans: torch.Tensor, scores: torch.Tensor, weights: torch.Tensor, distances: np.ndarray, keep: int
+) -> list[int]:
+    images, shares, kept = plans.argmax(2).cpu().numpy(), weights.cpu().numpy(), []
+    for index in scores.argsort(stable=True).tolist():
+        if len(kept) < keep and (distances[images[index], images[kept]] @ shares > DISTINCT).all():
+            kept.append(index)
+    return kept
+
+
+def proposed_plans(
+    source: Prepared,
+    target: Prepared,
+    features: list[np.ndarray] | None,
+    mirrored: bool,
+    keep: int,
+    device: torch.device,
+) -> np.ndarray:
+    """(at most `keep`, n, m) distinct plans between the shapes' samples, best first."""
+    few, many = (part.to(device) for part in source.structures)
+    their_few, their_many = (part.to(device) for part in target.structures)
+    if mirrored:
+        few, many = few.mirrored(), many.mirrored()
+    rows, columns = len(few.weights), len(their_few.weights)
+    gain = -torch.from_numpy(_start_costs(source, target, mirrored)).to(device)
+    bonus = None if features is None else -torch.from_numpy(_squared_gaps(*features)).to(device)
+    few_bonus = None if bonus is None else bonus[:rows, :columns]
+    if few_bonus is not None:
+        gain += few_bonus
+    plans, _ = balanced(gain, few.weights, their_few.weights, 0.02, gain.new_zeros(len(gain), 1, columns), 15)
+    plans = descend(few, their_few, plans, FIRST_EPSILONS, bonus=few_bonus)
+    scores = losses(few, their_few, plans) - (0 if few_bonus is None else (plans * few_bonus).sum((1, 2)))
+    plans = plans[_distinct(plans, scores, few.weights, target.sampling.distances, keep)]
+
+    ours, theirs = (torch.from_numpy(shape.sampling.parents(FEW_SAMPLES)).to(device) for shape in (source, target))
+    plans = plans[:, ours][:, :, theirs] * (many.weights / few.weights[ours])[:, None]
+    plans *= their_many.weights / their_few.weights[theirs]
+    return descend(many, their_many, plans, LAST_EPSILONS, bonus=bonus).cpu().numpy()

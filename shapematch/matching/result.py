@@ -1,0 +1,200 @@
+"""What `match` returns."""
+
+import io
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from shapematch.errors import InputError
+from shapematch.geometry.closest import closest_points, nearest_corners, walk_to_closest, weight_matrix
+from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.repair import weld
+from shapematch.io import as_shape
+from shapematch.io.atomic import PathLike
+from shapematch.matching.inversion import inverted, size_of
+from shapematch.shape import Shape
+from shapematch.transport import Coupling
+
+POOR_CONFIDENCE = 0.35
+
+
+def checked_map(vertex_map: object, source: Shape, target: Shape, name: str) -> np.ndarray:
+    values = np.asarray(vertex_map)
+    if values.shape != (len(source.vertices),) or values.dtype.kind not in "iuf" or (values != np.round(values)).any():
+        raise InputError(
+            f"{name}: give one whole number for each of the {len(source.vertices)} vertices of {source.name}"
+        )
+    if not 0 <= values.min() <= values.max() < len(target.vertices):
+        raise InputError(f"{name}: {target.name} has the vertices 0 to {len(target.vertices) - 1} only; count from 0")
+    return values.astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Match:
+    """A map from every vertex of the source to a point on the target. Both sides are in file order."""
+
+    source: Shape
+    target: Shape
+    matrix: sparse.csr_array  # (n_source, n_target) barycentric weights
+    deformed: np.ndarray  # (n_source, 3) the source fitted to the target, not projected onto it
+    confidence: np.ndarray  # (n_source,) in [0, 1]
+    matched: np.ndarray  # (n_source,) False where the target has no counterpart
+    _: KW_ONLY
+    mirrored: bool = False
+    method: str = "given"
+    coupling: Coupling | None = None  # the plan that the map grew from; None for a map that was given
+    pins: np.ndarray = field(default_factory=lambda: np.empty((0, 2, 3)))  # (k, 2, 3) positions on either side
+    repairs: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())  # what was mended in the source, and in the target
+    find_alternatives: Callable[[], list["Match"]] = list
+
+    @classmethod
+    def from_map(cls, source: object, target: object, vertex_map: ArrayLike) -> "Match":
+        """Wrap a 0-based map from any tool. It is taken on trust: its confidence is 1 throughout."""
+        source, target = as_shape(source, "source"), as_shape(target, "target")
+        images = checked_map(vertex_map, source, target, "vertex_map")
+        matrix = weight_matrix(images[:, None], np.ones((len(images), 1)), len(target.vertices))
+        return cls(source, target, matrix, target.vertices[images], np.ones(len(images)), np.ones(len(images), bool))
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """(n_source, 3) on the target."""
+        return self.matrix @ self.target.vertices
+
+    @cached_property
+    def vertex_map(self) -> np.ndarray:
+        """(n_source,) the target vertex nearest to each point, of those that it lies between."""
+        return nearest_corners(self.matrix, self.target.vertices, self.points)
+
+    @cached_property
+    def alternatives(self) -> list["Match"]:
+        """Other plausible matches, such as a symmetry gives, best first. They are finished when first asked for."""
+        return self.find_alternatives()
+
+    @property
+    def poor(self) -> bool:
+        """Whether the shapes seem to have too little in common for the map to mean much."""
+        return not self.matched.any() or bool(np.median(self.confidence[self.matched]) < POOR_CONFIDENCE)
+
+    def inverse(self) -> "Match":
+        """The match from the target to the source."""
+        return self._inverse
+
+    @cached_property
+    def _inverse(self) -> "Match":
+        matrix, deformed, matched = inverted(
+            self.source, self.target, self.deformed, self.vertex_map, self.matched, self.mirrored
+        )
+        plan = self.coupling
+        back = Match(
+            self.target,
+            self.source,
+            matrix,
+            deformed,
+            np.clip(matrix @ self.confidence, 0, 1) * matched,
+            matched,
+            mirrored=self.mirrored,
+            method=self.method,
+            coupling=plan and Coupling(plan.plan.T, plan.target, plan.source, plan.target_samples, plan.source_samples),
+            pins=self.pins[:, ::-1],
+            repairs=self.repairs[::-1],
+            find_alternatives=lambda: [other.inverse() for other in self.alternatives],
+        )
+        vars(back)["_inverse"] = self
+        return back
+
+    def transfer_points(self, points: ArrayLike) -> np.ndarray:
+        """(..., 3) points on the source, to points on the target. A missing (NaN) point stays missing."""
+        given = np.asarray(points)
+        if given.shape[-1:] != (3,) or given.dtype.kind not in "iuf":
+            raise InputError(f"points: shape {given.shape}; give a (k, 3) array of positions on {self.source.name}")
+        flat = given.reshape(-1, 3).astype(np.float64)
+        known, moved = np.isfinite(flat).all(axis=1), np.full(flat.shape, np.nan)
+        if known.any():
+            moved[known] = self._transferred(flat[known])
+        return moved.reshape(given.shape)
+
+    def _transferred(self, points: np.ndarray) -> np.ndarray:
+        vertices = self.target.vertices
+        weights = closest_points(self.source.vertices, self.source.faces, points)
+        faces, welded, _ = weld(vertices, self.target.faces)
+        starts = welded[self.vertex_map[nearest_corners(weights, self.source.vertices, points)]][:, None]
+        moved = (
+            weight_matrix(*walk_to_closest(vertices, faces, weights @ self.points, starts, 64), len(vertices))
+            @ vertices
+        )
+        if len(self.pins):
+            gaps, pins = nearest_points(self.pins[:, 0], points)
+            on_pin = gaps < 1e-6 * size_of(self.source)
+            moved[on_pin] = self.pins[pins[on_pin], 1]
+        return moved
+
+    def to_source(self, values: ArrayLike) -> np.ndarray:
+        """(n_target, ...) values, to (n_source, ...). Floats are blended; labels and whole numbers never are."""
+        given = np.asarray(values)
+        if given.shape[:1] != (len(self.target.vertices),):
+            count = len(self.target.vertices)
+            raise InputError(
+                f"values: shape {given.shape}; give a row for each of the {count} vertices of {self.target.name}"
+            )
+        if given.dtype.kind not in "fc":
+            return given[self.vertex_map]
+        return (self.matrix @ given.reshape(len(given), -1)).reshape(-1, *given.shape[1:])
+
+    def to_target(self, values: ArrayLike) -> np.ndarray:
+        """(n_source, ...) values, to (n_target, ...)."""
+        return self.inverse().to_source(values)
+
+    def save(self, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+        """Write an .npz that holds both shapes, so it stands alone; `load_match` reads it."""
+        from shapematch.matching.storage import save_match
+
+        save_match(self, path, inputs)
+
+    def summary(self) -> str:
+        """A few lines for a person to read."""
+        sides = (f"{shape.name} ({len(shape.vertices):,} vertices)" for shape in (self.source, self.target))
+        lines = [" -> ".join(sides)]
+        if self.matched.any() and self.method != "given":
+            lines.append(f"confidence: {np.median(self.confidence[self.matched]):.2f} (median, from 0 to 1)")
+        if not self.matched.all():
+            lines.append(f"no counterpart: {(~self.matched).sum():,} source vertices ({1 - self.matched.mean():.0%})")
+        if self.mirrored:
+            lines.append("mirrored: the target matches the source's mirror image")
+        for shape, repairs in zip((self.source, self.target), self.repairs, strict=True):
+            lines += [f"repaired {shape.name}, in memory only: {'; '.join(repairs)}"] if repairs else []
+        if self.poor:
+            lines.append("this match is poor: the shapes seem to have little in common; check it, or add pins")
+        return "\n".join(lines)
+
+    def picture(self, size: tuple[int, int] = (1400, 700)) -> np.ndarray:
+        """(height, width, 3) uint8: both shapes side by side in matching colours, grey where there is no counterpart."""
+        from shapematch.render import MISSING, position_colors, render_pair
+
+        colors, back = position_colors(self.source), self.inverse()
+        ours, theirs = (
+            np.where(self.matched[:, None], colors, MISSING),
+            np.where(back.matched[:, None], back.to_source(colors), MISSING),
+        )
+        names = self.source.name, self.target.name
+        return render_pair(
+            self.source, self.target, ours, theirs, vertex_map=self.vertex_map, captions=names, size=size
+        )
+
+    def __repr__(self) -> str:
+        return f"Match: {self.summary()}"
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it."""
+        import base64
+        import html
+
+        from PIL import Image
+
+        encoded = io.BytesIO()
+        Image.fromarray(self.picture((900, 450))).save(encoded, "PNG")
+        picture = base64.b64encode(encoded.getvalue()).decode()
+        return f'<img alt="both shapes in matching colours" src="data:image/png;base64,{picture}"><pre>{html.escape(self.summary())}</pre>'
