@@ -1,0 +1,1 @@
+from .errors import geodesic_error as geodesic_error
