@@ -36,6 +36,8 @@ def matches(monkeypatch):
         names.append(target.name)
         return SimpleNamespace(
             transfer_points=lambda points: closest_points(source.vertices, FACES, points) @ target.vertices,
+            points=target.vertices,
+            mirrored=False,
             confidence=np.full(9, 0.2 if target.name == "odd" else 0.9),
             matched=(np.arange(9) != 4) | (target.name != "roofless"),
         )

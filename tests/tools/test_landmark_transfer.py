@@ -1,8 +1,11 @@
 import numpy as np
+import pytest
 
+from shapematch import Shape
 from shapematch.figures import figure
 from shapematch.tools.landmarks import transfer_landmarks
 from shapematch.tools.landmarks.placement import diagonal, on_surface
+from shapematch.tools.landmarks.settling import cut_patches, settle
 
 
 def test_landmarks_land_on_the_surface_near_their_true_places():
@@ -13,3 +16,21 @@ def test_landmarks_land_on_the_surface_near_their_true_places():
     assert np.abs(on_surface(target.shape, points) - points).max() < 1e-9 * size
     to_vertices = np.linalg.norm(points[:, None] - target.shape.vertices, axis=2).min(axis=1)
     assert np.median(to_vertices) > 1e-4 * size
+
+
+@pytest.mark.parametrize(("mirrored", "inside_out"), [(False, False), (True, False), (False, True)])
+def test_a_patch_finds_its_bump_where_the_match_missed_it(mirrored, inside_out):
+    x, y = np.indices((120, 120)).reshape(2, -1) / 120
+    corners = np.arange(120 * 120).reshape(120, 120)[:-1, :-1].reshape(-1, 1)
+    faces = (corners + np.array([0, 120, 121, 0, 121, 1])).reshape(-1, 3)
+
+    def sheet(peak):
+        return np.column_stack([x, y, 0.04 * np.exp(-((x - peak) ** 2 + (y - 0.5) ** 2) / 0.03**2)])
+
+    def moved(points):
+        return 3 * points[..., [1, 2, 0]] * [-1 if mirrored else 1, 1, 1] + 100
+
+    template, peak = Shape(sheet(0.5), faces), np.array([[0.5, 0.5, 0.04]])
+    target = Shape(moved(sheet(0.52)), faces[:, ::-1] if inside_out else faces)
+    settled = settle(cut_patches(template, peak), moved(template.vertices), moved(peak), target, mirrored)
+    assert np.linalg.norm(settled - moved(np.array([0.52, 0.5, 0.04]))) < 0.2 * 3 * 0.02

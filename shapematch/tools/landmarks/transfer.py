@@ -15,6 +15,7 @@ from shapematch.shape import Shape
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
 from shapematch.tools.landmarks.pairing import points_in_order_of
 from shapematch.tools.landmarks.placement import on_surface, place_landmarks
+from shapematch.tools.landmarks.settling import Patches, cut_patches, settle
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,10 @@ class Template:
     def nearest_vertices(self) -> np.ndarray:
         """Of the landmarks that are present."""
         return nearest_points(self.shape.vertices, self.landmarks.points[self.landmarks.present])[1]
+
+    @cached_property
+    def patches(self) -> Patches:
+        return cut_patches(self.shape, self.landmarks.points[self.landmarks.present])
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +92,15 @@ def estimate(templates: Sequence[Template], target: Shape, options: dict[str, An
     has_landmark = np.array([template.landmarks.present for template in templates])
     for row, (template, present) in enumerate(zip(templates, has_landmark, strict=True)):
         result = matching.match(template.prepared, target, **options)
-        opinions[row, present] = result.transfer_points(template.landmarks.points[present])
+        found = result.transfer_points(template.landmarks.points[present])
+        # A cloud has no normals to fit by, and pins are to be met exactly.
+        if len(template.shape.faces) and len(target.faces) and options.get("pins") is None:
+            found = settle(template.patches, result.points, found, target, result.mirrored)
+        opinions[row, present] = found
         confidence[row, present] = result.confidence[template.nearest_vertices]
         is_matched[row, present] = result.matched[template.nearest_vertices]
     opinions[~is_matched] = np.nan
+    opinions = on_surface(target, opinions.reshape(-1, 3)).reshape(opinions.shape)
     points = geometric_median(opinions)
     points[2 * is_matched.sum(axis=0) < has_landmark.sum(axis=0)] = np.nan  # most say that the part is not there
     if len(templates) > 1:

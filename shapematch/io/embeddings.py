@@ -1,0 +1,89 @@
+"""Tables of vectors: word2vec text (as fastText and GloVe write it too) and NumPy's .npy."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.io.checks import Unusable
+from shapematch.io.text import CUT_SHORT, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """(n, d) vectors in file order, with their n words; a .npy file has none. Goes wherever an array goes."""
+
+    vectors: np.ndarray
+    words: tuple[str, ...] | None = None
+
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.vectors, dtype, copy=copy)
+
+
+def load_embeddings(path: str | PathLike[str], limit: int | None = None) -> Embeddings:
+    """Read a .npy table, or UTF-8 text with a word and its numbers on each line; at most the first `limit` rows."""
+    path = Path(path)
+    if limit is not None and limit < 1:
+        raise InputError(f"limit={limit}: give a number of rows above 0")
+    try:
+        table = _read_array(path, limit) if path.suffix.lower() == ".npy" else _read_words(path, limit)
+        if not table.vectors.size:
+            raise Unusable("holds no vectors; check that it is the right file")
+        if not (finite := np.isfinite(table.vectors).all(axis=1)).all():
+            raise Unusable(f"vector {finite.argmin() + 1} has a NaN or infinite value; remove it")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from error
+    except Unusable as error:
+        raise InputError(f"{path}: {error}") from error
+    return table
+
+
+def _read_array(path: Path, limit: int | None) -> Embeddings:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise Unusable("is not a whole .npy array of numbers; write it again with numpy.save") from error
+    if array.ndim != 2 or array.dtype.kind not in "fiu":
+        raise Unusable(f"holds {array.dtype} of shape {array.shape}; save an (n, d) array of real numbers")
+    return Embeddings(np.array(array[:limit], np.result_type(array.dtype, np.float32)))
+
+
+def _read_words(path: Path, limit: int | None) -> Embeddings:
+    # As bytes: words may hold any Unicode space, and some tools cut a long word in the middle of a character.
+    with path.open("rb") as file:
+        lines = (line for line in chain([file.readline().removeprefix(codecs.BOM_UTF8)], file) if line.strip())
+        first = next(lines, b"")
+        fields = first.split()
+        if len(fields) == 2 and all(map(bytes.isdigit, fields)):
+            count, dimension = map(int, fields)
+            table = _parse(islice(lines, limit), dimension)
+            if len(table.vectors) < min(count, limit or count):
+                raise Unusable(f"announces {count} words but has {len(table.vectors)}; {CUT_SHORT}")
+            return table
+        return _parse(islice(chain([first], lines), limit) if first else (), len(fields) - 1)
+
+
+def _parse(lines: Iterable[bytes], dimension: int) -> Embeddings:
+    words, vectors = [], []
+    for line in lines:
+        word, *values = line.rsplit(None, min(dimension, len(line)))
+        vector, word_ends = _numbers(values), word.split()[1:][-1:]
+        # A word may have spaces in it, but one that ends in a number is a line with too many.
+        if vector is None or len(vector) != dimension or (word_ends and _numbers(word_ends) is not None):
+            fix = "save it as word2vec text in UTF-8, separated by spaces"
+            raise Unusable(f"the line {quoted(line)} is not a word and {dimension} numbers; {fix}")
+        words.append(word.strip().decode(errors="replace"))
+        vectors.append(vector)
+    return Embeddings(np.array(vectors, np.float32), tuple(words))
+
+
+def _numbers(fields: list[bytes]) -> np.ndarray | None:
+    try:
+        return np.fromiter(map(float, fields), np.float32, len(fields)) if fields else None
+    except ValueError:
+        return None
