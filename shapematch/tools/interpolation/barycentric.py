@@ -1,0 +1,26 @@
+"""Where a transport plan sends the source's vertices."""
+
+import numpy as np
+
+from shapematch.geometry.surface import Surface
+from shapematch.matching import Match
+from shapematch.tools.interpolation.nodes import nodes_at
+from shapematch.tools.interpolation.placement import placement_of
+
+
+def is_read_from_plan(result: Match) -> bool:
+    """Whether no fit followed the coupling. Once one has, the map itself is the finer coupling."""
+    return result.coupling is not None and np.allclose(result.deformed, result.points, rtol=1e-12, atol=0)
+
+
+def projected_vertices(result: Match, surface: Surface) -> np.ndarray:
+    """(n_source, 3) in the target's frame. Sample i goes to Σ_j T_ij y_j / Σ_j T_ij, with its surroundings."""
+    coupling, vertices = result.coupling, result.source.vertices
+    assert coupling is not None and coupling.source_samples is not None
+    masses = np.asarray(coupling.plan.sum(axis=1), np.float64).ravel()
+    sent = masses > 0
+    samples = coupling.source_samples[sent]
+    images = (coupling.plan @ result.target.vertices[coupling.target_samples])[sent] / masses[sent, None]
+    aligned = placement_of(vertices[samples], images, masses[sent], result.mirrored)(vertices)
+    nodes = nodes_at(surface, vertices, samples)
+    return aligned + np.einsum("nk,nkd->nd", nodes.weights, (images - aligned[samples])[nodes.steering])

@@ -1,0 +1,126 @@
+"""The set-up for a run of poses, done once, and any frame of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from shapematch.errors import InputError
+from shapematch.geometry.measures import mean_by
+from shapematch.geometry.rigid import Similarity
+from shapematch.geometry.surface import Surface, surface_of
+from shapematch.matching import Match
+from shapematch.shape import Shape
+from shapematch.tools.interpolation.arap import RigidBlend, arap_nodes
+from shapematch.tools.interpolation.barycentric import is_read_from_plan, projected_vertices
+from shapematch.tools.interpolation.nodes import Nodes
+from shapematch.tools.interpolation.placement import placement_of
+from shapematch.tools.transfer import landed_vertices
+
+METHODS = "arap", "barycentric"
+
+# Poses that differ by less than all of these are taken to share a frame: degrees, a ratio of sizes, and √area.
+SHARED_TURN, SHARED_SCALE, SHARED_SHIFT = 45.0, 1.5, 1.0
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"method: there is no interpolation {method!r}; choose from {', '.join(METHODS)}")
+
+
+def _placement(surface: Surface, nodes: Nodes, start: np.ndarray, end: np.ndarray, mirrored: bool) -> Similarity:
+    """Between the cells' centres, which a rough map disturbs far less than single vertices."""
+    count, areas = nodes.graph.size, surface.patches.areas + 1e-12
+    before, after = (mean_by(nodes.cells, pose[surface.patches.origin], areas, count) for pose in (start, end))
+    return placement_of(before, after, np.bincount(nodes.cells, areas, count), mirrored, nodes.graph.links())
+
+
+def _shares_frame(motion: Similarity, surface: Surface) -> bool:
+    centre = surface.frame.inverse().shift
+    return bool(
+        np.trace(motion.rotation) > 1 + 2 * np.cos(np.radians(SHARED_TURN))
+        and 1 / SHARED_SCALE < motion.scale < SHARED_SCALE
+        and np.linalg.norm(motion(centre) - centre) * surface.frame.scale < SHARED_SHIFT
+    )
+
+
+@dataclass(frozen=True)
+class _Step:
+    """From one pose to the next: a change of shape about the origin, while the whole turns, grows and travels."""
+
+    blend: Callable[[float], np.ndarray]
+    turn: np.ndarray  # (3,) rotation vector
+    scale: float
+    centres: tuple[np.ndarray, np.ndarray]
+
+    def __call__(self, t: float) -> np.ndarray:
+        linear = (1 - t + t * self.scale) * Rotation.from_rotvec(t * self.turn).as_matrix()
+        return self.blend(t) @ linear.T + ((1 - t) * self.centres[0] + t * self.centres[1])
+
+
+def _step(surface: Surface, nodes: Nodes, start: np.ndarray, end: np.ndarray, method: str) -> _Step:
+    motion = _placement(surface, nodes, start, end, False)
+    centre = np.average(start[surface.patches.origin], axis=0, weights=surface.patches.areas)
+    before, after = start - centre, motion.inverse()(end) - centre
+    blend = RigidBlend(surface, nodes, before, after) if method == "arap" else lambda t: (1 - t) * before + t * after
+    return _Step(blend, Rotation.from_matrix(motion.rotation).as_rotvec(), motion.scale, (centre, motion(centre)))
+
+
+class Morph:
+    """Every pose from a match's source (t = 0) to its target (t = 1), on the source's mesh.
+
+    Given several matches from one source, t runs through their targets in turn: the k-th is reached at t = k.
+    With `align`, each target is first brought to the source's place, heading and size; None does that only to targets
+    that seem not to share the source's frame. No motion leads to a mirror image, so a mirrored target always is.
+    """
+
+    def __init__(self, results: Match | Sequence[Match], method: str = "arap", align: bool | None = False) -> None:
+        check_method(method)
+        results = list(results) if isinstance(results, list | tuple) else [results]  # type: ignore[list-item]
+        if not results or not all(isinstance(result, Match) for result in results):
+            raise InputError("result: is not a match; give what `match` or `load_match` returns")
+        source = results[0].source
+        surface = surface_of(source)
+        nodes = arap_nodes(surface, source.vertices)
+        poses, aligned = [source.vertices], []
+        for result in results:
+            if not np.array_equal(result.source.vertices, source.vertices):
+                raise InputError(f"{result.source.name}: is not {source.name}; match one source to each of the poses")
+            through_plan = method == "barycentric" and is_read_from_plan(result)
+            end = projected_vertices(result, surface) if through_plan else landed_vertices(result)
+            motion = _placement(surface, nodes, source.vertices, end, result.mirrored)
+            aligned.append(result.mirrored or (not _shares_frame(motion, surface) if align is None else align))
+            poses.append(motion.inverse()(end) if aligned[-1] else end)
+        self.source: Shape = source.replace(skin=None, morphs={})  # a rig holds for its own rest pose only
+        self.aligned = tuple(aligned)  # for each target, whether it was moved into the source's frame
+        self._poses = poses
+        self._steps = [_step(surface, nodes, *poses[k : k + 2], method) for k in range(len(results))]
+
+    def vertices(self, t: float) -> np.ndarray:
+        """(n_source, 3) at t."""
+        if not isinstance(t, Real) or not 0 <= float(t) <= len(self._steps):
+            raise InputError(f"t: {t!r} is not between the poses; give a number from 0 to {len(self._steps)}")
+        pose, rest = divmod(float(t), 1)
+        return self._steps[int(pose)](rest) if rest else self._poses[int(pose)].copy()
+
+    def shape(self, t: float) -> Shape:
+        """The source, with its polygons, UVs and colours, at t."""
+        return self.source.with_vertices(self.vertices(t))
+
+    def times(self, count: int) -> np.ndarray:
+        """Values of t for `count` frames from each pose to the next, both included."""
+        return np.linspace(0, len(self._steps), len(self._steps) * (count - 1) + 1)
+
+
+def interpolate(result: Match, t: float, method: str = "arap", align: bool | None = False) -> Shape:
+    """The source at t = 0, the source's mesh on the target at t = 1, and poses between. See `Morph`.
+
+    The set-up is kept with the match, so further calls cost only their own frame.
+    """
+    check_method(method)
+    kept = vars(result).setdefault("_morphs", {}) if isinstance(result, Match) else {}
+    if (method, align) not in kept:
+        kept[method, align] = Morph(result, method, align)
+    return kept[method, align].shape(t)

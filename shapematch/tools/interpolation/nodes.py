@@ -1,0 +1,62 @@
+"""A bounded number of nodes that steer every vertex, whatever the shape's size and state of repair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapematch.geometry.graph import Graph, link_graph
+from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.surface import Surface
+from shapematch.jit import kernel
+
+STEERING = 4  # nodes to a vertex
+
+
+@dataclass(frozen=True)
+class Nodes:
+    graph: Graph  # nodes are neighbours where their cells touch
+    cells: np.ndarray  # (patches,) the node nearest to each patch along the surface
+    steering: np.ndarray  # (n, STEERING) nodes for each vertex of the file
+    weights: np.ndarray  # (n, STEERING), rows sum to 1; a vertex that is a node follows that node alone
+
+
+@kernel
+def _shepard_weights(
+    graph: Graph, places: np.ndarray, owners: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(1/d − 1/r)² for the nearest of each point's own node and its neighbours, with r the distance to the next one.
+
+    A node's weight has fallen to zero by the time that another takes its place, so the blend has no steps.
+    """
+    indptr, indices, _ = graph
+    steering, weights = np.empty((len(points), STEERING), np.int32), np.empty((len(points), STEERING))
+    nearest, closeness = np.empty(STEERING + 2, np.int32), np.empty(STEERING + 2)
+    for point in range(len(points)):
+        own = owners[point]
+        nearest[:], closeness[:] = own, 0.0
+        for slot in range(indptr[own] - 1, indptr[own + 1]):
+            node = own if slot < indptr[own] else indices[slot]
+            gap = 1e-24
+            for axis in range(3):
+                gap += (points[point, axis] - places[node, axis]) ** 2
+            value, rank = 1 / np.sqrt(gap), STEERING + 1
+            while rank and closeness[rank - 1] < value:
+                nearest[rank], closeness[rank] = nearest[rank - 1], closeness[rank - 1]
+                rank -= 1
+            nearest[rank], closeness[rank] = node, value
+        total = 0.0
+        for rank in range(STEERING):
+            steering[point, rank] = nearest[rank]
+            weights[point, rank] = (closeness[rank] - closeness[STEERING]) ** 2 + 1e-30
+            total += weights[point, rank]
+        for rank in range(STEERING):
+            weights[point, rank] /= total
+    return steering, weights
+
+
+def nodes_at(surface: Surface, vertices: np.ndarray, chosen: np.ndarray) -> Nodes:
+    """Nodes at the (k,) chosen ones of the file's vertices."""
+    graph, points = surface.patches.graph(), surface.frame(vertices)
+    cells = nearest_sources(graph, surface.patch_of[chosen])[1]
+    between = link_graph(points[chosen], cells[graph.links()])
+    return Nodes(between, cells, *_shepard_weights(between, points[chosen], cells[surface.patch_of], points))
