@@ -25,7 +25,7 @@ class Coupling:
 
     @cached_property
     def loss(self) -> float:
-        """The GW loss in the two spaces' own distances: exact up to 6,000 points a side, estimated by sampling above."""
+        """The GW loss in the spaces' own distances: exact up to 6,000 points a side, estimated by sampling above."""
         return gw_loss(self.plan, self.source, self.target)
 
     @cached_property

@@ -1,11 +1,13 @@
 """The Gromov-Wasserstein loss Σ (C[i,k] − D[j,l])² T[i,j] T[k,l] (Mémoli 2011), with no ½ and no root."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
 from .space import Space
 
-Plan = np.ndarray | sparse.sparray
+Plan: TypeAlias = np.ndarray | sparse.sparray
 
 EXACT_POINTS = 6_000
 """Above this many points on either side the loss is estimated."""

@@ -15,7 +15,7 @@ _ASYMMETRY_ALLOWED = 0.1
 class Space:
     """n weighted points, given by (n, d) coordinates, by (n, n) distances, or by both.
 
-    Without `distances` the metric is the plain Euclidean one. Weights are uniform by default and are scaled to sum to 1.
+    Without `distances` the metric is plain Euclidean. Weights are uniform by default and are scaled to sum to 1.
     """
 
     points: np.ndarray | None

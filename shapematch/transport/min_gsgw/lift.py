@@ -1,0 +1,92 @@
+"""Distance profiles: coordinates for a point that are read from its distances to the anchors, so no frame enters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.transport.space import Space
+
+DIMENSION = 16
+_CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Lift:
+    """x ↦ (exp(−distances from x to the k anchors / scale) − mean) @ matrix, a point of the lifted space.
+
+    `anchors` are rows of the space that it was trained on; `anchor_points` their coordinates, if its metric is
+    Euclidean.
+    """
+
+    anchors: np.ndarray
+    anchor_points: np.ndarray | None
+    scale: float
+    mean: np.ndarray
+    matrix: np.ndarray
+
+    def profiles(self, distances: np.ndarray) -> np.ndarray:
+        """(n, k) float32 from (n, k) distances to the anchors."""
+        profiles = (distances / -self.scale).astype(np.float32)
+        return np.subtract(np.exp(profiles, out=profiles), self.mean, out=profiles)
+
+    def from_distances(self, distances: np.ndarray) -> np.ndarray:
+        """(n, dimension) float32 from (n, k) distances to the anchors."""
+        return self.profiles(distances) @ self.matrix
+
+    def __call__(self, space: Space) -> np.ndarray:
+        """(n, dimension) float32. A space with its own distances must have the anchors in the rows they had."""
+        chunks = [slice(start, start + _CHUNK) for start in range(0, len(space), _CHUNK)]
+        if space.distances is not None:
+            if len(space) <= self.anchors.max():
+                raise InputError("slicer: these distances lack its anchors; keep the trained points first, in order")
+            return np.concatenate([self.from_distances(space.between(rows, self.anchors)) for rows in chunks])
+        assert space.points is not None
+        if self.anchor_points is None:
+            raise InputError("slicer: it was trained on distances, not coordinates; pass Space(distances=...)")
+        if space.points.shape[1] != self.anchor_points.shape[1]:
+            trained, given = self.anchor_points.shape[1], space.points.shape[1]
+            raise InputError(f"slicer: trained on {trained} dimensions and given {given}; pass more of the same spaces")
+        from scipy.spatial.distance import cdist
+
+        return np.concatenate([self.from_distances(cdist(space.points[rows], self.anchor_points)) for rows in chunks])
+
+
+def profile_lift(space: Space, distances: np.ndarray, anchors: np.ndarray, rows: np.ndarray) -> Lift:
+    """The lift whose matrix is the identity. `space` is the given `rows` of the input, and `anchors` are rows of it."""
+    scale = float(space.weights @ distances @ space.weights) or 1.0
+    mean = (space.weights @ np.exp(distances[:, anchors] / -scale)).astype(np.float32)
+    points = None if space.distances is not None or space.points is None else space.points[anchors]
+    return Lift(rows[anchors], points, scale, mean, np.eye(len(anchors), dtype=np.float32))
+
+
+def joint_matrices(
+    profiles: tuple[np.ndarray, np.ndarray], weights: tuple[np.ndarray, np.ndarray], plan: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Matrices for both lifts, such that lifted x · lifted y ∝ Σ profile(x)[k]·plan[k, l]·profile(y)[l].
+
+    That product is what a step of GW from the anchor plan would maximise, so near lifted points are a good pair.
+    """
+    (source_root, source_inverse), (target_root, target_inverse) = map(_covariance_root, profiles, weights)
+    left, values, right = np.linalg.svd(source_root.T @ plan @ target_root, full_matrices=False)
+    spread = np.sqrt(values / (values[:DIMENSION].sum() or 1.0))
+    return _padded(source_inverse @ left * spread), _padded(target_inverse @ right.T * spread)
+
+
+def own_matrix(profiles: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The matrix onto one space's own principal components, which knows nothing of the other space."""
+    root, inverse = _covariance_root(profiles, weights)
+    variances = np.square(root).sum(axis=0)
+    return _padded(inverse * np.sqrt(variances / (variances[:DIMENSION].sum() or 1.0)))
+
+
+def _covariance_root(profiles: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(k, r) R with RRᵀ the profiles' covariance, strongest column first, and the (k, r) matrix that whitens them."""
+    values, vectors = np.linalg.eigh((profiles.T * weights) @ profiles)
+    kept = np.flatnonzero(values > 1e-9 * values[-1])[: -4 * DIMENSION - 1 : -1]
+    vectors = vectors[:, kept] * np.where(vectors[0, kept] < 0, -1, 1)
+    return vectors * np.sqrt(values[kept]), vectors / np.sqrt(values[kept])
+
+
+def _padded(matrix: np.ndarray) -> np.ndarray:
+    return np.pad(matrix[:, :DIMENSION], ((0, 0), (0, max(DIMENSION - matrix.shape[1], 0)))).astype(np.float32)
