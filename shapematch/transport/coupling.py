@@ -32,3 +32,7 @@ class Coupling:
     def assignment(self) -> np.ndarray:
         """(n,) the column to which each row sends most mass."""
         return np.asarray(self.plan.argmax(axis=1)).ravel()
+
+    def with_plan(self, plan: Plan) -> "Coupling":
+        """Another plan between the same points, without whatever a solver recorded about this one."""
+        return Coupling(plan, self.source, self.target, self.source_samples, self.target_samples)

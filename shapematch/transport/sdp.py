@@ -1,6 +1,6 @@
 """The semidefinite relaxation of Gromov-Wasserstein (Chen, Nguyen, Koh, Soh 2024): a lower bound, and a plan."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from shapematch.errors import InputError
 
 from . import conditional_gradient
 from .coupling import Coupling
+from .loss import Plan
 from .marginals import checked_plan
 from .options import SDP_ENTRIES
 from .space import Space
@@ -26,6 +27,9 @@ class BoundedCoupling(Coupling):
     def gap(self) -> float:
         """How far above the best possible loss this plan can be. Zero certifies a global optimum."""
         return max(self.loss - self.lower_bound, 0.0)
+
+    def with_plan(self, plan: Plan) -> "BoundedCoupling":
+        return replace(self, plan=plan)
 
 
 def solve(source: Space, target: Space, *, seed: int = 0) -> BoundedCoupling:

@@ -1,6 +1,5 @@
 """The small plan that the lift h starts from: entropic GW between a few anchors of each space, from many starts."""
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -15,44 +14,30 @@ from shapematch.transport.subsets import leading_subset
 
 ANCHORS = 256
 _COARSE_ANCHORS = 96
-_PAIRINGS, _FINALISTS = 32, 6
-_COARSE_EPSILONS, _FINE_EPSILONS = np.geomspace(0.012, 0.003, 10), np.geomspace(0.004, 0.001, 8)
+_COARSE_RANK, _FINE_RANK = 24, 32
+_PAIRINGS, _FINALISTS = 32, 4
+_COARSE_EPSILONS, _FINE_EPSILONS = np.geomspace(0.012, 0.003, 10), np.geomspace(0.004, 0.001, 6)
 
 
-@dataclass(frozen=True, eq=False)
-class Anchors:
-    """k points in farthest-point order, as a space; and a (k, k) table that a mirror negates, if there is one."""
-
-    space: Space
-    orientation: np.ndarray | None = None
-
-    def leading(self, count: int) -> tuple["Anchors", np.ndarray]:
-        """The first few, with the mass of the rest, and the (k,) nearest of them to each anchor."""
-        subset = leading_subset(self.space, count)
-        orientation = None if self.orientation is None else self.orientation[:count, :count]
-        return Anchors(self.space.subset(subset.indices, subset.weights), orientation), subset.cells
-
-    def structure(self, rank: int, device: torch.device) -> multistart.Structure:
-        weights = positive(self.space.weights)
-        return multistart.structure_of(unit_distances(self.space), weights, self.orientation, rank).to(device)
-
-
-def anchor_plan(source: Anchors, target: Anchors, device: torch.device) -> np.ndarray:
-    """The (k, l) plan of least loss. It depends on distances and orientations alone."""
-    (few_source, source_cells), (few_target, target_cells) = (
-        side.leading(_COARSE_ANCHORS) for side in (source, target)
-    )
-    coarse = few_source.structure(24, device), few_target.structure(24, device)
-    gains = torch.tensor(_starting_gains(few_source.space, few_target.space), dtype=torch.float32, device=device)
-    plans = sinkhorn(gains, coarse[0].weights, coarse[1].weights, torch.zeros_like(gains[:, 0]), 0.05, 15)[0]
+def best_anchor_plan(source: Space, target: Space, device: torch.device) -> np.ndarray:
+    """The (k, l) plan of least loss between points in farthest-point order. It depends on their distances alone."""
+    subsets = leading_subset(source, _COARSE_ANCHORS), leading_subset(target, _COARSE_ANCHORS)
+    few = [space.subset(part.indices, part.weights) for space, part in zip((source, target), subsets, strict=True)]
+    coarse = _structure(few[0], _COARSE_RANK, device), _structure(few[1], _COARSE_RANK, device)
+    gains = torch.tensor(_starting_gains(*few), dtype=torch.float32, device=device)
+    plans = sinkhorn(gains, coarse[0].weights, coarse[1].weights, torch.zeros_like(gains[:, 0]), 0.02, 15)[0]
     plans = multistart.descend(*coarse, plans, _COARSE_EPSILONS)
     plans = plans[_distinct(plans, multistart.losses(*coarse, plans))]
 
-    fine = source.structure(48, device), target.structure(48, device)
+    fine = _structure(source, _FINE_RANK, device), _structure(target, _FINE_RANK, device)
     densities = plans / torch.outer(coarse[0].weights, coarse[1].weights)
-    plans = densities[:, source_cells][:, :, target_cells] * torch.outer(fine[0].weights, fine[1].weights)
+    plans = densities[:, subsets[0].cells][:, :, subsets[1].cells] * torch.outer(fine[0].weights, fine[1].weights)
     plans = multistart.descend(*fine, plans, _FINE_EPSILONS)
     return plans[multistart.losses(*fine, plans).argmin()].cpu().numpy().astype(np.float64)
+
+
+def _structure(space: Space, rank: int, device: torch.device) -> multistart.Structure:
+    return multistart.structure_of(unit_distances(space), positive(space.weights), None, rank).to(device)
 
 
 def _starting_gains(source: Space, target: Space) -> np.ndarray:

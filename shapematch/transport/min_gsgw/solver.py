@@ -13,7 +13,7 @@ from shapematch.transport.options import require_count
 from shapematch.transport.space import Space
 from shapematch.transport.subsets import drawn, farthest_subset, leading_subset
 
-from .anchors import ANCHORS, Anchors, anchor_plan
+from .anchors import ANCHORS, best_anchor_plan
 from .growth import TopCuts, grow_tree
 from .lift import joint_matrices, own_matrix, profile_lift
 from .slicer import SlicedCoupling, Slicer, tree_scores
@@ -36,15 +36,15 @@ def solve(
     linear: bool = False,
     dependent: bool = True,
     slicer: Slicer | None = None,
-    orientations: tuple[np.ndarray, np.ndarray] | None = None,
+    anchor_plan: np.ndarray | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> SlicedCoupling:
     """Train for `steps` LapSum steps, with `trials` tries at each cut; or apply a trained `slicer`.
 
     `linear=True` (f is one projection) and `dependent=False` (no h: a slicer for each space) are the paper's ablation.
-    `orientations` are two tables that change sign under a mirror, between each space's first points, which must then
-    be in farthest-point order; with them the plan keeps handedness.
+    An `anchor_plan`, a (k, l) plan between each space's first points, starts h in place of the search for one; the
+    points must then be in farthest-point order.
     """
     require_count(0, steps=steps, trials=trials)
     if slicer is not None:
@@ -52,10 +52,13 @@ def solve(
             raise InputError(f"slicer={slicer!r}: not a trained slicer; pass the .slicer of an earlier coupling")
         return slicer.couple(source, target, trials=trials if dependent else 0, seed=seed)
     rng = np.random.default_rng(seed)
-    source_side, target_side = (
-        _Side(space, orientation, rng)
-        for space, orientation in zip((source, target), orientations or (None, None), strict=True)
-    )
+    counts: tuple[int | None, ...] = None, None
+    if anchor_plan is not None:
+        anchor_plan = np.asarray(anchor_plan, np.float64)
+        counts, most = anchor_plan.shape, [min(len(space), TRAINING_POINTS) for space in (source, target)]
+        if anchor_plan.ndim != 2 or np.greater(anchor_plan.shape, most).any() or not 0 < anchor_plan.sum() < np.inf:
+            raise InputError(f"anchor_plan: give a finite plan of at most {most[0]} by {most[1]}, with some mass")
+    source_side, target_side = _Side(source, counts[0], rng), _Side(target, counts[1], rng)
     training = Training(
         (source_side.profiles, target_side.profiles),
         (positive(source_side.space.weights), positive(target_side.space.weights)),
@@ -63,8 +66,9 @@ def solve(
         linear,
     )
     if dependent:
-        plan = anchor_plan(source_side.anchors, target_side.anchors, choose_device(device))
-        best = _fit_shared(training, plan, steps, trials, seed)
+        if anchor_plan is None:
+            anchor_plan = best_anchor_plan(source_side.anchors, target_side.anchors, choose_device(device))
+        best = _fit_shared(training, anchor_plan, steps, trials, seed)
     else:
         best = _fit_separate(training, steps, trials, rng)
     matrices, top = best.parameters.matrices, best.parameters.top
@@ -79,16 +83,16 @@ def solve(
 class _Side:
     """One space's training points, their distances over the mean, and their profiles to its anchors."""
 
-    def __init__(self, space: Space, orientation: np.ndarray | None, rng: np.random.Generator) -> None:
-        space, rows = drawn(space, _DRAWN_POINTS if orientation is None else len(space), rng)
-        choose = farthest_subset if orientation is None else leading_subset
+    def __init__(self, space: Space, given_anchors: int | None, rng: np.random.Generator) -> None:
+        space, rows = drawn(space, _DRAWN_POINTS if given_anchors is None else len(space), rng)
+        choose = farthest_subset if given_anchors is None else leading_subset
         if len(space) > TRAINING_POINTS:
             subset = choose(space, TRAINING_POINTS)
             space, rows = space.subset(subset.indices, subset.weights), rows[subset.indices]
-        anchors = choose(space, ANCHORS if orientation is None else len(orientation))
+        anchors = choose(space, given_anchors or ANCHORS)
         distances = space.between()
         self.space = space
-        self.anchors = Anchors(space.subset(anchors.indices, anchors.weights), orientation)
+        self.anchors = space.subset(anchors.indices, anchors.weights)
         self.lift = profile_lift(space, distances, anchors.indices, rows)
         self.profiles = self.lift.profiles(distances[:, anchors.indices])
         self.distances = distances / self.lift.scale

@@ -1,0 +1,57 @@
+"""Keep left from right for solvers that see only distances, and so score a mirrored plan as well as the true one."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from shapematch.matching.prepared import Prepared, Sampling
+from shapematch.matching.proposals import proposed_plans
+from shapematch.transport.loss import Plan
+from shapematch.transport.multistart import losses
+
+_PROPOSALS = 6
+
+
+def handedness(plan: Plan, source: Sampling, target: Sampling) -> float:
+    """From −1 to 1: how well the two orientation tables agree under the plan. Negative for a mirrored plan."""
+    sizes = [side.weights @ np.square(side.orientation) @ side.weights for side in (source, target)]
+    agreement = np.einsum("ji,ij->", plan.T @ source.orientation.T, plan @ target.orientation)
+    return float(agreement / (np.sqrt(sizes[0] * sizes[1]) or 1.0))
+
+
+def oriented_plan(source: Prepared, target: Prepared, hands: tuple[bool, ...], device: torch.device) -> np.ndarray:
+    """The many-start plan of least loss between the shapes' own samples; `hands` holds True to allow a mirrored one."""
+    found = []
+    for mirrored in hands:
+        plans = proposed_plans(source, target, None, mirrored, _PROPOSALS, device)
+        structure = source.structures[1].mirrored() if mirrored else source.structures[1]
+        found += zip(losses(structure, target.structures[1], torch.from_numpy(plans)).tolist(), plans, strict=True)
+    return min(found, key=lambda pair: pair[0])[1]
+
+
+def unmirrored(
+    plan: Plan,
+    source: Sampling,
+    target: Sampling,
+    target_shape: Prepared,
+    restart: Callable[[np.ndarray], Plan] | None,
+    device: torch.device,
+) -> Plan:
+    """A mirrored plan, followed by the target's own mirror symmetry; then the solver's `restart` from there.
+
+    The source plays no part in the symmetry, so the result is as good or bad as the solver's own plan.
+    """
+    turned = plan @ (_symmetry(target_shape, target, device) / target.weights[:, None])
+    if restart is not None and handedness(restarted := restart(turned), source, target) > 0:
+        return restarted
+    return max(turned, plan, key=lambda option: handedness(option, source, target))
+
+
+def _symmetry(shape: Prepared, sampling: Sampling, device: torch.device) -> np.ndarray:
+    """The (k, k) plan from the samples to their mirror images on the same shape."""
+    import ot
+
+    nearness = np.exp(-shape.sampling.fields[sampling.patches].astype(np.float64))
+    gains = nearness @ oriented_plan(shape, shape, (True,), device) @ nearness.T
+    return ot.emd(sampling.weights, sampling.weights, gains.max() - gains, numItermax=2**31 - 1)
