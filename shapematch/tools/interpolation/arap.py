@@ -10,30 +10,12 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import splu
 from scipy.spatial.transform import Rotation
 
-from shapematch.geometry.measures import lengths_of, mean_by, sum_by, unit
-from shapematch.geometry.rotations import nearest_rotations
-from shapematch.geometry.sampling import farthest_points
+from shapematch.geometry.measures import lengths_of, mean_by, unit
 from shapematch.geometry.surface import Surface
 from shapematch.jit import kernel
-from shapematch.tools.interpolation.nodes import Nodes, nodes_at
+from shapematch.tools.nodes import Nodes, local_rotations
 
-NODES = 1500
 STRAIN = 0.3  # a link whose ends disagree on it by this share of its length counts a quarter
-
-
-def arap_nodes(surface: Surface, vertices: np.ndarray) -> Nodes:
-    patches = surface.patches
-    return nodes_at(surface, vertices, patches.origin[farthest_points(patches.graph(), NODES, 0)])
-
-
-def _local_rotations(nodes: Nodes, start: np.ndarray, end: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """(k, 3, 3) the best turn from the patches' start to their end, over each node's cell and its neighbours'."""
-    count, (indptr, indices, _) = nodes.graph.size, nodes.graph
-    start, end = (np.column_stack([points, np.ones(len(points))]) for points in (start, end))
-    own = sum_by(nodes.cells, np.einsum("n,na,nb->nab", areas, end, start), count).reshape(count, 16)
-    sums = (own + sparse.csr_array((np.ones(len(indices)), indices, indptr), (count, count)) @ own).reshape(-1, 4, 4)
-    covariances = sums[:, :3, :3] - sums[:, :3, 3:] * sums[:, 3:, :3] / sums[:, 3:, 3:]
-    return nearest_rotations(covariances / (lengths_of(covariances.reshape(count, 9))[:, None, None] + 1e-300))
 
 
 def _unwrapped_turns(rotations: np.ndarray, links: np.ndarray) -> np.ndarray:
@@ -80,7 +62,7 @@ class RigidBlend:
         poses = start[surface.patches.origin], end[surface.patches.origin]
         self._shares = np.bincount(nodes.cells, areas, count) / areas.sum()
         self._centres = [mean_by(nodes.cells, pose, areas, count) for pose in poses]
-        self._rotations = _local_rotations(nodes, *poses, areas)
+        self._rotations = local_rotations(nodes, *poses, areas)
         self._turns = _unwrapped_turns(self._rotations, links)
 
         # Each link is seen from both its ends. A link across a gap that opens, or a tear in the map, counts for little.

@@ -4,13 +4,8 @@ import numpy as np
 
 from shapematch.geometry.surface import Surface
 from shapematch.matching import Match
-from shapematch.tools.interpolation.nodes import nodes_at
-from shapematch.tools.interpolation.placement import placement_of
-
-
-def is_read_from_plan(result: Match) -> bool:
-    """Whether no fit followed the coupling. Once one has, the map itself is the finer coupling."""
-    return result.coupling is not None and np.allclose(result.deformed, result.points, rtol=1e-12, atol=0)
+from shapematch.tools.nodes import nodes_at
+from shapematch.tools.placement import placement_of
 
 
 def projected_vertices(result: Match, surface: Surface) -> np.ndarray:
@@ -22,5 +17,4 @@ def projected_vertices(result: Match, surface: Surface) -> np.ndarray:
     samples = coupling.source_samples[sent]
     images = (coupling.plan @ result.target.vertices[coupling.target_samples])[sent] / masses[sent, None]
     aligned = placement_of(vertices[samples], images, masses[sent], result.mirrored)(vertices)
-    nodes = nodes_at(surface, vertices, samples)
-    return aligned + np.einsum("nk,nkd->nd", nodes.weights, (images - aligned[samples])[nodes.steering])
+    return aligned + nodes_at(surface, vertices, samples).blend() @ (images - aligned[samples])

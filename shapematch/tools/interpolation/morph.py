@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from shapematch.errors import InputError
-from shapematch.geometry.measures import mean_by
 from shapematch.geometry.rigid import Similarity
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.matching import Match
 from shapematch.shape import Shape
-from shapematch.tools.interpolation.arap import RigidBlend, arap_nodes
-from shapematch.tools.interpolation.barycentric import is_read_from_plan, projected_vertices
-from shapematch.tools.interpolation.nodes import Nodes
-from shapematch.tools.interpolation.placement import placement_of
-from shapematch.tools.transfer import landed_vertices
+from shapematch.tools.interpolation.arap import RigidBlend
+from shapematch.tools.interpolation.barycentric import projected_vertices
+from shapematch.tools.nodes import Nodes, spread_nodes
+from shapematch.tools.placement import placement_between
+from shapematch.tools.transfer.blending import is_read_from_plan
+from shapematch.tools.transfer.wrapping import landed_vertices
 
 METHODS = "arap", "barycentric"
 
@@ -30,11 +31,9 @@ def check_method(method: str) -> None:
         raise InputError(f"method: there is no interpolation {method!r}; choose from {', '.join(METHODS)}")
 
 
-def _placement(surface: Surface, nodes: Nodes, start: np.ndarray, end: np.ndarray, mirrored: bool) -> Similarity:
-    """Between the cells' centres, which a rough map disturbs far less than single vertices."""
-    count, areas = nodes.graph.size, surface.patches.areas + 1e-12
-    before, after = (mean_by(nodes.cells, pose[surface.patches.origin], areas, count) for pose in (start, end))
-    return placement_of(before, after, np.bincount(nodes.cells, areas, count), mirrored, nodes.graph.links())
+def check_time(t: object, last: int) -> None:
+    if not isinstance(t, Real) or not 0 <= float(t) <= last:
+        raise InputError(f"t: {t!r} is not between the poses; give a number from 0 to {last}")
 
 
 def _shares_frame(motion: Similarity, surface: Surface) -> bool:
@@ -61,7 +60,7 @@ class _Step:
 
 
 def _step(surface: Surface, nodes: Nodes, start: np.ndarray, end: np.ndarray, method: str) -> _Step:
-    motion = _placement(surface, nodes, start, end, False)
+    motion = placement_between(surface, nodes, start, end)
     centre = np.average(start[surface.patches.origin], axis=0, weights=surface.patches.areas)
     before, after = start - centre, motion.inverse()(end) - centre
     blend = RigidBlend(surface, nodes, before, after) if method == "arap" else lambda t: (1 - t) * before + t * after
@@ -83,25 +82,25 @@ class Morph:
             raise InputError("result: is not a match; give what `match` or `load_match` returns")
         source = results[0].source
         surface = surface_of(source)
-        nodes = arap_nodes(surface, source.vertices)
+        nodes = spread_nodes(surface, source.vertices)
         poses, aligned = [source.vertices], []
         for result in results:
             if not np.array_equal(result.source.vertices, source.vertices):
                 raise InputError(f"{result.source.name}: is not {source.name}; match one source to each of the poses")
             through_plan = method == "barycentric" and is_read_from_plan(result)
             end = projected_vertices(result, surface) if through_plan else landed_vertices(result)
-            motion = _placement(surface, nodes, source.vertices, end, result.mirrored)
+            motion = placement_between(surface, nodes, source.vertices, end, result.mirrored, result.matched)
             aligned.append(result.mirrored or (not _shares_frame(motion, surface) if align is None else align))
             poses.append(motion.inverse()(end) if aligned[-1] else end)
         self.source: Shape = source.replace(skin=None, morphs={})  # a rig holds for its own rest pose only
         self.aligned = tuple(aligned)  # for each target, whether it was moved into the source's frame
+        self.paths = source.path, *(result.target.path for result in results)  # files never to be written over
         self._poses = poses
-        self._steps = [_step(surface, nodes, *poses[k : k + 2], method) for k in range(len(results))]
+        self._steps = [_step(surface, nodes, start, end, method) for start, end in pairwise(poses)]
 
     def vertices(self, t: float) -> np.ndarray:
         """(n_source, 3) at t."""
-        if not isinstance(t, Real) or not 0 <= float(t) <= len(self._steps):
-            raise InputError(f"t: {t!r} is not between the poses; give a number from 0 to {len(self._steps)}")
+        check_time(t, len(self._steps))
         pose, rest = divmod(float(t), 1)
         return self._steps[int(pose)](rest) if rest else self._poses[int(pose)].copy()
 

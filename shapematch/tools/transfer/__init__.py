@@ -1,5 +1,6 @@
 """Carry what is painted, rigged or modelled on one shape over to another."""
 
-from shapematch.tools.transfer.wrapping import landed_vertices
+from shapematch.tools.transfer.attributes import ATTRIBUTES, transfer, transfer_labels, transfer_values
+from shapematch.tools.transfer.wrapping import wrap
 
-__all__ = ["landed_vertices"]
+__all__ = ["ATTRIBUTES", "transfer", "transfer_labels", "transfer_values", "wrap"]

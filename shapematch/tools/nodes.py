@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
+from shapematch.geometry.closest import weight_matrix
 from shapematch.geometry.graph import Graph, link_graph
+from shapematch.geometry.measures import lengths_of, sum_by
 from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.rotations import nearest_rotations
+from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import Surface
 from shapematch.jit import kernel
 
+NODES = 1500
 STEERING = 4  # nodes to a vertex
 
 
@@ -18,6 +24,10 @@ class Nodes:
     cells: np.ndarray  # (patches,) the node nearest to each patch along the surface
     steering: np.ndarray  # (n, STEERING) nodes for each vertex of the file
     weights: np.ndarray  # (n, STEERING), rows sum to 1; a vertex that is a node follows that node alone
+
+    def blend(self) -> sparse.csr_array:
+        """(n, k): from values at the nodes to values at the file's vertices."""
+        return weight_matrix(self.steering, self.weights, self.graph.size)
 
 
 @kernel
@@ -60,3 +70,19 @@ def nodes_at(surface: Surface, vertices: np.ndarray, chosen: np.ndarray) -> Node
     cells = nearest_sources(graph, surface.patch_of[chosen])[1]
     between = link_graph(points[chosen], cells[graph.links()])
     return Nodes(between, cells, *_shepard_weights(between, points[chosen], cells[surface.patch_of], points))
+
+
+def spread_nodes(surface: Surface, vertices: np.ndarray) -> Nodes:
+    """Up to NODES of them, evenly along the surface."""
+    patches = surface.patches
+    return nodes_at(surface, vertices, patches.origin[farthest_points(patches.graph(), NODES, 0)])
+
+
+def local_rotations(nodes: Nodes, start: np.ndarray, end: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """(k, 3, 3) the best turn from the patches' start to their end, over each node's cell and its neighbours'."""
+    count, (indptr, indices, _) = nodes.graph.size, nodes.graph
+    start, end = (np.column_stack([points, np.ones(len(points))]) for points in (start, end))
+    own = sum_by(nodes.cells, np.einsum("n,na,nb->nab", areas, end, start), count).reshape(count, 16)
+    sums = (own + sparse.csr_array((np.ones(len(indices)), indices, indptr), (count, count)) @ own).reshape(-1, 4, 4)
+    covariances = sums[:, :3, :3] - sums[:, :3, 3:] * sums[:, 3:, :3] / sums[:, 3:, 3:]
+    return nearest_rotations(covariances / (lengths_of(covariances.reshape(count, 9))[:, None, None] + 1e-300))

@@ -1,0 +1,60 @@
+"""`shapematch interpolate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from shapematch.cli.progress import progress_display
+
+
+def run(
+    poses: Annotated[
+        list[Path], Argument(metavar="A B [C...]", help="Two or more shapes, or saved matches (.npz) from one source.")
+    ],
+    output: Annotated[
+        Path,
+        Option("--output", "-o", help="An animated .glb, a .gif, a folder, or a name such as walk.obj to be numbered."),
+    ],
+    frames: Annotated[int, Option(help="From each pose to the next, both included.")] = 30,
+    at: Annotated[
+        float | None, Option(metavar="T", help="Write only the pose at T: 0 is A, 0.5 is half way, 1 is B, 2 is C.")
+    ] = None,
+    method: Annotated[str, Option(help="arap (limbs swing) or barycentric (points move in straight lines).")] = "arap",
+    align: Annotated[
+        bool | None,
+        Option(help="Bring every pose to A's place, heading and size. By default, those that do not share A's frame."),
+    ] = None,
+    backend: Annotated[str, Option(help="The matching method: auto, min-gsgw, gw and the rest of `match`.")] = "auto",
+    refine: Annotated[bool, Option(help="Fit the surfaces, rather than use the backend's coupling as it is.")] = True,
+    mirror: Annotated[bool, Option("--mirror", help="Allow a pose to be a mirror image.")] = False,
+    fps: Annotated[float, Option(help="Frames a second, for a .glb or .gif.")] = 25,
+    seed: Annotated[int, Option(min=0, help="For the backends that draw random numbers.")] = 0,
+) -> None:
+    """Move A's mesh through the poses of B, C and so on."""
+    from shapematch.io import check_shape_output
+    from shapematch.tools.inputs import Inputs
+    from shapematch.tools.interpolation import Morph, check_morph_output, save_morph
+    from shapematch.tools.interpolation.morph import check_method, check_time
+
+    check_method(method)
+    with progress_display() as report:
+        report("reading", 0.0)
+        given = Inputs(poses)
+        if at is None:
+            check_morph_output(output, len(given.targets) + 1, frames, len(given.source.vertices), fps, poses)
+        else:
+            check_time(at, len(given.targets))
+            check_shape_output(output, poses)
+        results = given.matches(report, method=backend, refine=refine, mirror=mirror, seed=seed)
+        morph = Morph(results, method, align)
+        if at is None:
+            written = save_morph(morph, output, frames, fps, poses, report)
+        else:
+            morph.shape(at).save(output, poses)
+            written = [output]
+    for result, aligned in zip(results, morph.aligned, strict=True):
+        echo(result.summary())
+        if aligned:
+            echo(f"brought {result.target.name} to the place, heading and size of {result.source.name}")
+    echo(f"wrote {written[0]}" + (f" to {written[-1]}" if len(written) > 1 else ""))

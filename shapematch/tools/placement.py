@@ -1,0 +1,52 @@
+"""What separates two poses as wholes: a turn, a shift, a change of unit and perhaps a mirror."""
+
+import numpy as np
+
+from shapematch.geometry.graph import link_lengths
+from shapematch.geometry.measures import mean_by
+from shapematch.geometry.rigid import Similarity, fit_similarity
+from shapematch.geometry.surface import Surface
+from shapematch.tools.nodes import Nodes
+
+FLIP = np.array([-1.0, 1.0, 1.0])
+
+
+def placement_of(
+    start: np.ndarray, end: np.ndarray, weights: np.ndarray, mirrored: bool, links: np.ndarray | None = None
+) -> Similarity:
+    """The motion of (n, 3) points onto their partners.
+
+    Bending draws a shape together without making it smaller, so the scale is that of the (e, 2) links, where given.
+    """
+    weights = weights / weights.sum()
+    flip = FLIP if mirrored else np.ones(3)
+    rotation = fit_similarity(start * flip, end, weights).rotation * flip
+    centres = weights @ start, weights @ end
+    if links is None:
+        before, after = (np.sqrt(weights @ ((pose - weights @ pose) ** 2).sum(axis=1)) for pose in (start, end))
+    else:
+        before, after = (link_lengths(pose, links).sum() for pose in (start, end))
+    scale = float(after / before) if min(before, after) > 0 else 1.0
+    return Similarity(rotation, scale, centres[1] - scale * rotation @ centres[0])
+
+
+def placement_between(
+    surface: Surface,
+    nodes: Nodes,
+    start: np.ndarray,
+    end: np.ndarray,
+    mirrored: bool = False,
+    counted: np.ndarray | None = None,
+) -> Similarity:
+    """Between two (n, 3) poses of a shape, or of the vertices that a mask marks as counted.
+
+    It is fitted to the centres of the nodes' cells, which a rough map disturbs far less than single vertices.
+    """
+    count, origin, areas = nodes.graph.size, surface.patches.origin, surface.patches.areas + 1e-12
+    before, after = (mean_by(nodes.cells, pose[origin], areas, count) for pose in (start, end))
+    weights, links = np.bincount(nodes.cells, areas, count), nodes.graph.links()
+    if counted is not None:
+        whole = np.bincount(nodes.cells, ~counted[origin], count) == 0
+        if (inside := whole[links].all(axis=1)).any():
+            weights, links = weights * whole, links[inside]
+    return placement_of(before, after, weights, mirrored, links)

@@ -1,0 +1,157 @@
+"""The target, with the source's attributes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from shapematch.errors import InputError
+from shapematch.matching import Match
+from shapematch.render import MISSING
+from shapematch.shape import Shape
+from shapematch.tools.transfer.baking import baked, check_bakeable
+from shapematch.tools.transfer.blending import blended, source_weights, voted
+from shapematch.tools.transfer.locating import Sheet
+from shapematch.tools.transfer.polygons import Footprints
+from shapematch.tools.transfer.rigging import LocalFrames, blended_skin, moved_skeleton
+from shapematch.tools.transfer.texels import colors_on
+from shapematch.tools.transfer.uvs import carried_uvs
+
+ATTRIBUTES = "colors", "uvs", "scalars", "groups", "skin", "morphs"
+
+
+def attributes_of(shape: Shape) -> tuple[str, ...]:
+    """Those of the ATTRIBUTES that it has."""
+    return tuple(name for name in ATTRIBUTES if isinstance(value := getattr(shape, name), np.ndarray) or value)
+
+
+def chosen_attributes(
+    source: Shape, target: Shape, only: Iterable[str] | None = None, bake: int | None = None
+) -> tuple[str, ...]:
+    """What `transfer` will carry. It needs no match, so call it before long work."""
+    present = {*attributes_of(source), *(["uvs"] if bake is not None else [])}
+    if not len(target.faces):
+        present -= {"groups"} if source.textures else {"groups", "uvs"}
+    offered = tuple(name for name in ATTRIBUTES if name in present)
+    if bake is not None:
+        check_bakeable(source, target, bake)
+    if not offered:
+        raise InputError(
+            f"{source.name}: has no colours, UVs, scalars, groups, skin or blend shapes that {target.name} could take; "
+            "the shape that has them comes first"
+        )
+    asked = offered if only is None else (only,) if isinstance(only, str) else tuple(only)
+    for name in asked:
+        if name not in offered:
+            raise InputError(f"{source.name}: has no {name!r} to transfer; choose from {', '.join(offered)}")
+    return tuple(name for name in offered if name in asked or (name == "uvs" and bake is not None))
+
+
+def _has_counterpart(result: Match, fill: bool) -> np.ndarray:
+    return np.ones(len(result.target.vertices), bool) if fill else result.inverse().matched
+
+
+def _per_vertex(values: ArrayLike, source: Shape, name: str) -> np.ndarray:
+    given = np.asarray(values)
+    if given.shape[:1] != (len(source.vertices),):
+        count = len(source.vertices)
+        raise InputError(f"{name}: shape {given.shape}; give one for each of the {count} vertices of {source.name}")
+    return given
+
+
+def _labels(weights: sparse.csr_array, matched: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    chosen = voted(weights, labels)
+    if not matched.all():
+        chosen = chosen.astype(np.int64) if chosen.dtype.kind == "u" else chosen
+        chosen[~matched] = {"i": -1, "f": np.nan, "b": False}.get(chosen.dtype.kind, "")
+    return chosen
+
+
+def _values(weights: sparse.csr_array, matched: np.ndarray, values: np.ndarray) -> np.ndarray:
+    mixed = blended(weights, values.astype(np.float64))
+    mixed[~matched] = np.nan
+    return mixed
+
+
+def _are_labels(values: np.ndarray) -> bool:
+    """Many programs store every field as floats, labels too."""
+    return values.dtype.kind != "f" or np.array_equal(values, np.rint(values), equal_nan=True)
+
+
+def transfer_labels(result: Match, labels: ArrayLike, fill: bool = False) -> np.ndarray:
+    """(n_source,) numbers or names, to (n_target,), by vote. Where there is no counterpart: -1, NaN, False or ""."""
+    given = _per_vertex(labels, result.source, "labels")
+    if given.ndim != 1 or (given.dtype.kind == "O" and not all(isinstance(label, str) for label in given)):
+        raise InputError("labels: give one number or one name for each vertex")
+    return _labels(source_weights(result), _has_counterpart(result, fill), given)
+
+
+def transfer_values(result: Match, values: ArrayLike, fill: bool = False) -> np.ndarray:
+    """(n_source, ...) numbers, to (n_target, ...) floats, blended. NaN where there is no counterpart."""
+    given = _per_vertex(values, result.source, "values")
+    if given.dtype.kind not in "biuf":
+        raise InputError("values: are not real numbers; carry names with transfer_labels")
+    return _values(source_weights(result), _has_counterpart(result, fill), given)
+
+
+def _on_vertices(result: Match, names: tuple[str, ...], matched: np.ndarray) -> dict[str, Any]:
+    source, target, weights = result.source, result.target, source_weights(result)
+    changes: dict[str, Any] = {}
+    if "colors" in names and source.colors is not None:
+        changes["colors"] = np.clip(weights @ source.colors, 0, 1)
+    if "scalars" in names:
+        changes["scalars"] = dict(target.scalars) | {
+            name: (_labels if _are_labels(values) else _values)(weights, matched, values)
+            for name, values in source.scalars.items()
+        }
+    # A rig has no way to say "unknown": a part with no counterpart follows the nearest part that has one.
+    if "skin" in names or "morphs" in names:
+        frames = LocalFrames.of(result.inverse()).inverse()
+        if "skin" in names and source.skin:
+            changes["skin"] = moved_skeleton(blended_skin(source.skin, weights), frames)
+        if "morphs" in names:
+            turned = {name: frames.turned(weights @ offsets) for name, offsets in source.morphs.items()}
+            changes["morphs"] = dict(target.morphs) | turned
+    return changes
+
+
+def _on_faces(result: Match, names: tuple[str, ...], matched: np.ndarray, bake: int | None) -> dict[str, Any]:
+    source = result.source
+    if not len(result.target.faces):
+        return {"colors": colors_on(source, Sheet(source).spots(result.inverse().matrix))}
+    prints = Footprints(result, matched)
+    changes: dict[str, Any] = {"groups": prints.groups} if "groups" in names else {}
+    if bake is not None:
+        changes["textures"], changes["face_textures"] = baked(prints, bake)
+    elif "uvs" in names:
+        uvs, ids = carried_uvs(prints)
+        changes |= {"uvs": uvs, "textures": source.textures}
+        changes["face_textures"] = ids if source.textures and ids.any() else None
+    return changes
+
+
+def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = False, bake: int | None = None) -> Shape:
+    """The target's own mesh with all of the source's ATTRIBUTES, or `only` some. "uvs" brings the textures.
+
+    Parts of the target with no counterpart are marked as such, or with `fill` take the nearest part's values.
+    With `bake`, the target keeps its UVs, and the source's look is painted into a new texture that many pixels wide.
+    """
+    source, target = result.source, result.target
+    names, matched = chosen_attributes(source, target, only, bake), _has_counterpart(result, fill)
+    changes: dict[str, Any] = {}
+    if set(names) - {"uvs", "groups"}:
+        changes |= _on_vertices(result, names, matched)
+    if "uvs" in names or "groups" in names:
+        changes |= _on_faces(result, names, matched, bake)
+    if bake is not None and not (source.textures and source.uvs is not None):
+        changes.pop("colors", None)  # they are in the texture now
+    # Viewers multiply colours by textures, so the target's own would tint or hide what has arrived.
+    if "colors" in changes:
+        own = MISSING if target.colors is None else target.colors
+        changes = {"textures": (), "face_textures": None} | changes
+        changes["colors"] = np.where(matched[:, None], changes["colors"], own)
+    elif changes.get("textures"):
+        changes["colors"] = None
+    return target.replace(**changes)

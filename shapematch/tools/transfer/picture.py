@@ -1,0 +1,63 @@
+"""Both shapes side by side, showing what was carried."""
+
+import numpy as np
+
+from shapematch.geometry.measures import lengths_of
+from shapematch.matching import Match
+from shapematch.render import MISSING, Colors, Textured, label_colors, render_pair, scalar_colors
+from shapematch.shape import Shape
+from shapematch.tools.transfer.texels import colors_at, texture_ids
+
+
+def _per_vertex(shape: Shape, corner_colors: np.ndarray) -> np.ndarray:
+    colors = np.full((len(shape.vertices), 3), MISSING)
+    colors[shape.faces] = corner_colors
+    return colors
+
+
+def own_colors(shape: Shape) -> Colors:
+    """How a shape looks by itself. The renderer takes one texture, so several are sampled at the vertices."""
+    if shape.uvs is None or not shape.textures:
+        return shape.colors
+    if shape.face_textures is None:
+        return Textured(shape.uvs, shape.textures[0].image)
+    inset = 0.9 * shape.uvs + 0.1 * shape.uvs.mean(axis=1, keepdims=True)
+    corners = colors_at(shape, np.repeat(texture_ids(shape), 3), inset.reshape(-1, 2))
+    return _per_vertex(shape, corners.reshape(-1, 3, 3))
+
+
+def _showing(shape: Shape, source: Shape, names: tuple[str, ...]) -> Colors:
+    if "colors" in names or ("uvs" in names and (source.textures or source.uvs is None)):
+        return own_colors(shape)
+    if "scalars" in names:
+        name, given = next(iter(source.scalars.items()))
+        if given.dtype.kind != "f":
+            return label_colors(shape.scalars[name])
+        known = given[np.isfinite(given)]
+        return scalar_colors(shape.scalars[name], *((known.min(), known.max()) if len(known) else (0, 1)))
+    if "skin" in names and shape.skin:
+        return np.einsum(
+            "nk,nkc->nc", shape.skin.weights, label_colors(np.arange(len(shape.skin.names)))[shape.skin.joints]
+        )
+    if "morphs" in names:
+        return scalar_colors(lengths_of(shape.morphs[next(iter(source.morphs))]), 0)
+    if "groups" in names and shape.groups:
+        return _per_vertex(shape, label_colors(shape.groups.ids)[:, None])
+    if "uvs" in names and shape.uvs is not None:
+        squares = np.where(np.add.outer(*[np.arange(512) // 32] * 2)[:, :, None] % 2, (40, 110, 190), 245)
+        return Textured(shape.uvs, squares.astype(np.uint8))
+    return None
+
+
+def transfer_picture(result: Match, made: Shape, names: tuple[str, ...]) -> np.ndarray:
+    """(h, w, 3) uint8: the source and what `transfer` or `wrap` made of it, in the most telling of those attributes."""
+    source = result.source
+    on_target = made.vertices is result.target.vertices
+    return render_pair(
+        source,
+        made,
+        _showing(source, source, names),
+        _showing(made, source, names),
+        vertex_map=result.vertex_map if on_target else np.arange(len(source.vertices)),
+        captions=(source.name, made.name),
+    )

@@ -1,0 +1,94 @@
+"""The source's UVs on the target's corners, with no polygon drawn across a seam.
+
+A polygon that the map lays over a seam stays wholly on the side where its middle is. Its corners beyond the seam either
+stop there or run on past it, whichever shows the texture more truly: running on is exact where the texture is padded or
+repeats, and would pick up the background or another island where it is not.
+"""
+
+import numpy as np
+
+from shapematch.geometry.graph import link_graph
+from shapematch.geometry.measures import face_areas, face_sides, lengths_of
+from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.topology import piece_labels
+from shapematch.io.distinct import distinct_rows
+from shapematch.shape import Shape
+from shapematch.tools.transfer.locating import Spots, walk
+from shapematch.tools.transfer.polygons import Footprints
+from shapematch.tools.transfer.texels import colors_at, colors_on, texture_ids
+
+TORN = 4.0  # a face that the map stretches this much more than most has corners on different parts of the source
+_PROBES = np.array([[10, 1, 1], [1, 10, 1], [1, 1, 10], [5, 5, 2], [2, 5, 5], [5, 2, 5]]) / 12
+
+
+def _cut_at_seams(prints: Footprints, uvs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The source with a vertex for each side of a seam: the welded vertex that each copies, and (m, 3) faces."""
+    corners, ids = prints.sheet.faces.ravel(), np.repeat(texture_ids(prints.source), 3)
+    firsts, numbers = distinct_rows(np.column_stack([corners, ids, np.round(uvs.reshape(-1, 2), 6)]).astype(float))
+    return corners[firsts], numbers.reshape(-1, 3)
+
+
+def _longest_sides(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    a, b, c = (points.take(corner, axis=0) for corner in faces.T)
+    return np.maximum(np.maximum(lengths_of(a - b), lengths_of(b - c)), lengths_of(c - a))
+
+
+def _doubtful_faces(prints: Footprints, originals: np.ndarray, cut_faces: np.ndarray) -> np.ndarray:
+    """(k,) all the triangles of those target polygons that may lie over a seam."""
+    source, faces = prints.source, prints.target.faces
+    on_seam = np.flatnonzero(np.bincount(originals) > 1)
+    to_seam = nearest_sources(link_graph(source.vertices, face_sides(prints.sheet.faces)), on_seam)[0]
+    clearance = to_seam[prints.sheet.faces[prints.corners.faces]].min(axis=1)[faces].min(axis=1)
+    islands = piece_labels(cut_faces, len(originals))[cut_faces[prints.corners.faces, 0]][faces]
+    widths = _longest_sides(prints.points, faces)
+    stretch = widths / (_longest_sides(prints.target.vertices, faces) + 1e-300)
+    torn = (stretch > TORN * np.median(stretch)) & bool(len(on_seam))
+    doubtful = (clearance < widths) | (islands != islands[:, :1]).any(axis=1) | torn
+    return np.flatnonzero((np.bincount(prints.polygon_of, doubtful) > 0)[prints.polygon_of])
+
+
+def _run_on(source: Shape, uvs: np.ndarray, stops: Spots, points: np.ndarray) -> np.ndarray:
+    """(k, 2) the UVs at (k, 3) points, were the faces that they stopped on to go on."""
+    faces = source.faces[stops.faces]
+    corners = source.vertices[faces]
+    u, v, offsets = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0], points - corners[:, 0]
+    normals, squared = np.cross(u, v), (2 * face_areas(source.vertices, faces)) ** 2
+    sound = squared > 1e-8 * np.maximum(lengths_of(u), lengths_of(v)) ** 4
+    s, t = (
+        np.einsum("kd,kd->k", np.cross(*pair), normals) / np.where(sound, squared, 1)
+        for pair in ((offsets, v), (u, offsets))
+    )
+    return Spots(stops.faces, np.where(sound[:, None], np.column_stack([1 - s - t, s, t]), stops.weights)).blend(uvs)
+
+
+def _color_errors(prints: Footprints, faces: np.ndarray, ids: np.ndarray, choices: list[np.ndarray]) -> np.ndarray:
+    """For each choice of (k, 3, 2) UVs on those target faces, (k,) how far its colours are from the source's."""
+    true = colors_on(prints.source, prints.within(np.repeat(faces, len(_PROBES)), np.tile(_PROBES, (len(faces), 1))))
+    shown = [colors_at(prints.source, np.repeat(ids, len(_PROBES)), (_PROBES @ uvs).reshape(-1, 2)) for uvs in choices]
+    return np.abs(shown - true).reshape(len(choices), len(faces), -1).sum(axis=2)
+
+
+def carried_uvs(prints: Footprints) -> tuple[np.ndarray, np.ndarray]:
+    """(m_target, 3, 2) UVs and (m_target,) texture numbers, which are -1 on faces with no counterpart."""
+    source, faces = prints.source, prints.target.faces
+    assert source.uvs is not None
+    uvs = prints.corners.blend(source.uvs)[faces]
+    ids = texture_ids(source)[prints.corners.faces[faces[:, 0]]]
+    originals, cut_faces = _cut_at_seams(prints, source.uvs)
+    doubtful = _doubtful_faces(prints, originals, cut_faces)
+    if len(doubtful):
+        polygons, places = np.unique(prints.polygon_of[doubtful], return_inverse=True)
+        middles, corners = prints.middles(polygons)[places], faces[doubtful].ravel()
+        starts = np.repeat(middles.nearest(cut_faces), 3)[:, None]
+        stops = walk(source.vertices[originals], cut_faces, prints.points[corners], starts)
+        chosen = stops.blend(source.uvs).reshape(-1, 3, 2)
+        ids[doubtful] = texture_ids(source)[middles.faces]
+        if source.textures:
+            further = _run_on(source, source.uvs, stops, prints.points[corners]).reshape(-1, 3, 2)
+            stopping, running = _color_errors(prints, doubtful, ids[doubtful], [chosen, further])
+            better = (np.bincount(places, stopping - running) > 1e-6)[places]
+            chosen[better] = further[better]
+        # A corner that was reached keeps its UV to the last bit, or writers would split the mesh there.
+        moved = np.abs(chosen - uvs[doubtful]).max(axis=2, keepdims=True) > 1e-7
+        uvs[doubtful] = np.where(moved, chosen, uvs[doubtful])
+    return uvs, np.where(prints.matched, ids, -1)
