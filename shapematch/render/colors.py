@@ -97,7 +97,7 @@ def checker(shape: Shape, frame: np.ndarray | None = None, squares: int = 16) ->
 @cache
 def _chessboard(squares: int) -> np.ndarray:
     row, column = np.mgrid[:squares, :squares]
-    hues = (0.55 + 0.45 * (row + column) / squares + 0.12 * (row - column) / squares) % 1
+    hues = (0.55 + 0.7 * (row + column) / squares + 0.2 * (row - column) / squares) % 1
     board = np.array([colorsys.hsv_to_rgb(hue, 0.8, 0.85) for hue in hues.ravel()]).reshape(squares, squares, 3)
     board[(row + column) % 2 == 0] = 0.97
     texels = max(1024 // squares, 1)

@@ -31,7 +31,7 @@ def pair_frames(source: Shape, target: Shape, vertex_map: np.ndarray | None = No
 def following_frame(standing: np.ndarray, partners: np.ndarray, own: np.ndarray) -> np.ndarray:
     """The frame in which (k, 3) `partners` best follow points that stand already. `own` is their shape's own frame."""
     fitted = fit_similarity(partners, standing).rotation
-    if fitted[1] @ own[1] < _SAME_UP or np.abs(own[1]).max() < 1:  # only an axis of the file is surer than the fit
+    if fitted[1] @ own[1] < _SAME_UP or own[1, 1:].max() < 1:  # only the y or z of a file is surer than the fit
         return fitted
     # A change of pose tilts the best fit, so keep the target's feet on the floor and take only the heading.
     across = np.cross(own[1], fitted[2])

@@ -24,7 +24,8 @@ def write(
     draw = ImageDraw.Draw(image)
     width = draw.multiline_textbbox((0, 0), text, font=ImageFont.load_default(size))[2]
     font = ImageFont.load_default(max(size * min(room / max(width, 1), 1), 6))
-    draw.multiline_text(center, text, fill=ink, font=font, anchor="mm", align="center")
+    halo: dict = {"stroke_width": 2, "stroke_fill": "white"} if ink == INK else {}  # for text that lies on a shape
+    draw.multiline_text(center, text, fill=ink, font=font, anchor="mm", align="center", **halo)
 
 
 def legend_image(

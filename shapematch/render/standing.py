@@ -29,7 +29,7 @@ def standing_frame(shape: Shape) -> np.ndarray:
     if np.linalg.norm(opening) > _SHELL:
         return _broadside(points, opening)
     near = KDTree(points).query(points, k=9)[1].astype(np.int64)
-    normals = drawn.normals if drawn.normals.any() else _fitted_normals(points[near])
+    normals = drawn.normals if drawn.normals.any() else fitted_normals(points[near])
     up = _up_from_legs(points, normals, near)
     if up is None:
         return _broadside(points, np.zeros(3))
@@ -46,7 +46,8 @@ def _facing(points: np.ndarray, normals: np.ndarray, up: np.ndarray) -> np.ndarr
     return np.array([np.cross(up, toward), up, toward])
 
 
-def _fitted_normals(patches: np.ndarray) -> np.ndarray:
+def fitted_normals(patches: np.ndarray) -> np.ndarray:
+    """(n, 3) unit normals, of arbitrary sign, to (n, k, 3) neighbourhoods."""
     patches = patches - patches.mean(axis=1, keepdims=True)
     return np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
 
@@ -77,7 +78,7 @@ def _up_from_legs(points: np.ndarray, normals: np.ndarray, near: np.ndarray) -> 
     up = ((legs(around) - around @ slender).clip(0) ** 6 + 1e-30) @ around
     up /= np.linalg.norm(up)
     # A body that lies square to the file's axes was stood up by its maker, who knew better: a leaping animal leans.
-    square, nearest = np.abs(_facing(points, normals, up)[2]).max() > 0.95, np.argmax(_AXES @ up)
+    square, nearest = np.abs(_facing(points, normals, up)[2]).max() > 0.97, np.argmax(_AXES @ up)
     if square and scores[usual] > 0.5 * scores[nearest] and scores[usual] > 0.4 * scores[best]:
         return _AXES[usual]
     return _AXES[nearest] if _AXES[nearest] @ up > (0.85 if square else 0.96 if nearest < 2 else 0.99) else up
