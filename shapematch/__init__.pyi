@@ -2,6 +2,7 @@ from . import figures as figures
 from .errors import InputError as InputError
 from .evaluation import geodesic_error as geodesic_error
 from .geometry.geodesics import geodesic_matrix as geodesic_matrix
+from .io import Landmarks as Landmarks
 from .io import load as load
 from .io import load_landmarks as load_landmarks
 from .matching import Match as Match
@@ -12,5 +13,8 @@ from .matching import prepare as prepare
 from .matching.coupled import couple as couple
 from .shape import Shape as Shape
 from .tools.interpolation import interpolate as interpolate
+from .tools.landmarks import landmark_pins as landmark_pins
+from .tools.landmarks import landmark_specimens as landmark_specimens
+from .tools.landmarks import transfer_landmarks as transfer_landmarks
 from .transport import Coupling as Coupling
 from .transport import Space as Space

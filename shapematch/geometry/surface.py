@@ -35,6 +35,7 @@ class Surface:
     patch_of: np.ndarray  # (n,) for each vertex of the file, the patch that holds it, or else the nearest
     taking_part: np.ndarray  # (n,) False for vertices that are masked out, debris, or used by no face
     faces: np.ndarray  # (m, 3) the file's faces after repair
+    openness: float  # the length of its rim, leaving out small holes
     repairs: tuple[str, ...]
 
 
@@ -100,7 +101,9 @@ def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
         patches = _moved(patches, frame)
 
     stand_in = np.r_[patches.origin, -1][patch_of]  # as a vertex of the file, which outlasts each renumbering
-    patches, attached, debris = joined(patches.with_links(links_across_holes(patches)))
+    across = links_across_holes(patches)
+    openness = float(np.delete(lengths_of(patches.rim), across.ravel()).sum())
+    patches, attached, debris = joined(patches.with_links(across))
     notes += count_note(attached, "joined {} separate pieces") + count_note(debris, "set aside {} pieces of debris")
     patch_of = np.full(len(vertices) + 1, -1)
     patch_of[patches.origin] = np.arange(len(patches))
@@ -129,5 +132,6 @@ def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
         patch_of,
         taking_part,
         faces,
+        openness,
         notes,
     )

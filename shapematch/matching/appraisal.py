@@ -5,43 +5,62 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapematch.geometry.fields import smoothed
-from shapematch.geometry.measures import lengths_of
 from shapematch.matching.elastic import add_spring_forces, link_vectors
 from shapematch.matching.fit import Fit
 
 
 @dataclass(frozen=True)
 class Misfit:
-    """(k,) at each source node."""
+    strain: np.ndarray  # (k,) at each source node
+    # The rest is for each pair: the source's nodes with their partners, then the target's with theirs.
+    nodes: np.ndarray  # its source node
+    weights: np.ndarray  # its share of the area; zero where one side has no counterpart
+    tilt: np.ndarray  # 1 − cos of the angle between its normals
+    gap: np.ndarray  # its length, in the source's units
+    overhanging: np.ndarray  # True where one end lies off the other surface's rim
 
-    strain: np.ndarray  # squared
-    gap: np.ndarray  # squared distance to its partner
-    tilt: np.ndarray  # 1 − cos between the normals
-    areas: np.ndarray
+
+def _dot(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    return np.einsum("nd,nd->n", ours, theirs)
 
 
 def misfit(fit: Fit) -> Misfit:
-    source, target = fit.source, fit.target
+    source, target, count = fit.source, fit.target, len(fit.forward)
     unused = np.zeros_like(fit.positions)
-    strain = add_spring_forces(source, link_vectors(source), fit.positions, fit.rotations, fit.scale, unused)
-    normals = np.einsum("nab,nb->na", fit.rotations, source.normals)
-    nodes = np.r_[np.arange(len(normals)), fit.backward]
-    others = np.r_[fit.forward, np.arange(len(fit.backward))]
-    weights = np.r_[source.areas, target.areas]
-    gaps = lengths_of(fit.positions[nodes] - target.points[others]) ** 2
-    tilts = 1 - np.einsum("nd,nd->n", normals[nodes], target.normals[others])
-    gap, tilt = (np.bincount(nodes, weights * values) / source.areas for values in (gaps, tilts))
-    return Misfit(strain / source.areas, gap, tilt, source.areas)
+    energies = add_spring_forces(source, link_vectors(source), fit.positions, fit.rotations, fit.scale, unused)
+    nodes, others = np.r_[np.arange(count), fit.backward], np.r_[fit.forward, np.arange(len(fit.backward))]
+    areas = np.r_[source.areas, target.areas / fit.scale**2]
+    offsets = (fit.positions[nodes] - target.points[others]) / fit.scale
+    outward = np.concatenate([target.rim[fit.forward], -fit.turned(source.rim)[fit.backward]])
+    squared_gaps = _dot(offsets, offsets)
+    overhanging = (_dot(offsets, outward) > 0) & (squared_gaps > areas / 2)
+    weights = areas * ~overhanging + 1e-12
+    if fit.partial:
+        weights[count:] = 0
+    tilt = np.maximum(1 - _dot(fit.turned(source.normals)[nodes], target.normals[others]), 0)
+    strain = np.sqrt(energies / source.areas) / fit.scale
+    return Misfit(strain, nodes, weights / weights.sum(), tilt, np.sqrt(squared_gaps), overhanging)
 
 
-def score(fit: Fit, loss: float) -> float:
-    """Lower is better."""
+def score(fit: Fit, relative_loss: float) -> float:
+    """Lower is better. `relative_loss` is what the candidate's proposer made of it, over the best that it proposed.
+
+    Distances alone often prefer a body turned front to back; its toes and nose then fail to fit.
+    """
     found = misfit(fit)
-    terms = [found.areas @ values for values in (found.strain, found.gap, found.tilt)]
-    return float(np.log(np.array([*terms, max(loss, 0)]) + 1e-6).sum())
+    tilt, strain = found.weights @ found.tilt + 1e-4, fit.source.areas @ found.strain + 1e-3
+    unexplained = 1 - min(fit.scale, 1) ** 2 if fit.partial else 0
+    return float(2 * np.log(tilt) + 2 * np.log(strain) + np.log(relative_loss) + 0.3 * unexplained)
+
+
+def has_counterpart(fit: Fit) -> np.ndarray:
+    """(k,) False for the source's nodes that lie off the target's rim."""
+    found, count = misfit(fit), len(fit.forward)
+    return ~(found.overhanging & (found.gap > 0.015))[:count]
 
 
 def confidence(fit: Fit) -> np.ndarray:
     found = misfit(fit)
-    doubt = smoothed(fit.source.graph, (found.strain + found.tilt)[:, None], 8)[:, 0]
-    return 1 / (1 + np.maximum(doubt, 0))
+    tilt = np.bincount(found.nodes, found.weights * found.tilt) / fit.source.areas
+    doubt = smoothed(fit.source.graph, (found.strain + tilt)[:, None], 8)[:, 0]
+    return 1 / (1 + doubt)

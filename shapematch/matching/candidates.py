@@ -1,45 +1,123 @@
-"""A candidate is one way that the shapes could correspond: a first fit, and the plan that it came from."""
+"""A candidate is one way that the shapes could correspond. Here are the kinds that treat both shapes as whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from scipy import sparse
 
+from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.rigid import Similarity
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.hints import Hints
+from shapematch.matching.partners import PROFILE_WIDTH, nearest_rows
+from shapematch.matching.placing import axis_guesses, best_placements, field_of
 from shapematch.matching.prepared import Prepared
-from shapematch.matching.profiles import fit_from_profiles, shared_profiles
+from shapematch.matching.profiles import shared_profiles
+from shapematch.matching.proposals import proposed_plans
 from shapematch.transport import Coupling
+
+TRIAL_LEVEL = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two prepared shapes and what is known of them."""
+
+    source: Prepared
+    target: Prepared
+    hints: Hints
+
+    def swapped(self) -> "Pair":
+        return Pair(self.target, self.source, self.hints.swapped())
+
+    def coupling(self, plan: np.ndarray | sparse.sparray) -> Coupling:
+        ours, theirs = self.source.sampling, self.target.sampling
+        return Coupling(plan, ours.space(), theirs.space(), ours.vertices, theirs.vertices)
+
+    def with_features(self, profiles: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The caller's features take the place of the weakest profiles."""
+        if self.hints.features is None:
+            return profiles
+        ours, theirs = (np.c_[p[:, : -f.shape[1]], 0.5 * f] for p, f in zip(profiles, self.hints.features, strict=True))
+        return ours, theirs
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     fit: Fit
-    coupling: Coupling | None
-    loss: float = 0.0
+    coupling: Coupling | None = None  # where it grew from one
+    relative_loss: float = 1.0  # its proposer's loss, over the least among its proposals
+    backwards: bool = False  # the fit runs from the target to the source
     score: float = 0.0
 
 
-def with_features(profiles: tuple[np.ndarray, np.ndarray], hints: Hints) -> tuple[np.ndarray, np.ndarray]:
-    """The caller's features take the place of the weakest profiles."""
-    if hints.features is None:
-        return profiles
-    ours, theirs = (np.c_[p[:, : -f.shape[1]], 0.5 * f] for p, f in zip(profiles, hints.features, strict=True))
-    return ours, theirs
+def relative(losses: list[float]) -> list[float]:
+    """Each over the least. The floor keeps two near-perfect ones, as a symmetric shape gives, level."""
+    floor = 1e-3 * max(losses, default=0) + 1e-9
+    return [(max(loss, 0) + floor) / (max(min(losses), 0) + floor) for loss in losses]
 
 
-def from_coupling(source: Prepared, target: Prepared, coupling: Coupling, hints: Hints, mirrored: bool) -> Candidate:
-    rows, columns = source.surface.patch_of[coupling.source_samples], target.surface.patch_of[coupling.target_samples]
-    profiles = with_features(shared_profiles(source, target, rows, columns, coupling.plan), hints)
-    return Candidate(fit_from_profiles(source, target, profiles, mirrored, 1), coupling)
+def from_coupling(pair: Pair, coupling: Coupling, mirrored: bool) -> Candidate:
+    rows = pair.source.surface.patch_of[coupling.source_samples]
+    columns = pair.target.surface.patch_of[coupling.target_samples]
+    profiles = pair.with_features(shared_profiles(pair.source, pair.target, rows, columns, coupling.plan))
+    ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
+    partners = nearest_rows(profiles[0][ours.nodes], profiles[1][theirs.nodes])
+    return Candidate(fit_from_partners(ours, theirs, *partners, profiles, mirrored), coupling)
 
 
-def from_map(source: Prepared, target: Prepared, images: np.ndarray, hints: Hints, mirrored: bool) -> Candidate:
-    """From the (source patches,) target patch of each."""
-    plan = sparse.diags_array(source.surface.patches.areas / source.surface.patches.areas.sum())
-    profiles = with_features(shared_profiles(source, target, np.arange(len(images)), images, plan), hints)
-    ours, theirs = source.levels[1], target.levels[1]
+def from_map(pair: Pair, vertex_map: np.ndarray, mirrored: bool) -> Candidate:
+    patches = pair.source.surface.patches
+    images = pair.target.surface.patch_of[vertex_map[patches.origin]]
+    plan = sparse.diags_array(patches.areas / patches.areas.sum())
+    profiles = pair.with_features(shared_profiles(pair.source, pair.target, np.arange(len(images)), images, plan))
+    ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
     forward = theirs.cells[images[ours.nodes]]
     backward = nearest_sources(theirs.graph, forward)[1]
-    return Candidate(fit_from_partners(ours, theirs, forward, backward, profiles, mirrored), None)
+    return Candidate(fit_from_partners(ours, theirs, forward, backward, profiles, mirrored))
+
+
+def from_placement(pair: Pair, motion: Similarity) -> Candidate:
+    """From a motion between the two unit-area frames. It trusts no geodesic."""
+    ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
+    positions, rotation = motion(ours.points).astype(np.float32), motion.rotation.astype(np.float32)
+    described = np.c_[positions, 0.05 * ours.normals @ rotation.T], np.c_[theirs.points, 0.05 * theirs.normals]
+    blank = (np.zeros((len(level.cells), PROFILE_WIDTH), np.float32) for level in (ours, theirs))
+    profiles, rotations = pair.with_features((next(blank), next(blank))), np.tile(rotation, (len(positions), 1, 1))
+    forward, backward = nearest_points(*described[::-1])[1], nearest_points(*described)[1]
+    return Candidate(Fit(ours, theirs, positions, rotations, forward, backward, profiles, motion.scale))
+
+
+def as_they_lie(pair: Pair) -> Candidate:
+    """For files that share a frame."""
+    ours, theirs = pair.source.surface.frame.inverse(), pair.target.surface.frame
+    motion = Similarity(theirs.rotation @ ours.rotation, theirs.scale * ours.scale, theirs(ours.shift))
+    return from_placement(pair, motion)
+
+
+def geodesic_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, device: torch.device) -> list[Candidate]:
+    """For shapes that bend without stretching much."""
+    features = pair.hints.sample_features(pair.source, pair.target)
+    found = [
+        (hand, plan, loss)
+        for hand in hands
+        for plan, loss in proposed_plans(pair.source, pair.target, features, hand, keep, device)
+    ]
+    return [
+        replace(from_coupling(pair, pair.coupling(plan), hand), relative_loss=loss)
+        for (hand, plan, _), loss in zip(found, relative([loss for _, _, loss in found]), strict=True)
+    ]
+
+
+def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
+    """For nearly rigid shapes, whose geodesics may mean nothing: a skull has hundreds of handles."""
+    field, (points, normals) = field_of(pair.target.levels[-1]), pair.source.oriented_samples()
+    found = [
+        each for hand in hands for each in best_placements(field, points, normals, axis_guesses(hand), 24, keep, False)
+    ]
+    return [
+        replace(from_placement(pair, motion), relative_loss=loss)
+        for (_, motion), loss in zip(found, relative([cost for cost, _ in found]), strict=True)
+    ]

@@ -22,10 +22,15 @@ class Fit:
     backward: np.ndarray  # (k_target,) each target node's partner
     profiles: tuple[np.ndarray, np.ndarray]  # (patches, PROFILE_WIDTH) on either side: equal where they correspond
     scale: float = 1.0
+    partial: bool = False  # the source is only a piece of the target
 
     @property
     def mirrored(self) -> bool:
         return bool(np.linalg.det(self.rotations[0]) < 0)
+
+    def turned(self, directions: np.ndarray) -> np.ndarray:
+        """(k, 3) directions at the source's nodes, as they now point."""
+        return np.einsum("nab,nb->na", self.rotations, directions)
 
     def carry(self, nodes: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Where (n, 3) source points go, each fixed to its node."""

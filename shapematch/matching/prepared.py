@@ -18,7 +18,7 @@ from shapematch.shape import Shape
 from shapematch.transport import Space
 from shapematch.transport.multistart import Structure, leading_basis, structure_of
 
-FEW_SAMPLES, SAMPLES = 96, 256  # for trying many starts, and for the plans that survive
+FEW_SAMPLES, SAMPLES = 64, 256  # for trying many starts, and for the plans that survive
 FEW_RANK, RANK = 24, 32
 LEVEL_NODES = 400, 1000, 3000
 RELIEF_SMOOTHINGS, RELIEF_CURVATURES = (1, 4, 16), (20.0, 15.0, 10.0)
@@ -65,8 +65,8 @@ class Sampling:
             self.mean_distance,
         )
 
-    def structure(self, rank: int) -> Structure:
-        return structure_of(self.distances, self.weights, self.orientation, rank)
+    def structure(self, rank: int, **options: float) -> Structure:
+        return structure_of(self.distances, self.weights, self.orientation, rank, **options)
 
 
 def sampling_of(surface: Surface, samples: np.ndarray) -> Sampling:
@@ -88,6 +88,12 @@ class Prepared(Shape):
     structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
     profiles: np.ndarray  # (patches, RANK) principal components of each patch's nearness to the samples
     levels: tuple[Level, ...]  # coarse to fine
+
+    def oriented_samples(self) -> tuple[np.ndarray, np.ndarray]:
+        """(SAMPLES, 3) points, of which every prefix is evenly spread, and the normals around them."""
+        level = self.levels[1]
+        nodes = level.cells[self.sampling.patches]
+        return level.points[nodes].astype(np.float64), level.normals[nodes].astype(np.float64)
 
     def sampled(self, count: int) -> Sampling:
         """Any number of samples, up to one for each patch."""
@@ -137,7 +143,10 @@ def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
         **shape.attributes(),
         surface=surface,
         sampling=sampling,
-        structures=(sampling.first(FEW_SAMPLES).structure(FEW_RANK), sampling.structure(RANK)),
+        structures=(
+            sampling.first(FEW_SAMPLES).structure(FEW_RANK),
+            sampling.structure(RANK, reach=0.3, orientation_weight=1.2),
+        ),
         profiles=_profiles(sampling),
         levels=_levels(surface, samples),
     )

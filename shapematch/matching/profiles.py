@@ -1,9 +1,8 @@
-"""From a plan between samples to a dense first fit, through features that the plan makes comparable."""
+"""A plan between a few samples gives every patch of both shapes features that can be compared."""
 
 import numpy as np
 
-from shapematch.matching.fit import Fit, fit_from_partners
-from shapematch.matching.partners import PROFILE_WIDTH, nearest_rows
+from shapematch.matching.partners import PROFILE_WIDTH
 from shapematch.matching.prepared import Prepared
 from shapematch.transport.loss import Plan
 
@@ -23,11 +22,3 @@ def shared_profiles(
     seen = theirs[columns].astype(np.float64)
     normal = (seen.T * np.ravel(plan.sum(axis=0))) @ seen + RIDGE * np.eye(seen.shape[1])
     return ours, theirs @ np.linalg.solve(normal, seen.T @ (plan.T @ ours[rows])).astype(np.float32)
-
-
-def fit_from_profiles(
-    source: Prepared, target: Prepared, profiles: tuple[np.ndarray, np.ndarray], mirrored: bool, level: int
-) -> Fit:
-    ours, theirs = source.levels[level], target.levels[level]
-    partners = nearest_rows(profiles[0][ours.nodes], profiles[1][theirs.nodes])
-    return fit_from_partners(ours, theirs, *partners, profiles, mirrored)

@@ -7,8 +7,8 @@ from shapematch.matching.prepared import FEW_SAMPLES, Prepared
 from shapematch.transport.multistart import balanced, descend, extremity_pairings, losses
 
 STARTS = 32
-FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.012, 0.003, 10), np.geomspace(0.003, 0.001, 4)
-DISTINCT = 0.08  # mean distance between two plans' images, over the shape's mean distance
+FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.006, 0.004, 10), np.geomspace(0.004, 0.0015, 4)
+DISTINCT = 0.14  # mean distance between two plans' images, over the shape's mean distance
 HALF_TURNS = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], np.float32)
 
 
@@ -46,8 +46,8 @@ def proposed_plans(
     mirrored: bool,
     keep: int,
     device: torch.device,
-) -> np.ndarray:
-    """(at most `keep`, n, m) distinct plans between the shapes' samples, best first."""
+) -> list[tuple[np.ndarray, float]]:
+    """At most `keep` distinct (n, m) plans between the shapes' samples, each with its loss."""
     few, many = (part.to(device) for part in source.structures)
     their_few, their_many = (part.to(device) for part in target.structures)
     if mirrored:
@@ -60,10 +60,11 @@ def proposed_plans(
         gain += few_bonus
     plans, _ = balanced(gain, few.weights, their_few.weights, 0.02, gain.new_zeros(len(gain), 1, columns), 15)
     plans = descend(few, their_few, plans, FIRST_EPSILONS, bonus=few_bonus)
-    scores = losses(few, their_few, plans) - (0 if few_bonus is None else (plans * few_bonus).sum((1, 2)))
+    scores = losses(few, their_few, plans, few_bonus)
     plans = plans[_distinct(plans, scores, few.weights, target.sampling.distances, keep)]
 
     ours, theirs = (torch.from_numpy(shape.sampling.parents(FEW_SAMPLES)).to(device) for shape in (source, target))
     plans = plans[:, ours][:, :, theirs] * (many.weights / few.weights[ours])[:, None]
     plans *= their_many.weights / their_few.weights[theirs]
-    return descend(many, their_many, plans, LAST_EPSILONS, bonus=bonus).cpu().numpy()
+    plans = descend(many, their_many, plans, LAST_EPSILONS, bonus=bonus)
+    return list(zip(plans.cpu().numpy(), losses(many, their_many, plans, bonus).tolist(), strict=True))

@@ -30,7 +30,7 @@ class Stage(NamedTuple):
     iterations: int = 8
     momentum: float = 0.0
     back: float = 1.0
-    reach: float = 1.0  # a partner farther than this pulls less
+    back_reach: float = 10.0  # a target node farther than this from the source does not pull it
     rescale: bool = False
 
 
@@ -95,11 +95,12 @@ def _partner_forces(
     backward: np.ndarray,
     stage: Stage,
     stiffness: float,
+    scale: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Gauss-Newton blocks and forces of each pair's distance to the target's tangent plane, and of its relief."""
     count = len(positions)
     holds, forces = np.zeros((count, 3, 3), np.float32), np.zeros((count, 3), np.float32)
-    grip, relief, reach = np.float32(stage.grip), np.float32(stage.relief**2), np.float32(stage.reach**2)
+    grip, relief, reach = np.float32(stage.grip), np.float32(stage.relief**2), np.float32(stage.back_reach**2)
     points, normals, slopes, rims, own_rims = (
         target.points,
         target.normals,
@@ -110,7 +111,11 @@ def _partner_forces(
     ours, theirs = source.relief, target.relief
     for pair in range(count + len(backward)):
         if pair < count:
-            node, other, weight = np.uint32(pair), np.uint32(forward[pair]), source.areas[pair]
+            node, other, weight = (
+                np.uint32(pair),
+                np.uint32(forward[pair]),
+                source.areas[pair] * np.float32(scale * scale),
+            )
         else:
             other = np.uint32(pair - count)
             node, weight = np.uint32(backward[other]), np.float32(stage.back) * target.areas[other]
@@ -124,7 +129,9 @@ def _partner_forces(
             beyond = overhang(source, target, positions, rotations, node, other)[0 if pair < count else 1]
             if beyond > 0:
                 continue
-        weight = weight / np.float32(stiffness) * reach / (reach + apart)
+        if pair >= count and apart > reach:
+            continue
+        weight = weight / np.float32(stiffness)
         nx, ny, nz = normals[other, 0], normals[other, 1], normals[other, 2]
         ax, ay, az = slopes[other, 0, 0], slopes[other, 0, 1], slopes[other, 0, 2]
         bx, by, bz = slopes[other, 1, 0], slopes[other, 1, 1], slopes[other, 1, 2]
@@ -162,7 +169,9 @@ def _run(
         stiffness = stage.first_stiffness * (stage.last_stiffness / stage.first_stiffness) ** (
             step / max(stage.steps - 1, 1)
         )
-        holds, forces = _partner_forces(source, target, positions, rotations, forward, backward, stage, stiffness)
+        holds, forces = _partner_forces(
+            source, target, positions, rotations, forward, backward, stage, stiffness, scale
+        )
         for pin, node in enumerate(anchors.nodes):
             for axis in range(3):
                 miss = anchors.goals[pin, axis] - positions[node, axis]

@@ -1,6 +1,6 @@
 """Entropic Gromov-Wasserstein from many starts at once, on a kernel of the distances and an orientation channel.
 
-With K = 3·exp(−d / 0.35) and an orientation table A that changes sign under a mirror, a plan T is scored by
+With K = 3·exp(−d / reach) and an orientation table A that changes sign under a mirror, a plan T is scored by
 ‖K₁ − K₂‖²_T + ‖A₁ − A₂‖²_T, where ‖X − Y‖²_T = Σ (X_ik − Y_jl)² T_ij T_kl. Both tables are held at low rank.
 """
 
@@ -11,8 +11,7 @@ from itertools import permutations
 import numpy as np
 import torch
 
-KERNEL_HEIGHT, KERNEL_REACH = 3.0, 0.35
-ORIENTATION_WEIGHT = 2.0
+KERNEL_HEIGHT = 3.0
 LEAST_EXPONENT = -30.0  # below this, products are denormal and many times slower
 
 
@@ -47,11 +46,18 @@ class Structure:
         return mass @ ((squares + squares.T) / 2)
 
 
-def structure_of(distances: np.ndarray, weights: np.ndarray, orientation: np.ndarray | None, rank: int) -> Structure:
+def structure_of(
+    distances: np.ndarray,
+    weights: np.ndarray,
+    orientation: np.ndarray | None,
+    rank: int,
+    reach: float = 0.35,
+    orientation_weight: float = 2.0,
+) -> Structure:
     """From (n, n) distances whose mean is about 1. Without an orientation table, mirror images score alike."""
     roots = np.sqrt(weights / weights.sum()).astype(np.float32)
-    kernel = KERNEL_HEIGHT * np.exp(distances.astype(np.float32) / -KERNEL_REACH)
-    turning = np.zeros_like(kernel) if orientation is None else ORIENTATION_WEIGHT * orientation.astype(np.float32)
+    kernel = KERNEL_HEIGHT * np.exp(distances.astype(np.float32) / -reach)
+    turning = np.zeros_like(kernel) if orientation is None else orientation_weight * orientation.astype(np.float32)
     directions = leading_basis(roots[:, None] * kernel * roots, rank)
     reading = directions * roots[:, None]
     parts = roots**2, directions / np.maximum(roots, 1e-12)[:, None], kernel @ reading, turning @ reading
@@ -66,11 +72,13 @@ def gains(source: Structure, target: Structure, plans: torch.Tensor) -> torch.Te
     return left @ torch.cat([target.kernel, target.orientation, target.basis], 1).T
 
 
-def losses(source: Structure, target: Structure, plans: torch.Tensor) -> torch.Tensor:
+def losses(
+    source: Structure, target: Structure, plans: torch.Tensor, bonus: torch.Tensor | None = None
+) -> torch.Tensor:
     """(s,) the score of each plan, over its own marginals."""
     rows, columns = plans.sum(2), plans.sum(1)
     own = (source.energies(rows) * rows).sum(1) + (target.energies(columns) * columns).sum(1)
-    return own - (gains(source, target, plans) * plans).sum((1, 2))
+    return own - ((gains(source, target, plans) + (0 if bonus is None else 2 * bonus)) * plans).sum((1, 2))
 
 
 def balanced(

@@ -1,0 +1,65 @@
+"""From a chosen candidate to a Match in the files' own terms."""
+
+import numpy as np
+from scipy import sparse
+
+from shapematch.geometry.closest import weight_matrix
+from shapematch.geometry.paths import nearest_sources
+from shapematch.matching.appraisal import confidence, has_counterpart
+from shapematch.matching.candidates import Candidate, Pair
+from shapematch.matching.carrying import carried
+from shapematch.matching.fit import Fit
+from shapematch.matching.partial import reversed_fit
+from shapematch.matching.pinning import pinned
+from shapematch.matching.refinement import refined
+from shapematch.matching.result import Match
+from shapematch.transport import Coupling
+
+
+def _coupling_of(pair: Pair, fit: Fit) -> Coupling:
+    """For a candidate that grew from no plan: each sample's mass goes to the sample nearest to its partner."""
+    ours, theirs = pair.source.sampling, pair.target.sampling
+    columns = theirs.cells[fit.target.nodes[fit.forward[fit.source.cells[ours.patches]]]]
+    return pair.coupling(weight_matrix(columns[:, None], ours.weights[:, None], len(theirs.patches)))
+
+
+def _read_off(pair: Pair, coupling: Coupling) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each vertex goes where its nearest sample sends most mass."""
+    assert coupling.target_samples is not None
+    surface, vertices = pair.source.surface, pair.target.vertices
+    cells = nearest_sources(surface.geodesic, surface.patch_of[coupling.source_samples])[1]
+    images = coupling.target_samples[coupling.assignment][cells[surface.patch_of]]
+    return vertices[images], weight_matrix(images[:, None], np.ones((len(images), 1)), len(vertices))
+
+
+def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Match:
+    fit = candidate.fit
+    if refine:
+        fit = refined(pair.swapped() if candidate.backwards else pair, fit)
+    trust, kept = confidence(fit), has_counterpart(fit)
+    if candidate.backwards:
+        fit, kept = reversed_fit(fit)
+        trust = trust[fit.forward]
+    source, target = pair.source, pair.target
+    coupling = candidate.coupling or _coupling_of(pair, fit)
+    deformed, matrix = carried(source, target, fit) if refine else _read_off(pair, coupling)
+    nodes = fit.source.cells[source.surface.patch_of]
+    matched = kept[nodes] & source.surface.taking_part
+    trust, pins = trust[nodes] * matched, np.empty((0, 2, 3))
+    if pair.hints.pins:
+        deformed, matrix, vertices = pinned(deformed, matrix, pair.hints.pins, target.vertices)
+        matched[vertices], trust[vertices] = True, 1
+        pins = np.stack([side.points for side in pair.hints.pins], axis=1)
+    return Match(
+        source,
+        target,
+        matrix,
+        deformed,
+        trust,
+        matched,
+        mirrored=fit.mirrored,
+        method=method,
+        coupling=coupling,
+        pins=pins,
+        repairs=(source.surface.repairs, target.surface.repairs),
+    )

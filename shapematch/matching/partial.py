@@ -1,0 +1,90 @@
+"""Candidates in which the source is a piece of the target, of unknown size; and such a fit seen from the whole."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.paths import distance_table, nearest_sources
+from shapematch.geometry.rigid import Similarity
+from shapematch.matching.appraisal import misfit
+from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_placement, relative
+from shapematch.matching.fit import Fit, fit_from_partners
+from shapematch.matching.partners import PROFILE_WIDTH, nearest_rows
+from shapematch.matching.placing import TOLERANCE, best_placements, contact_guesses, distinct_placements, field_of
+from shapematch.threads import thread_map
+
+SCALES = np.geomspace(0.26, 0.92, 8)  # √ of the piece's share of the whole's area
+POLISHED = 150  # guesses at each scale
+PROFILE_GAIN = 0.375  # makes these profiles about as steep as those of a plan
+
+
+def _central_samples(pair: Pair) -> np.ndarray:
+    """The piece's first samples, those in its middle and away from its rim first."""
+    level, sampling = pair.source.levels[TRIAL_LEVEL], pair.source.sampling
+    to_rim = nearest_sources(level.graph, np.flatnonzero(level.rim.any(axis=1)))[0][level.cells[sampling.patches[:32]]]
+    return np.argsort((sampling.distances @ sampling.weights)[:32] - 3 * np.minimum(to_rim, 0.1))
+
+
+def _placements(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[tuple[float, Similarity]]:
+    field, (points, normals) = field_of(pair.target.levels[-1]), pair.source.oriented_samples()
+    central = _central_samples(pair)
+
+    def at_scale(job: tuple[float, bool]) -> list[tuple[float, Similarity]]:
+        scale, hand = job
+        # A small piece needs closer guesses, and has fewer distinct points to touch with.
+        level, touching = (pair.target.levels[1], central[:2]) if scale < 0.5 else (pair.target.levels[0], central[:4])
+        theirs = level.points.astype(np.float64), level.normals.astype(np.float64)
+        guesses = contact_guesses((points[touching], normals[touching]), theirs, scale, hand)
+        return best_placements(field, points, normals, guesses, POLISHED, keep, True)
+
+    found = thread_map(at_scale, [(scale, hand) for scale in SCALES for hand in hands])
+    return distinct_placements([each for some in found for each in some], points, keep)
+
+
+def _bent(pair: Pair, motion: Similarity) -> Fit:
+    """Distances to the samples that the motion places well say where the rest go, however its limbs are posed."""
+    rigid, sampling = from_placement(pair, motion).fit, pair.source.sampling
+    ours, theirs, found = rigid.source, rigid.target, misfit(rigid)
+    quality = (np.maximum(1 - found.tilt, 0) ** 3 / (1 + (found.gap / (1.5 * TOLERANCE)) ** 2))[: len(ours.nodes), None]
+    quality = smoothed(ours.graph, quality, 4)[ours.cells[sampling.patches], 0]
+    anchors = np.resize(np.flatnonzero(quality >= np.median(quality)), PROFILE_WIDTH)
+    placed = motion(pair.source.surface.patches.points[sampling.patches[anchors]])
+    their_fields = distance_table(
+        pair.target.surface.geodesic, nearest_points(pair.target.surface.patches.points, placed)[1]
+    )
+    our_fields = sampling.fields[:, anchors] * np.float32(sampling.mean_distance * motion.scale)
+    profiles = pair.with_features((PROFILE_GAIN * our_fields, PROFILE_GAIN * their_fields))
+    partners = nearest_rows(
+        np.c_[profiles[0][ours.nodes], 0.4 * rigid.positions, 0.04 * rigid.turned(ours.normals)],
+        np.c_[profiles[1][theirs.nodes], 0.4 * theirs.points, 0.04 * theirs.normals],
+    )
+    return replace(fit_from_partners(ours, theirs, *partners, profiles, rigid.mirrored, motion.scale), partial=True)
+
+
+def partial_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
+    found = _placements(pair, hands, keep)
+    fits = thread_map(lambda each: _bent(pair, each[1]), found)
+    losses = relative([cost for cost, _ in found])
+    return [Candidate(fit, relative_loss=loss**2) for fit, loss in zip(fits, losses, strict=True)]
+
+
+def reversed_fit(fit: Fit) -> tuple[Fit, np.ndarray]:
+    """The whole fitted to the piece, and (k,) which of its nodes the piece covers. The rest follow those rigidly."""
+    piece, whole, found = fit.source, fit.target, misfit(fit)
+    beside = nearest_sources(whole.graph, fit.forward)[0] < 1.5 * np.sqrt(whole.areas.mean())
+    covered = beside & ~found.overhanging[len(piece.nodes) :]
+    covered[fit.forward[0]] = True
+    inside = np.flatnonzero(covered)
+    partners = fit.backward[inside[nearest_sources(whole.graph, inside)[1]]]
+    turns = np.ascontiguousarray(fit.rotations[partners].swapaxes(1, 2))
+    shifts = piece.points[partners] - np.einsum("nab,nb->na", turns, fit.positions[partners]) / fit.scale
+    motions = np.c_[turns.reshape(-1, 9), shifts]
+    for _ in range(10):
+        motions = np.where(covered[:, None], motions, smoothed(whole.graph, motions, 4))
+    positions = np.einsum("nab,nb->na", motions[:, :9].reshape(-1, 3, 3), whole.points) / fit.scale + motions[:, 9:]
+    back = Fit(
+        whole, piece, positions.astype(np.float32), turns, partners, fit.forward, fit.profiles[::-1], 1 / fit.scale
+    )
+    return back, covered
