@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shapematch.geometry.graph import Graph, link_graph
-from shapematch.geometry.measures import face_sides, lengths_of, mean_by, sum_by
+from shapematch.geometry.measures import face_normals, face_sides, lengths_of, mean_by, sum_by, unit
 from shapematch.geometry.repair import first_equal_rows
+from shapematch.geometry.rigid import Similarity
 from shapematch.geometry.topology import connected_labels
 
 
@@ -31,6 +32,16 @@ class Patches:
     def with_links(self, links: np.ndarray) -> "Patches":
         return replace(self, links=np.concatenate([self.links, links]))
 
+    def moved(self, motion: Similarity) -> "Patches":
+        turn, scale = motion.rotation.T, motion.scale
+        return replace(
+            self,
+            points=motion(self.points),
+            areas=self.areas * scale**2,
+            facing=self.facing @ (turn * scale**2),
+            rim=self.rim @ (turn * scale),
+        )
+
     def subset(self, kept: np.ndarray) -> "Patches":
         """Only these patches, in this order."""
         renamed = np.full(len(self), -1)
@@ -53,6 +64,15 @@ class Patches:
         links = link_graph(self.points[centres], links, np.zeros(len(links))).links()
         sums = (sum_by(cells, values, len(centres)) for values in (self.areas, self.facing, self.rim))
         return Patches(self.points[centres], self.origin[centres], *sums, faces, links)  # type: ignore[call-arg]
+
+
+def mesh_patches(points: np.ndarray, faces: np.ndarray, rim: np.ndarray) -> Patches:
+    """A patch for each vertex of a repaired mesh, whose (k, 2) rim sides run as their faces do."""
+    normals = face_normals(points, faces) / 3
+    facing, areas = sum_by(faces, normals, len(points)), sum_by(faces, lengths_of(normals), len(points))
+    off_edge = np.cross(points[rim[:, 1]] - points[rim[:, 0]], unit(facing[rim[:, 0]] + facing[rim[:, 1]])) / 2
+    links = np.empty((0, 2), np.int64)
+    return Patches(points, np.arange(len(points)), areas, facing, sum_by(rim, off_edge, len(points)), faces, links)
 
 
 def grid_keys(points: np.ndarray, width: float) -> np.ndarray:

@@ -7,14 +7,16 @@ import numpy as np
 from shapematch.errors import InputError
 from shapematch.geometry.cloud import cloud_patches
 from shapematch.geometry.graph import Graph, geodesic_graph
-from shapematch.geometry.joining import joined, links_across_holes, pieces_of
-from shapematch.geometry.measures import face_normals, face_sides, lengths_of, sum_by, unit
+from shapematch.geometry.handles import without_bridges
+from shapematch.geometry.joining import joined, links_across_holes
+from shapematch.geometry.measures import face_sides, lengths_of
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.patches import Patches, grid_cells
+from shapematch.geometry.patches import Patches, grid_cells, mesh_patches
 from shapematch.geometry.paths import nearest_sources
-from shapematch.geometry.repair import count_note, repair
+from shapematch.geometry.repair import Repair, count_note, repair
 from shapematch.geometry.rigid import Similarity, principal_frame
 from shapematch.geometry.sampling import farthest_points
+from shapematch.geometry.topology import piece_labels
 from shapematch.shape import Shape
 
 PROXY_PATCHES = 6000
@@ -39,99 +41,100 @@ class Surface:
     repairs: tuple[str, ...]
 
 
-def _mesh_patches(points: np.ndarray, faces: np.ndarray, rim: np.ndarray) -> Patches:
-    normals = face_normals(points, faces) / 3
-    facing, areas = sum_by(faces, normals, len(points)), sum_by(faces, lengths_of(normals), len(points))
-    off_edge = np.cross(points[rim[:, 1]] - points[rim[:, 0]], unit(facing[rim[:, 0]] + facing[rim[:, 1]])) / 2
-    links = np.empty((0, 2), np.int64)
-    return Patches(points, np.arange(len(points)), areas, facing, sum_by(rim, off_edge, len(points)), faces, links)
+@dataclass(frozen=True)
+class _Draft:
+    """Patches of unit area in all, not yet connected."""
+
+    patches: Patches
+    frame: Similarity
+    stand_ins: np.ndarray  # (n,) for each vertex of the file, the origin of its patch; -1 where it takes no part
+    faces: np.ndarray
+    notes: tuple[str, ...]
 
 
-def _moved(patches: Patches, motion: Similarity) -> Patches:
-    turn, scale = motion.rotation.T, motion.scale
-    return replace(
-        patches,
-        points=motion(patches.points),
-        areas=patches.areas * scale**2,
-        facing=patches.facing @ (turn * scale**2),
-        rim=patches.rim @ (turn * scale),
-    )
-
-
-def _unit_frame(patches: Patches) -> Similarity:
+def _at_unit_area(patches: Patches) -> tuple[Patches, Similarity]:
     frame, scale = principal_frame(patches.points, patches.areas), 1 / np.sqrt(patches.areas.sum())
-    return Similarity(frame.rotation, scale, frame.shift * scale)
+    frame = Similarity(frame.rotation, scale, frame.shift * scale)
+    return patches.moved(frame), frame
 
 
-def _tip(patches: Patches, graph: Graph) -> int:
-    """The patch farthest along the surface from the one farthest from the centre."""
-    return int(nearest_sources(graph, [int(lengths_of(patches.points).argmax())])[0].argmax())
+def _mesh_draft(vertices: np.ndarray, repaired: Repair, mask: np.ndarray) -> _Draft | None:
+    """None where the faces make no surface."""
+    used = np.bincount(repaired.faces.ravel(), minlength=len(vertices)) > 0
+    patches, stand_ins = mesh_patches(vertices, repaired.faces, repaired.rim), repaired.welded
+    if not used.all():
+        patches, stand_ins = patches.subset(np.flatnonzero(used)), np.where(used[stand_ins], stand_ins, -1)
+    piece_areas = np.bincount(piece_labels(patches.faces, len(patches)), patches.areas)
+    if not piece_areas.max(initial=0) > LEAST_PIECE * piece_areas.sum():
+        return None
+    notes = repaired.notes + count_note(int(((stand_ins < 0) & mask).sum()), "set aside {} vertices that no face uses")
+    patches, frame = _at_unit_area(patches)
+    replaced_by = np.r_[np.arange(len(vertices)), -1]
+    # By Euler's formula, closed pieces without handles need no search.
+    if len(repaired.rim) or len(patches) - len(patches.faces) / 2 != 2 * len(piece_areas):
+        faces, cuts = without_bridges(patches.points, patches.faces)
+        left = np.bincount(faces.ravel(), minlength=len(patches)) > 0
+        if cuts and left.any():
+            notes += count_note(cuts, "cut {} thin bridges between parts that touch")
+            whole, patches = patches, replace(patches, faces=faces).subset(np.flatnonzero(left))
+            replaced_by[whole.origin[~left]] = patches.origin[nearest_points(patches.points, whole.points[~left])[1]]
+            stand_ins = replaced_by[stand_ins]
+    if len(patches) > 1.5 * GRID_PATCHES:
+        cells, centres = grid_cells(patches, GRID_PATCHES)
+        replaced_by[patches.origin] = patches.origin[centres][cells]
+        patches, stand_ins = patches.merged(cells, centres), replaced_by[stand_ins]
+    return _Draft(patches, frame, stand_ins, repaired.faces, notes)
+
+
+def _cloud_draft(shape: Shape, mask: np.ndarray) -> _Draft:
+    members = np.flatnonzero(mask)
+    upright = principal_frame(shape.vertices[members], np.ones(len(members)))
+    points = upright(shape.vertices[members])
+    patches = cloud_patches(points) if len(members) > 3 and np.ptp(points[:, 1]) > 1e-9 * np.ptp(points[:, 0]) else None
+    if patches is None or not patches.areas.sum() > 0:
+        raise InputError(
+            f"{shape.name}: has no surface to match; it needs a face with an area, or four points off a line"
+        )
+    stand_ins = np.full(len(mask), -1)
+    stand_ins[members] = members[patches.origin[nearest_points(patches.points, points)[1]]]
+    patches, frame = _at_unit_area(replace(patches.moved(upright.inverse()), origin=members[patches.origin]))
+    notes = count_note(len(shape.faces), "used the vertices alone, as the {} faces make no surface")
+    return _Draft(patches, frame, stand_ins, shape.faces[:0], notes)
+
+
+def _proxy(patches: Patches) -> tuple[Patches, np.ndarray]:
+    """Few enough patches, in order of distance from an extremity; and the new number of each old one."""
+    graph, renamed = patches.graph(), np.arange(len(patches))
+    tip = int(nearest_sources(graph, [int(lengths_of(patches.points).argmax())])[0].argmax())
+    if len(patches) > 1.25 * PROXY_PATCHES:
+        centres = farthest_points(graph, PROXY_PATCHES, tip)
+        renamed, tip = nearest_sources(graph, centres)[1], 0
+        patches = patches.merged(renamed, centres)
+        graph = patches.graph()
+    order = np.argsort(nearest_sources(graph, [tip])[0])
+    return patches.subset(order), np.argsort(order)[renamed]
 
 
 def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
     """The surface of a shape, or of the part whose vertices a mask marks True."""
     vertices = shape.vertices
     faces = shape.faces if mask is None else shape.faces[mask[shape.faces].all(axis=1)]
-    repaired = repair(vertices, faces)
-    faces, notes = repaired.faces, repaired.notes
-    usable = np.bincount(faces.ravel(), minlength=len(vertices)) > 0
-    unused = ~usable[repaired.welded] if mask is None else ~usable[repaired.welded] & mask
-    patches, patch_of = _mesh_patches(vertices, faces, repaired.rim), np.arange(len(vertices))
-    if not usable.all():
-        patches, patch_of = patches.subset(np.flatnonzero(usable)), np.where(usable, np.cumsum(usable) - 1, -1)
-        patch_of = patch_of[repaired.welded]
+    mask = np.ones(len(vertices), bool) if mask is None else mask
+    draft = _mesh_draft(vertices, repair(vertices, faces), mask) or _cloud_draft(shape, mask)
 
-    if np.bincount(pieces_of(patches), patches.areas).max(initial=0) > LEAST_PIECE * patches.areas.sum():
-        notes += count_note(int(unused.sum()), "set aside {} vertices that no face uses")
-        frame = _unit_frame(patches)
-        patches = _moved(patches, frame)
-        if len(patches) > 1.5 * GRID_PATCHES:
-            cells, centres = grid_cells(patches, GRID_PATCHES)
-            patches, patch_of = patches.merged(cells, centres), np.r_[cells, -1][patch_of]
-    else:
-        notes = count_note(len(shape.faces), "used the vertices alone, as the {} faces make no surface")
-        members = np.arange(len(vertices)) if mask is None else np.flatnonzero(mask)
-        frame = principal_frame(vertices[members], np.ones(len(members)))
-        patches, faces = cloud_patches(frame(vertices[members])), faces[:0]
-        if len(patches) < 4 or not patches.areas.sum() > 0:
-            raise InputError(f"{shape.name}: has no surface to match; it needs a face with an area, or four points")
-        patches = replace(patches, points=vertices[members[patches.origin]], origin=members[patches.origin])
-        patches = replace(patches, facing=patches.facing @ frame.rotation)
-        frame, patch_of = _unit_frame(patches), np.full(len(vertices), -1)
-        patches = _moved(patches, frame)
-
-    stand_in = np.r_[patches.origin, -1][patch_of]  # as a vertex of the file, which outlasts each renumbering
-    across = links_across_holes(patches)
-    openness = float(np.delete(lengths_of(patches.rim), across.ravel()).sum())
-    patches, attached, debris = joined(patches.with_links(across))
-    notes += count_note(attached, "joined {} separate pieces") + count_note(debris, "set aside {} pieces of debris")
+    across = links_across_holes(draft.patches)
+    openness = float(np.delete(lengths_of(draft.patches.rim), across.ravel()).sum())
+    whole, attached, debris = joined(draft.patches.with_links(across))
+    notes = count_note(attached, "joined {} separate pieces") + count_note(debris, "set aside {} pieces of debris")
+    patches, renamed = _proxy(whole)
     patch_of = np.full(len(vertices) + 1, -1)
-    patch_of[patches.origin] = np.arange(len(patches))
-    patch_of = patch_of[stand_in]
-    taking_part = patch_of >= 0
-    strays = np.flatnonzero(patch_of < 0)
-    if len(strays):
-        patch_of[strays] = nearest_points(patches.points, frame(vertices[strays]))[1]
-
-    if not len(faces):
-        taking_part = np.ones(len(vertices), bool) if mask is None else mask
-    graph = patches.graph()
-    tip = _tip(patches, graph)
-    if len(patches) > 1.25 * PROXY_PATCHES:
-        centres = farthest_points(graph, PROXY_PATCHES, tip)
-        cells = nearest_sources(graph, centres)[1]
-        patches, patch_of, tip = patches.merged(cells, centres), cells[patch_of], 0
-        graph = patches.graph()
-    order = np.argsort(nearest_sources(graph, [tip])[0])
-    patches, patch_of = patches.subset(order), np.argsort(order)[patch_of]
+    patch_of[whole.origin] = renamed
+    patch_of = patch_of[draft.stand_ins]
+    strays = patch_of < 0
+    patch_of[strays] = nearest_points(patches.points, draft.frame(vertices[strays]))[1]
+    if not len(draft.faces):
+        # A cloud falls into pieces wherever it is sparse, and that is no repair.
+        notes, strays = (), strays & ~mask
     links = np.concatenate([face_sides(patches.faces), patches.links])
-    return Surface(
-        patches,
-        geodesic_graph(patches.points, patches.faces, links, depth=1),
-        frame,
-        patch_of,
-        taking_part,
-        faces,
-        openness,
-        notes,
-    )
+    geodesic = geodesic_graph(patches.points, patches.faces, links, depth=1)
+    return Surface(patches, geodesic, draft.frame, patch_of, ~strays, draft.faces, openness, draft.notes + notes)

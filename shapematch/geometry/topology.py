@@ -48,7 +48,7 @@ def side_twins(faces: np.ndarray, vertex_count: int) -> np.ndarray:
 
 
 @kernel
-def _root(parents: np.ndarray, item: int) -> int:
+def root_of(parents: np.ndarray, item: int) -> int:
     while parents[item] != item:
         parents[item] = parents[parents[item]]
         item = parents[item]
@@ -63,7 +63,7 @@ def connected_labels(cells: np.ndarray, colours: np.ndarray) -> np.ndarray:
         for corner in range(cells.shape[1]):
             a, b = cells[cell, corner], cells[cell, corner - 1]
             if colours[a] == colours[b]:
-                a, b = _root(parents, a), _root(parents, b)
+                a, b = root_of(parents, a), root_of(parents, b)
                 parents[max(a, b)] = min(a, b)
     labels, count = np.empty(len(colours), np.int64), 0
     for vertex in range(len(colours)):

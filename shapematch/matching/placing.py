@@ -170,7 +170,7 @@ def best_placements(
     keep: int,
     rescale: bool,
 ) -> list[tuple[float, Similarity]]:
-    """The `keep` best distinct placements of evenly spread points, with their costs, after polishing the best guesses."""
+    """Polish the likeliest guesses for evenly spread points, and keep the best distinct ones, with their costs."""
     motions, scales = guesses
     if len(motions) > polish:
         likely = np.argsort(_costs(field, points[:48], normals[:48], motions, scales))[:polish]
