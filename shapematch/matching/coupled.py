@@ -32,7 +32,9 @@ def couple(
         shapes = _prepared(x, "x"), _prepared(y, "y")
         return couple_shapes(*shapes, method, mirror=bool(mirror), seed=seed, device=device, **options)
     if mirror is not None and not mirror:
-        raise InputError("mirror=False: only two shapes have a handedness; leave it out, or use invariant's proper=True")
+        raise InputError(
+            "mirror=False: only two shapes have a handedness; leave it out, or use invariant's proper=True"
+        )
     if source is not None and target is not None:
         return methods.solve(source, target, method, seed=seed, device=device, **options)
 
@@ -56,8 +58,9 @@ def couple_shapes(
     **options: Any,
 ) -> Coupling:
     """The method's plan between samples of two shapes, named by their vertices in the files."""
-    from shapematch.matching.handedness import handedness, oriented_plan, unmirrored
+    from shapematch.matching.handedness import handedness, unmirrored
     from shapematch.transport.device import choose_device
+    from shapematch.transport.min_gsgw.anchors import ANCHORS, best_anchor_plan
 
     known = methods.checked_method(method, seed, device, options).options
     count, where = _sample_count(method, options.pop("samples", None)), choose_device(device)
@@ -70,8 +73,9 @@ def couple_shapes(
     if "proper" in known:
         options.setdefault("proper", not mirror)
     if "anchor_plan" in known and options.get("dependent", True) and not {"anchor_plan", "slicer"} & set(options):
-        plan = oriented_plan(source, target, (False, True) if mirror else (False,), where)
-        options["anchor_plan"] = _gathered(_gathered(plan, source.sampling, count).T, target.sampling, count).T
+        ours, theirs = source.sampled(min(count, ANCHORS)), target.sampled(min(count, ANCHORS))
+        orientations = ours.orientation, theirs.orientation
+        options["anchor_plan"] = best_anchor_plan(ours.space(), theirs.space(), where, orientations, mirror)
     coupling = solved()
     # A proper map's plan is right-handed by construction, however poorly the orientation tables agree under it.
     if not mirror and "proper" not in known and handedness(coupling.plan, first, second) < 0:
@@ -92,11 +96,6 @@ def _space_of(shape: "Prepared", sampling: "Sampling") -> Space:
     return Space(shape.vertices[sampling.vertices], sampling.distances, sampling.weights)
 
 
-def _gathered(plan: np.ndarray, sampling: "Sampling", count: int) -> np.ndarray:
-    """The rows of a plan on a sampling, summed into its first `count` samples."""
-    return plan if count >= len(plan) else np.eye(count)[sampling.parents(count)].T @ plan
-
-
 def _prepared(given: object, name: str) -> "Prepared":
     from shapematch.io import as_shape
     from shapematch.matching.prepared import prepare
@@ -114,10 +113,6 @@ def _as_space(given: Any) -> Space | None:
         from shapematch.io.embeddings import load_embeddings
 
         return Space(load_embeddings(given).vectors)
-    if isinstance(given, tuple | list):
-        return None if len(given) == 2 and _is_table(given[0]) else Space(given)
-    return Space(given) if hasattr(given, "__array__") else None
-
-
-def _is_table(rows: Any) -> bool:
-    return hasattr(rows, "__len__") and len(rows) > 0 and hasattr(rows[0], "__len__")
+    if isinstance(given, tuple | list) and len(given) == 2 and np.asarray(given[0], object).ndim == 2:
+        return None  # vertices and faces
+    return Space(given) if isinstance(given, tuple | list) or hasattr(given, "__array__") else None

@@ -6,11 +6,8 @@ import numpy as np
 import torch
 
 from shapematch.matching.prepared import Prepared, Sampling
-from shapematch.matching.proposals import proposed_plans
 from shapematch.transport.loss import Plan
-from shapematch.transport.multistart import losses
-
-_PROPOSALS = 6
+from shapematch.transport.min_gsgw.anchors import best_anchor_plan
 
 
 def handedness(plan: Plan, source: Sampling, target: Sampling) -> float:
@@ -18,16 +15,6 @@ def handedness(plan: Plan, source: Sampling, target: Sampling) -> float:
     sizes = [side.weights @ np.square(side.orientation) @ side.weights for side in (source, target)]
     agreement = np.einsum("ji,ij->", plan.T @ source.orientation.T, plan @ target.orientation)
     return float(agreement / (np.sqrt(sizes[0] * sizes[1]) or 1.0))
-
-
-def oriented_plan(source: Prepared, target: Prepared, hands: tuple[bool, ...], device: torch.device) -> np.ndarray:
-    """The many-start plan of least loss between the shapes' own samples; `hands` holds True to allow a mirrored one."""
-    found = []
-    for mirrored in hands:
-        plans = proposed_plans(source, target, None, mirrored, _PROPOSALS, device)
-        structure = source.structures[1].mirrored() if mirrored else source.structures[1]
-        found += zip(losses(structure, target.structures[1], torch.from_numpy(plans)).tolist(), plans, strict=True)
-    return min(found, key=lambda pair: pair[0])[1]
 
 
 def unmirrored(
@@ -52,6 +39,7 @@ def _symmetry(shape: Prepared, sampling: Sampling, device: torch.device) -> np.n
     """The (k, k) plan from the samples to their mirror images on the same shape."""
     import ot
 
+    anchors, orientation = shape.sampling.space(), shape.sampling.orientation
     nearness = np.exp(-shape.sampling.fields[sampling.patches].astype(np.float64))
-    gains = nearness @ oriented_plan(shape, shape, (True,), device) @ nearness.T
+    gains = nearness @ best_anchor_plan(anchors, anchors, device, (orientation, -orientation)) @ nearness.T
     return ot.emd(sampling.weights, sampling.weights, gains.max() - gains, numItermax=2**31 - 1)

@@ -5,15 +5,17 @@ import torch
 
 from .coupling import Coupling
 from .device import choose_device
-from .marginals import positive, rounded_plan
+from .marginals import checked_plan, positive
 from .options import require_count, require_dense_size, require_positive
 from .sinkhorn import sinkhorn
 from .space import Space
 from .starts import checked_start, symmetry_breaker, unit_distances
 
 _FIRST_EPSILON, _COOLING = 0.1, 0.7
-_SWEEPS, _FINAL_ROUNDS = 30, 30
-_SETTLED = 1e-4  # of the mass
+_LEAST_EPSILON = 1e-6  # the entropy then changes the loss by less than the marginals' tolerance does
+_SWEEPS, _PATIENCE, _ROUNDS = 30, 4, 50
+_ROUGHLY, _CLOSELY = 2e-3, 2e-5  # of the mass
+_REACH = 5.0  # of a Newton step, in units of ε
 
 
 def solve(
@@ -33,6 +35,7 @@ def solve(
     require_dense_size("sinkhorn", source, target)
     require_positive(epsilon=epsilon)
     require_count(steps=steps)
+    epsilon = max(epsilon, _LEAST_EPSILON)
     first = symmetry_breaker(source, target, seed) if start is None else checked_start(start, source, target)
     dtype = torch.float32 if epsilon >= 1e-3 else torch.float64
     arrays = unit_distances(source), unit_distances(target), positive(source.weights), positive(target.weights), first
@@ -47,12 +50,30 @@ def solve(
         gain -= (gain @ weights[1])[:, None]
         gain -= weights[0] @ gain
         previous = plan
-        plan, potential = sinkhorn(gain, weights[0], weights[1], potential, current, _SWEEPS)
+        plan, potential = _transport(gain, weights[0], weights[1], potential, current, _ROUGHLY)
         if current == epsilon:
-            steps = 0 if (plan - previous).abs().sum() < _SETTLED else steps - 1
+            steps = 0 if (plan - previous).abs().sum() < _ROUGHLY else steps - 1
         current = max(epsilon, current * _COOLING)
-    for _ in range(_FINAL_ROUNDS):
-        if (plan.sum(dim=1) - weights[0]).abs().sum() < _SETTLED:
+    plan = _transport(gain, weights[0], weights[1], potential, epsilon, _CLOSELY)[0]
+    return Coupling(checked_plan(plan.cpu().numpy(), source.weights, target.weights, "raise epsilon"), source, target)
+
+
+def _transport(
+    gain: torch.Tensor, rows: torch.Tensor, columns: torch.Tensor, potential: torch.Tensor, epsilon: float, error: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Sinkhorn until the marginals are within `error`. At small ε it crawls, so damped Newton steps help it along."""
+    for attempt in range(_ROUNDS):
+        plan, potential = sinkhorn(gain, rows, columns, potential, epsilon, _SWEEPS)
+        shares = plan / plan.sum(dim=1, keepdim=True)
+        sums = rows @ shares
+        misplaced = float((columns - sums).abs().sum())
+        if misplaced < error:
             break
-        plan, potential = sinkhorn(gain, weights[0], weights[1], potential, epsilon, _SWEEPS)
-    return Coupling(rounded_plan(plan.cpu().numpy(), source.weights, target.weights), source, target)
+        if attempt == _PATIENCE and misplaced > 10 * _ROUGHLY and epsilon < _FIRST_EPSILON:
+            # The gain has moved too far for this ε to follow; a softer problem finds the way.
+            potential = _transport(gain, rows, columns, potential, 4 * epsilon, _ROUGHLY)[1]
+            continue
+        shares = shares.masked_fill_(shares < 1e-12, 0)
+        curvature = torch.diag(sums + 0.1 * misplaced * columns + 1e-5 * sums) - shares.T * rows @ shares
+        potential = potential + epsilon * torch.linalg.solve(curvature, columns - sums).clamp(-_REACH, _REACH)
+    return plan, potential

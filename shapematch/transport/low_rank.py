@@ -10,9 +10,10 @@ from .space import Space
 from .starts import unit_distances
 
 _DISTANCE_RANK = 32
+_SHRINKAGE = 0.15  # POT's step is 10 over the gradient's size, and at a mean distance of 1 it barely leaves its start
 
 
-def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 300, seed: int = 0) -> Coupling:
+def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 150, seed: int = 0) -> Coupling:
     """A dense plan of at most that rank: mass flows through `rank` shared clusters."""
     require_dense_size("low-rank", source, target)
     require_count(rank=rank, steps=steps)
@@ -37,8 +38,8 @@ def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 300, see
 
 
 def _factors(distances: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Two (n, k) tables with first @ second.T ≈ distances; POT's own factors are of squared Euclidean distances."""
+    """Two (n, k) tables with first @ second.T ∝ distances; POT's own factors are of squared Euclidean distances."""
     basis = rng.normal(size=(len(distances), _DISTANCE_RANK))
     for _ in range(2):
         basis = np.linalg.qr(distances @ basis).Q
-    return basis, distances @ basis
+    return basis, _SHRINKAGE * distances @ basis

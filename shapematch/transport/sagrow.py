@@ -13,7 +13,7 @@ from .starts import unit_distances
 
 
 def solve(
-    source: Space, target: Space, *, draws: int = 10, epsilon: float = 0.1, steps: int = 200, seed: int = 0
+    source: Space, target: Space, *, draws: int = 10, epsilon: float = 0.1, steps: int = 80, seed: int = 0
 ) -> Coupling:
     """Each step estimates the gradient from `draws` entries of the plan, and moves by a KL step of size 1/ε."""
     require_dense_size("sagrow", source, target)

@@ -1,5 +1,6 @@
 """The semidefinite relaxation of Gromov-Wasserstein (Chen, Nguyen, Koh, Soh 2024): a lower bound, and a plan."""
 
+import warnings
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,17 +10,17 @@ from shapematch.errors import InputError
 from . import conditional_gradient
 from .coupling import Coupling
 from .loss import Plan
-from .marginals import checked_plan
+from .marginals import rounded_plan
 from .options import SDP_ENTRIES
 from .space import Space
 
-_TOLERANCE = 1e-6
+_TOLERANCE, _MOST_STEPS = 1e-7, 1500
 _RESTARTS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class BoundedCoupling(Coupling):
-    """No plan between these two spaces has a loss under `lower_bound`, up to the solver's tolerance."""
+    """No plan between these two spaces has a loss under `lower_bound`."""
 
     lower_bound: float = field(kw_only=True)
 
@@ -37,37 +38,49 @@ def solve(source: Space, target: Space, *, seed: int = 0) -> BoundedCoupling:
     if len(source) * len(target) > SDP_ENTRIES:
         raise InputError(f"sdp: {len(source)} by {len(target)} points is over {SDP_ENTRIES} pairs; pass samples=12")
     bound, plan = _relax(source, target)
-    start = checked_plan(plan, source.weights, target.weights, "pass fewer samples")
+    start = rounded_plan(plan, source.weights, target.weights)
     polished = conditional_gradient.solve(source, target, start=start, restarts=_RESTARTS, seed=seed)
     return BoundedCoupling(polished.plan, source, target, lower_bound=bound)
 
 
 def _relax(source: Space, target: Space) -> tuple[float, np.ndarray]:
-    """With x the flattened plan and P standing for xxᵀ: minimise ⟨K, P⟩ over [[P, x], [xᵀ, 1]] ⪰ 0 and ≥ 0."""
+    """With x the flattened plan and P standing for xxᵀ: minimise ⟨K, P⟩ over [[P, x], [xᵀ, 1]] ⪰ 0 and P ≥ 0."""
     try:
         import cvxpy
     except ImportError:
         raise InputError("sdp: cvxpy is not installed; run pip install 'shapematch[sdp]'") from None
     n, m = len(source), len(target)
     costs = np.square(source.between()[:, None, :, None] - target.between()[None, :, None, :]).reshape(n * m, n * m)
-    scale = costs.mean() or 1.0
+    scale, mass = costs.mean() or 1.0, max(n, m)  # so that the solver sees entries near 1
     sums = np.vstack([np.kron(np.eye(n), np.ones(m)), np.kron(np.ones(n), np.eye(m))])
-    # The plan is scaled so that its largest entries are near 1, where the solver's tolerance means most.
-    mass = max(n, m)
-    weights = mass * np.concatenate([source.weights, target.weights])
+    weights = mass * np.concatenate([source.weights, target.weights])[:, None]
     lifted = cvxpy.Variable((n * m + 1, n * m + 1), PSD=True)
     products, plan = lifted[:-1, :-1], lifted[-1:, :-1]
+    nonnegative = products[np.triu_indices(n * m)] >= 0
     problem = cvxpy.Problem(
         cvxpy.Minimize(cvxpy.sum(cvxpy.multiply(costs / scale, products))),
-        [
-            cvxpy.upper_tri(lifted) >= 0,
-            lifted[-1, -1] == 1,
-            sums @ plan.T == weights[:, None],
-            sums @ products == weights[:, None] @ plan,
-        ],
+        [nonnegative, lifted[-1, -1] == 1, sums @ plan.T == weights, sums @ products == weights @ plan],
     )
-    problem.solve(solver=cvxpy.SCS, eps=_TOLERANCE, max_iters=20_000)
+    with warnings.catch_warnings(action="ignore"):  # stopping early loosens the bound, which stays valid
+        problem.solve(solver=cvxpy.SCS, eps=_TOLERANCE, max_iters=_MOST_STEPS)
     if plan.value is None:
         raise InputError(f"sdp: the solver ended as {problem.status!r}; pass fewer samples")
-    bound = np.sum(costs * products.value) / mass**2
-    return max(float(bound), 0.0), np.asarray(plan.value).reshape(n, m) / mass
+    prices = np.zeros_like(costs)
+    prices[np.triu_indices(n * m)] = np.clip(nonnegative.dual_value, 0, None) * scale / 2
+    bound = _certified_bound(costs - prices - prices.T, source.weights, target.weights)
+    return bound, np.asarray(plan.value).reshape(n, m) / mass
+
+
+def _certified_bound(costs: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> float:
+    """A number that xᵀ·costs·x is never under for a plan x, however roughly the relaxation was solved.
+
+    Every plan is abᵀ + Uy with orthonormal U and |y|² ≤ r. Adding μ(|y|² − r) ≤ 0 leaves a convex quadratic in y.
+    """
+    product = np.outer(rows, columns).ravel()
+    moves = np.kron(*(np.linalg.qr(np.diff(np.eye(len(weights)))).Q for weights in (rows, columns)))
+    radius = min(rows @ rows, columns @ columns) + product @ product
+    values, vectors = np.linalg.eigh(moves.T @ costs @ moves)
+    slopes = vectors.T @ moves.T @ costs @ product
+    shifts = -values.min(initial=0) + (np.abs(costs).max() or 1.0) * np.geomspace(1e-10, 1, 200)
+    bounds = product @ costs @ product - (slopes**2 / (values + shifts[:, None])).sum(axis=1) - shifts * radius
+    return max(float(bounds.max()), 0.0)

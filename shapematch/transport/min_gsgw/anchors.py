@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import torch
 
+from shapematch.geometry.measures import mean_by
 from shapematch.transport import multistart
 from shapematch.transport.marginals import positive
 from shapematch.transport.sinkhorn import sinkhorn
@@ -15,29 +16,57 @@ from shapematch.transport.subsets import leading_subset
 ANCHORS = 256
 _COARSE_ANCHORS = 96
 _COARSE_RANK, _FINE_RANK = 24, 32
-_PAIRINGS, _FINALISTS = 32, 4
-_COARSE_EPSILONS, _FINE_EPSILONS = np.geomspace(0.012, 0.003, 10), np.geomspace(0.004, 0.001, 6)
+_PAIRINGS, _FINALISTS = 32, 6
+_COARSE_EPSILONS, _FINE_EPSILONS = np.geomspace(0.012, 0.003, 10), np.geomspace(0.005, 0.001, 8)
 
 
-def best_anchor_plan(source: Space, target: Space, device: torch.device) -> np.ndarray:
-    """The (k, l) plan of least loss between points in farthest-point order. It depends on their distances alone."""
-    subsets = leading_subset(source, _COARSE_ANCHORS), leading_subset(target, _COARSE_ANCHORS)
-    few = [space.subset(part.indices, part.weights) for space, part in zip((source, target), subsets, strict=True)]
-    coarse = _structure(few[0], _COARSE_RANK, device), _structure(few[1], _COARSE_RANK, device)
-    gains = torch.tensor(_starting_gains(*few), dtype=torch.float32, device=device)
-    plans = sinkhorn(gains, coarse[0].weights, coarse[1].weights, torch.zeros_like(gains[:, 0]), 0.02, 15)[0]
-    plans = multistart.descend(*coarse, plans, _COARSE_EPSILONS)
-    plans = plans[_distinct(plans, multistart.losses(*coarse, plans))]
+def best_anchor_plan(
+    source: Space,
+    target: Space,
+    device: torch.device,
+    orientations: tuple[np.ndarray, np.ndarray] | None = None,
+    mirror: bool = False,
+) -> np.ndarray:
+    """The (k, l) plan of least loss between points in farthest-point order. No coordinates enter.
 
-    fine = _structure(source, _FINE_RANK, device), _structure(target, _FINE_RANK, device)
-    densities = plans / torch.outer(coarse[0].weights, coarse[1].weights)
-    plans = densities[:, subsets[0].cells][:, :, subsets[1].cells] * torch.outer(fine[0].weights, fine[1].weights)
-    plans = multistart.descend(*fine, plans, _FINE_EPSILONS)
-    return plans[multistart.losses(*fine, plans).argmin()].cpu().numpy().astype(np.float64)
+    `orientations` are (k, k) and (l, l) tables that a mirror negates. The plan keeps their sign, unless `mirror` is
+    True and the other sign fits better.
+    """
+    tables = orientations or (np.zeros((len(source),) * 2), np.zeros((len(target),) * 2))
+    first, second = _Scales(source, tables[0], device), _Scales(target, tables[1], device)
+    gains = torch.tensor(_starting_gains(first.few, second.few), dtype=torch.float32, device=device)
+    weights = first.coarse.weights, second.coarse.weights
+    starts = sinkhorn(gains, *weights, torch.zeros_like(gains[:, 0]), 0.02, 15)[0]
+    hands = [(first.coarse, first.fine)] + mirror * [(first.coarse.mirrored(), first.fine.mirrored())]
+    found = []
+    for coarse, fine in hands:
+        plans = multistart.descend(coarse, second.coarse, starts, _COARSE_EPSILONS)
+        densities = plans[_distinct(plans, multistart.losses(coarse, second.coarse, plans))] / torch.outer(*weights)
+        plans = densities[:, first.cells][:, :, second.cells] * torch.outer(fine.weights, second.fine.weights)
+        plans = multistart.descend(fine, second.fine, plans, _FINE_EPSILONS)
+        found += zip(multistart.losses(fine, second.fine, plans).tolist(), plans, strict=True)
+    return min(found, key=lambda pair: pair[0])[1].cpu().numpy().astype(np.float64)
 
 
-def _structure(space: Space, rank: int, device: torch.device) -> multistart.Structure:
-    return multistart.structure_of(unit_distances(space), positive(space.weights), None, rank).to(device)
+class _Scales:
+    """One space's anchors in the form that the solver takes: all of them, and the first few with the rest's mass."""
+
+    def __init__(self, space: Space, orientation: np.ndarray, device: torch.device) -> None:
+        subset = leading_subset(space, _COARSE_ANCHORS)
+        count = len(subset.indices)
+        self.few, self.cells = space.subset(subset.indices, subset.weights), subset.cells
+        few_orientation = mean_by(subset.cells, orientation[:, :count], space.weights, count)
+        self.coarse = _structure(self.few, few_orientation, _COARSE_RANK).to(device)
+        self.fine = _structure(space, orientation, _FINE_RANK).to(device)
+
+
+def _structure(space: Space, orientation: np.ndarray, rank: int) -> multistart.Structure:
+    """The exponential sees fine detail; the plain distances lead to the optimum of the loss that min-GSGW minimises."""
+    distances, weights = unit_distances(space), positive(space.weights)
+    kernel, roots = 2 * np.exp(distances / -0.35) - distances, np.sqrt(weights)[:, None]
+    reading = roots * multistart.leading_basis(roots * kernel * roots.T, rank)
+    parts = weights, reading / roots**2, kernel @ reading, 1.5 * orientation @ reading
+    return multistart.Structure(*(torch.tensor(part, dtype=torch.float32) for part in parts))
 
 
 def _starting_gains(source: Space, target: Space) -> np.ndarray:
