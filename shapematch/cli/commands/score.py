@@ -1,0 +1,51 @@
+"""`shapematch score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+_WAYS = "forward (a line for each vertex of SOURCE) or backward"
+
+
+def run(
+    source: Annotated[Path, Argument(help="A mesh or point cloud.")],
+    target: Annotated[Path, Argument(help="The mesh that it was mapped onto.")],
+    map_file: Annotated[Path, Argument(metavar="MAP", help="From any tool: text or .npy. Or a saved match (.npz).")],
+    truth: Annotated[Path | None, Option(help="The true map, or a list of true pairs of vertices.")] = None,
+    mirrored_truth: Annotated[Path | None, Option(help="The true map with left and right exchanged.")] = None,
+    marks: Annotated[
+        tuple[Path, Path] | None,
+        Option("--marks", "--vts", metavar="SOURCE_FILE TARGET_FILE", help="The truth as .vts or landmark files."),
+    ] = None,
+    back: Annotated[Path | None, Option(help="The same tool's map the other way, for the round-trip error.")] = None,
+    protocol: Annotated[str, Option(help="princeton, remeshed or diffusionnet.")] = "princeton",
+    base: Annotated[int | None, Option(help="Whether MAP counts from 0 or 1, if it does not show.")] = None,
+    direction: Annotated[str | None, Option(help=f"{_WAYS}, if MAP does not show.")] = None,
+    truth_base: Annotated[int | None, Option(help="As --base, for the truth.")] = None,
+    truth_direction: Annotated[str | None, Option(help="As --direction, for the truth.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Save the figures and curves (.json).")] = None,
+) -> None:
+    """Measure a map from SOURCE to TARGET: against ground truth if you give some, and by itself."""
+    from shapematch.evaluation.files import score_files
+    from shapematch.evaluation.truth import mirrored_template
+    from shapematch.io.atomic import check_outputs
+    from shapematch.io.maps import Hint
+
+    templates = [*marks, *map(mirrored_template, filter(Path.is_file, marks))] if marks else []
+    check_outputs([output], [source, target, map_file, truth, mirrored_truth, back, *templates])
+    scored = score_files(
+        source,
+        target,
+        map_file,
+        hint=Hint(direction, base),
+        back=back,
+        truth=truth,
+        mirrored_truth=mirrored_truth,
+        marks=marks,
+        truth_hint=Hint(truth_direction, truth_base),
+        protocol=protocol,
+    )
+    echo(scored.summary())
+    if output:
+        scored.save(output)

@@ -1,0 +1,115 @@
+"""Score a map that is in a file, against truth that is in files."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.evaluation.protocols import protocol_named
+from shapematch.evaluation.records import save_json
+from shapematch.evaluation.scores import Score, score_map
+from shapematch.evaluation.truth import Truth, mirrored_template
+from shapematch.io import load
+from shapematch.io.atomic import PathLike
+from shapematch.io.maps import BACKWARD, FORWARD, Hint, MapFile, agreed_reading, load_template, read_map
+from shapematch.shape import Shape
+
+NO_HINT = Hint()
+
+
+@dataclass(frozen=True)
+class FileScore:
+    """`source` and `target` name the shapes in the map's own direction."""
+
+    source: str
+    target: str
+    base: int
+    score: Score
+
+    def summary(self) -> str:
+        return f"{self.source} -> {self.target} (the map counts from {self.base})\n{self.score.summary()}"
+
+    def save(self, path: PathLike) -> None:
+        thresholds = protocol_named(self.score.protocol).thresholds.tolist()
+        save_json(path, asdict(self) | {"thresholds": thresholds})
+
+
+def _map_file(path: Path, source: Shape, target: Shape) -> MapFile:
+    return read_map(path, len(source.vertices), len(target.vertices))
+
+
+def truth_from_map(file: MapFile, direction: str, base: int) -> Truth:
+    truth = Truth.from_map(file.vertex_map(direction, base), file.path)
+    return truth if direction == FORWARD else truth.reversed()
+
+
+def _truth_from_maps(source: Shape, target: Shape, paths: list[Path], hint: Hint) -> Truth:
+    files = [_map_file(path, source, target) for path in paths]
+    reading = agreed_reading(files, hint, "--truth-")
+    direct, *mirrored = (truth_from_map(file, *reading) for file in files)
+    return direct.with_mirror(mirrored[0] if mirrored else None)
+
+
+def _truth_from_marks(source: Shape, target: Shape, ours: Path, theirs: Path, base: int | None) -> Truth:
+    if not ours.suffix.lower() == theirs.suffix.lower() == ".vts":
+        return Truth.from_landmarks(source, target, ours, theirs)
+    starts = load_template(ours, len(source.vertices), base)
+    direct, *mirrored = (
+        Truth.between(starts, load_template(path, len(target.vertices), base), f"{ours} and {path}")
+        for path in (theirs, *filter(Path.is_file, [mirrored_template(theirs)]))
+    )
+    return direct.with_mirror(mirrored[0] if mirrored else None)
+
+
+def _saved_match(path: Path, source: Shape, target: Shape) -> tuple[str, np.ndarray, np.ndarray]:
+    """Its direction, its map and its inverse."""
+    from shapematch.matching import load_match
+
+    match = load_match(path)
+    for direction, (start, end) in (FORWARD, (source, target)), (BACKWARD, (target, source)):
+        if np.array_equal(match.source.vertices, start.vertices) and np.array_equal(
+            match.target.vertices, end.vertices
+        ):
+            return direction, match.vertex_map, match.inverse().vertex_map
+    raise InputError(f"{path}: matches other shapes ({match.source.name} and {match.target.name}); give those")
+
+
+def score_files(
+    source_path: Path,
+    target_path: Path,
+    map_path: Path,
+    *,
+    hint: Hint = NO_HINT,
+    back: Path | None = None,
+    truth: Path | None = None,
+    mirrored_truth: Path | None = None,
+    marks: tuple[Path, Path] | None = None,
+    truth_hint: Hint = NO_HINT,
+    protocol: str = "princeton",
+) -> FileScore:
+    """What `shapematch score` prints. `marks` are .vts or landmark files, one for each shape."""
+    protocol_named(protocol)
+    if truth and marks:
+        raise InputError("--truth: cannot be used with --marks; give one kind of ground truth")
+    if mirrored_truth and not truth:
+        raise InputError("--mirrored-truth: needs the true map too; add --truth")
+    source, target, returning = load(source_path), load(target_path), None
+    if map_path.suffix.lower() == ".npz":
+        (direction, images, returning), base = _saved_match(map_path, source, target), 0
+        if back:
+            raise InputError("--back: a saved match has its own inverse; leave it out")
+    else:
+        files = [_map_file(map_path, source, target), *([_map_file(back, target, source)] if back else [])]
+        direction, base = agreed_reading(files, hint, "--")
+        images = files[0].vertex_map(direction, base)
+        returning = files[1].vertex_map(direction, base) if back else None
+    known = None
+    if truth:
+        known = _truth_from_maps(source, target, [truth, *([mirrored_truth] if mirrored_truth else [])], truth_hint)
+    elif marks:
+        known = _truth_from_marks(source, target, *marks, truth_hint.base)
+    if direction == BACKWARD:
+        source, target, known = target, source, known and known.reversed()
+    score = score_map(source, target, images, known, back=returning, protocol=protocol)
+    return FileScore(source.name, target.name, base, score)

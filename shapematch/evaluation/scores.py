@@ -1,0 +1,142 @@
+"""Everything that is measured of one map."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapematch.errors import InputError
+from shapematch.evaluation import quality
+from shapematch.evaluation.errors import checked_vertices
+from shapematch.evaluation.protocols import Protocol, protocol_named
+from shapematch.evaluation.ruler import SAMPLES, Ruler, has_area
+from shapematch.evaluation.truth import Truth
+from shapematch.io import as_shape
+from shapematch.shape import Shape
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Errors against one truth, as fractions of the root of the target's area."""
+
+    points: int
+    mean: float
+    median: float
+    auc: float
+    curve: tuple[float, ...]  # the fraction of the points within each of the protocol's thresholds
+
+    @classmethod
+    def of(cls, errors: np.ndarray, protocol: Protocol) -> "Accuracy":
+        curve = protocol.curve(errors)
+        mean, median = float(errors.mean()), float(np.median(errors))
+        return cls(len(errors), mean, median, protocol.auc(curve), tuple(curve.tolist()))
+
+
+@dataclass(frozen=True)
+class Score:
+    """A measure is None when what it needs was not given. Distances are fractions of the root of the area."""
+
+    protocol: str
+    unmapped: int  # source vertices with no image
+    coverage: float
+    distortion: float | None = None
+    smoothness: float | None = None
+    round_trip: float | None = None
+    strict: Accuracy | None = None
+    flip_allowed: Accuracy | None = None  # against the true or the mirrored map, whichever has the lower mean
+
+    @classmethod
+    def from_dict(cls, fields: dict) -> "Score":
+        """The inverse of `dataclasses.asdict`, by way of JSON."""
+        given = {name: found for name in ("strict", "flip_allowed") if (found := fields[name])}
+        return cls(**fields | {name: Accuracy(**it | {"curve": tuple(it["curve"])}) for name, it in given.items()})
+
+    def summary(self) -> str:
+        """A few lines for a person to read. Distances are printed times 100, as papers do."""
+        protocol = protocol_named(self.protocol)
+        lines = [f"{protocol.name} protocol: {protocol.measure}, x100"]
+        for rule, found in ("strict", self.strict), ("flip-allowed", self.flip_allowed):
+            if found:
+                lines.append(
+                    f"error ({protocol.name}, {rule}): mean {100 * found.mean:.2f}, median {100 * found.median:.2f}, "
+                    f"AUC to {protocol.curve_end:.2f} {found.auc:.3f}, over {found.points:,} points"
+                )
+        for label, value, scale in (
+            (f"round-trip error ({protocol.name}, on the source, x100)", self.round_trip, 100),
+            (f"distortion (of geodesics between {SAMPLES} samples, x100)", self.distortion, 100),
+            ("coverage (% of the target's area)", self.coverage, 100),
+            ("smoothness (Dirichlet energy, 1 for an isometry)", self.smoothness, 1),
+        ):
+            lines += [f"{label}: {scale * value:.2f}"] if value is not None else []
+        if self.unmapped:
+            lines.append(f"{self.unmapped:,} source vertices have no image; each counts as an error of 200")
+        return "\n".join(lines)
+
+
+def _flip_allowed(
+    target: Ruler, vertex_map: np.ndarray, mirrored: Truth, strict: Accuracy, rules: Protocol
+) -> Accuracy:
+    predicted = vertex_map[mirrored.source]
+    # Long paths are the costly ones, and straight lines usually show that the mirror cannot win.
+    if target.least_errors(predicted, mirrored.target).mean() >= strict.mean:
+        return strict
+    flipped = Accuracy.of(target.errors(predicted, mirrored.target, rules), rules)
+    return flipped if flipped.mean < strict.mean else strict
+
+
+def measured(
+    source: Ruler | None, target: Ruler, vertex_map: np.ndarray, truth: Truth | None, rules: Protocol
+) -> Score:
+    """`score_map` on checked input. A point cloud has no ruler."""
+    strict = truth and Accuracy.of(target.errors(vertex_map[truth.source], truth.target, rules), rules)
+    mirrored = truth and truth.mirrored
+    return Score(
+        rules.name,
+        int((vertex_map < 0).sum()),
+        quality.coverage(target, vertex_map),
+        quality.distortion(source, target, vertex_map) if source else None,
+        quality.smoothness(source, target, vertex_map) if source else None,
+        strict=strict,
+        flip_allowed=_flip_allowed(target, vertex_map, mirrored, strict, rules) if mirrored and strict else None,
+    )
+
+
+def checked_map(vertex_map: object, source: Shape, target: Shape, name: str) -> np.ndarray:
+    """(n_source,) target vertices, with -1 for none, from an array or a Match."""
+    images = checked_vertices(getattr(vertex_map, "vertex_map", vertex_map), target, name, gaps=True)
+    if len(images) != len(source.vertices):
+        count = len(source.vertices)
+        raise InputError(f"{name}: has {len(images)} entries; give one for each of {source.name}'s {count} vertices")
+    return images
+
+
+def _checked_truth(truth: Truth, source: Shape, target: Shape) -> Truth:
+    ends = checked_vertices(truth.source, source, "truth", True), checked_vertices(truth.target, target, "truth", True)
+    return Truth.between(*ends).with_mirror(truth.mirrored and _checked_truth(truth.mirrored, source, target))
+
+
+def score_map(
+    source: object,
+    target: object,
+    vertex_map: object,
+    truth: Truth | ArrayLike | None = None,
+    *,
+    back: object = None,
+    protocol: str = "princeton",
+) -> Score:
+    """Measure a Match, or (n_source,) target vertices counted from 0 with -1 for none.
+
+    `truth` is the true map or a Truth; `back` is a map from the target to the source, for the round trip.
+    """
+    source, target, rules = as_shape(source, "source"), as_shape(target, "target"), protocol_named(protocol)
+    images = checked_map(vertex_map, source, target, "vertex_map")
+    if isinstance(truth, Truth):
+        truth = _checked_truth(truth, source, target)
+    elif truth is not None:
+        truth = Truth.from_map(checked_map(truth, source, target, "truth"))
+    ruler = Ruler(source) if has_area(source) else None
+    score = measured(ruler, Ruler(target), images, truth, rules)
+    if back is None or ruler is None:
+        return score
+    returning = checked_map(back, target, source, "back")
+    return replace(score, round_trip=quality.round_trip_error(ruler, images, returning, rules))
