@@ -13,7 +13,7 @@ from shapematch.shape import Shape
 
 _AXES = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0], [0, -1, 0], [0, 0, -1], [-1, 0, 0]])  # the usual ups come first
 _SHELL = 0.2  # opening, as a share of the area, above which a shape is a shell such as a tooth's crown or a face
-_LEGLESS = 0.05  # share of the surface in legs below which a shape has none
+_LEGLESS = 0.08  # share of the surface in legs below which a shape has none
 
 
 def standing_frame(shape: Shape) -> np.ndarray:

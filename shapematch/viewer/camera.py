@@ -38,7 +38,7 @@ class Camera:
         """(4, 4) from the stage of the source (0) or target (1) to the world."""
         matrix = np.eye(4)
         matrix[:3, :3] = turn(self.yaw, self.pitch)
-        matrix[0, 3] = (2 * side - 1) * max(self.room[0], self.size[0] / 5.5 / self.unit * self.zoom)
+        matrix[0, 3] = (2 * side - 1) * max(self.room[0], self.size[0] / 4.3 / self.unit * self.zoom)
         return matrix
 
     def placed(self, side: int, points: np.ndarray) -> np.ndarray:
