@@ -47,7 +47,7 @@ def geodesic_matrix(shape: object, vertices: ArrayLike | None = None, method: st
 def _along_graph(points: np.ndarray, faces: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     if len(faces):
         faces, welded, _ = weld(points, faces)
-        graph, chosen = geodesic_graph(points, faces), welded[chosen]
+        graph, chosen = geodesic_graph(points, faces, depth=3), welded[chosen]
     else:
         graph = link_graph(points, neighbour_links(points, CLOUD_NEIGHBOURS))
     return distance_table(graph, chosen, rows=chosen)

@@ -59,7 +59,7 @@ def has_counterpart(fit: Fit) -> np.ndarray:
     return ~(found.overhanging & (found.gap > 0.015))[:count]
 
 
-def confidence(fit: Fit) -> np.ndarray:
+def confidence(fit: Fit, disagreement: np.ndarray) -> np.ndarray:
     found = misfit(fit)
     tilt = np.bincount(found.nodes, found.weights * found.tilt) / fit.source.areas
     doubt = smoothed(fit.source.graph, (found.strain + tilt)[:, None], 8)[:, 0]

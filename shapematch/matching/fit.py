@@ -37,6 +37,15 @@ class Fit:
         offsets = (points - self.source.points[nodes]) * self.scale
         return self.positions[nodes] + np.einsum("nab,nb->na", self.rotations[nodes], offsets)
 
+    def reversed(self) -> "Fit":
+        """The target fitted to the source: each of its nodes undoes its partner's motion."""
+        turns = np.ascontiguousarray(self.rotations[self.backward].swapaxes(1, 2))
+        offsets = (self.target.points - self.positions[self.backward]) / np.float32(self.scale)
+        positions = self.source.points[self.backward] + np.einsum("nab,nb->na", turns, offsets)
+        return Fit(
+            self.target, self.source, positions, turns, self.backward, self.forward, self.profiles[::-1], 1 / self.scale
+        )
+
     def lifted(self, source: Level, target: Level) -> "Fit":
         """The same fit on other levels."""
         nodes, target_nodes = self.source.cells[source.nodes], self.target.cells[target.nodes]

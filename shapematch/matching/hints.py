@@ -42,9 +42,12 @@ class Hints:
     def anchors(self, level: Level) -> Anchors:
         if self.pins is None:
             return Anchors(np.empty(0, np.int64), np.empty((0, 3), np.float32), np.empty((0, 3), np.float32))
-        nodes = level.cells[self.pins[0].patches]
-        offsets = self.pins[0].placed - level.points[nodes]
-        return Anchors(nodes, offsets.astype(np.float32), self.pins[1].placed.astype(np.float32))
+        # A pin holds its node's neighbours too: held at one point, a membrane only rises to a cusp.
+        graph, centres = level.graph, level.cells[self.pins[0].patches]
+        rings = [np.r_[node, graph.indices[graph.indptr[node] : graph.indptr[node + 1]]] for node in centres]
+        nodes, pins = np.concatenate(rings), np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
+        offsets = self.pins[0].placed[pins] - level.points[nodes]
+        return Anchors(nodes, offsets.astype(np.float32), self.pins[1].placed[pins].astype(np.float32))
 
     def sample_features(self, source: Prepared, target: Prepared) -> list[np.ndarray] | None:
         """(samples, d) on either side, which should agree where samples correspond: features, and nearness to pins."""

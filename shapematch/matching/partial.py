@@ -77,14 +77,11 @@ def reversed_fit(fit: Fit) -> tuple[Fit, np.ndarray]:
     covered = beside & ~found.overhanging[len(piece.nodes) :]
     covered[fit.forward[0]] = True
     inside = np.flatnonzero(covered)
-    partners = fit.backward[inside[nearest_sources(whole.graph, inside)[1]]]
-    turns = np.ascontiguousarray(fit.rotations[partners].swapaxes(1, 2))
-    shifts = piece.points[partners] - np.einsum("nab,nb->na", turns, fit.positions[partners]) / fit.scale
-    motions = np.c_[turns.reshape(-1, 9), shifts]
+    back = replace(fit, backward=fit.backward[inside[nearest_sources(whole.graph, inside)[1]]]).reversed()
+    # Beyond the rim each node has its nearest covered one's motion; blending those keeps the surface from tearing.
+    turns = back.rotations * np.float32(back.scale)
+    motions = np.c_[turns.reshape(-1, 9), back.positions - np.einsum("nab,nb->na", turns, whole.points)]
     for _ in range(10):
         motions = np.where(covered[:, None], motions, smoothed(whole.graph, motions, 4))
-    positions = np.einsum("nab,nb->na", motions[:, :9].reshape(-1, 3, 3), whole.points) / fit.scale + motions[:, 9:]
-    back = Fit(
-        whole, piece, positions.astype(np.float32), turns, partners, fit.forward, fit.profiles[::-1], 1 / fit.scale
-    )
-    return back, covered
+    positions = np.einsum("nab,nb->na", motions[:, :9].reshape(-1, 3, 3), whole.points) + motions[:, 9:]
+    return replace(back, positions=positions), covered

@@ -88,6 +88,7 @@ class Prepared(Shape):
     structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
     profiles: np.ndarray  # (patches, RANK) principal components of each patch's nearness to the samples
     levels: tuple[Level, ...]  # coarse to fine
+    roughness: float  # the usual 1 − cos between neighbouring normals on the finest level
 
     def oriented_samples(self) -> tuple[np.ndarray, np.ndarray]:
         """(SAMPLES, 3) points, of which every prefix is evenly spread, and the normals around them."""
@@ -128,6 +129,11 @@ def _levels(surface: Surface, samples: np.ndarray) -> tuple[Level, ...]:
     )
 
 
+def _roughness(level: Level) -> float:
+    around = smoothed(level.graph, level.normals, 1)
+    return float(np.median(1 - np.einsum("nd,nd->n", around, level.normals)))
+
+
 def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
     """Do the per-shape work once, for a shape that will be matched several times.
 
@@ -139,6 +145,7 @@ def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
     surface = surface_of(shape, None if mask is None else checked_mask(mask, shape))
     samples = farthest_points(surface.geodesic, LEVEL_NODES[-1], 0)
     sampling = sampling_of(surface, samples[:SAMPLES])
+    levels = _levels(surface, samples)
     return Prepared(
         **shape.attributes(),
         surface=surface,
@@ -148,7 +155,8 @@ def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
             sampling.structure(RANK, reach=0.3, orientation_weight=1.2),
         ),
         profiles=_profiles(sampling),
-        levels=_levels(surface, samples),
+        levels=levels,
+        roughness=_roughness(levels[-1]),
     )
 
 

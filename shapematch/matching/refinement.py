@@ -2,17 +2,36 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.measures import lengths_of
 from shapematch.matching.appraisal import score
 from shapematch.matching.candidates import Candidate, Pair
 from shapematch.matching.fit import Fit
 from shapematch.matching.registration import Stage, registered
+from shapematch.threads import thread_map
 
-TRIAL = Stage(10, 3e-3, 1e-3, 4, momentum=0.6)
-MIDDLE = Stage(12, 1.5e-3, 3e-4, 4, momentum=0.6)
-FINE = Stage(8, 5e-4, 1e-4, 3, profile=0.05, momentum=0.6)
+TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
+MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10)
+FINE = Stage(10, 4e-4, 7e-5, 5, relief=0.035, profile=0.05, iterations=10)
+DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
+ROUGH = 0.15  # skin has a roughness of about 0.04, and a CT skull 0.25
+
+
+def suited(pair: Pair, stage: Stage) -> Stage:
+    """Where a surface has detail finer than its nodes, their normals and relief are noise: trust rigidity instead."""
+    noise = 1 + (max(pair.source.roughness, pair.target.roughness) / ROUGH) ** 4
+    return stage._replace(
+        first_stiffness=stage.first_stiffness * noise**0.5,
+        last_stiffness=stage.last_stiffness * noise**0.5,
+        normal=stage.normal / noise**0.5,
+        relief=stage.relief / noise,
+    )
 
 
 def _run(pair: Pair, fit: Fit, stage: Stage) -> Fit:
+    stage = suited(pair, stage)
     if fit.partial:
         # Relief was measured at the piece's own size, and most of the whole has no business pulling on it.
         stage = stage._replace(relief=0.0, back_reach=0.04, rescale=True)
@@ -24,6 +43,18 @@ def tried(pair: Pair, candidate: Candidate) -> Candidate:
     return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss))
 
 
-def refined(pair: Pair, fit: Fit) -> Fit:
+def _one_way(pair: Pair, fit: Fit) -> Fit:
     fit = _run(pair, fit, MIDDLE)
     return _run(pair, fit.lifted(pair.source.levels[-1], pair.target.levels[-1]), FINE)
+
+
+def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray]:
+    """The mean of fitting each shape to the other, whose errors partly cancel; and (k,) how far the two disagree."""
+    if fit.partial:
+        fit = _one_way(pair, fit)
+        return fit, np.zeros(len(fit.forward))
+    there, back = thread_map(lambda job: _one_way(*job), [(pair, fit), (pair.swapped(), fit.reversed())])
+    shift = back.reversed().positions - there.positions
+    apart = lengths_of(shift)
+    shift = smoothed(there.source.graph, shift * (apart < DISAGREEMENT)[:, None], 1)
+    return replace(there, positions=there.positions + shift / 2), apart

@@ -13,7 +13,7 @@ from shapematch.matching.fit import Fit
 from shapematch.matching.levels import Level
 from shapematch.matching.partners import WIDTH, improve_partners
 
-PIN_HOLD = 30.0  # against springs of about 1 each
+PIN_HOLD = 10.0  # against springs of about 1 each
 
 
 class Stage(NamedTuple):
@@ -28,8 +28,8 @@ class Stage(NamedTuple):
     profile: float = 0.3
     grip: float = 0.02  # a partner's pull along the surface, against 1 across it
     iterations: int = 8
-    momentum: float = 0.0
-    back: float = 1.0
+    momentum: float = 0.75
+    back: float = 1.5  # the pull of the target's nodes, against 1 for the source's
     back_reach: float = 10.0  # a target node farther than this from the source does not pull it
     rescale: bool = False
 

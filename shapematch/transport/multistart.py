@@ -53,10 +53,12 @@ def structure_of(
     rank: int,
     reach: float = 0.35,
     orientation_weight: float = 2.0,
+    height: float = KERNEL_HEIGHT,
+    slope: float = 0.0,
 ) -> Structure:
     """From (n, n) distances whose mean is about 1. Without an orientation table, mirror images score alike."""
     roots = np.sqrt(weights / weights.sum()).astype(np.float32)
-    kernel = KERNEL_HEIGHT * np.exp(distances.astype(np.float32) / -reach)
+    kernel = (height * np.exp(distances / -reach) - slope * (distances - 1)).astype(np.float32)
     turning = np.zeros_like(kernel) if orientation is None else orientation_weight * orientation.astype(np.float32)
     directions = leading_basis(roots[:, None] * kernel * roots, rank)
     reading = directions * roots[:, None]

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import trimesh
+from bodies import disguised, glued, made, piece, scattered, sheet, size, sphere
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from shapematch import InputError, Shape
+from shapematch.geometry.measures import face_normals, unit, vertex_normals
+from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.repair import repair
+from shapematch.geometry.surface import PROXY_PATCHES, surface_of
+
+
+@given(st.integers(0, 999), st.floats(0, 1))
+def test_any_soup_of_a_ball_repairs_to_the_outward_ball(seed, share):
+    ball, rng = sphere(1), np.random.default_rng(seed)
+    faces = np.r_[ball.faces, ball.faces[rng.integers(80, size=9)], ball.faces[:3, [0, 1, 1]]]
+    faces = np.where(rng.random((len(faces), 1)) < share, faces[:, ::-1], faces)
+    vertices = ball.vertices[faces.ravel()]
+    mended = repair(vertices, np.arange(faces.size).reshape(-1, 3))
+    assert (len(mended.faces), len(np.unique(mended.faces)), len(mended.rim)) == (80, 42, 0)
+    assert ((face_normals(vertices, mended.faces) * vertices[mended.faces[:, 0]]).sum(axis=1) > 0).all()
+
+
+def test_double_sided_faces_count_once():
+    ball = sphere(1)
+    assert len(repair(ball.vertices, np.r_[ball.faces, ball.faces[:, ::-1]]).faces) == 80
+
+
+def test_a_flat_sheet_keeps_the_side_its_file_gave_it():
+    flat = sheet(6)
+    for faces in (flat.faces, flat.faces[:, ::-1].copy()):
+        assert_array_equal(repair(flat.vertices, faces).faces, faces)
+
+
+def test_a_clean_mesh_needs_no_repair_and_leaves_no_trace_of_its_file():
+    shape = made("cat", 3).shape
+    other, order = disguised(shape, 1)
+    one, two = surface_of(shape), surface_of(other)
+    assert one.repairs == two.repairs == ()
+    assert_allclose(one.patches.areas.sum(), 1)
+    assert_allclose(one.patches.points[one.patch_of[order]], two.patches.points[two.patch_of], atol=1e-6)
+
+
+def test_debris_is_set_aside_and_a_touching_part_is_kept():
+    ball, small = sphere(), sphere(1)
+    eye, speck = 0.1 * small.vertices + [0, 0, 1.12], 0.05 * small.vertices + [3, 0, 0]
+    found = surface_of(
+        Shape(np.r_[ball.vertices, eye, speck, [[7, 7, 7]]], np.r_[ball.faces, small.faces + 642, small.faces + 684])
+    )
+    assert_array_equal(found.taking_part, np.arange(727) < 684)
+    assert np.isfinite(nearest_sources(found.geodesic, [0])[0]).all()
+    assert ball.vertices[found.patches.origin[found.patch_of[700]], 0] > 0.95
+
+
+def test_a_small_hole_is_crossed_and_a_cut_is_a_rim():
+    ball = sphere(4)
+    assert surface_of(piece(ball, ball.vertices[:, 2] < 0.99)[0]).openness == 0
+    half = piece(ball, ball.vertices[:, 2] < 1e-9)[0]
+    assert_allclose(surface_of(half).openness, 2 * np.pi / size(half), rtol=0.1)
+
+
+def test_a_thin_bridge_is_cut_and_a_true_handle_is_not():
+    person = made("person", 0)
+    soles = person.landmark_points[np.argsort(person.landmark_points[:, 1])[:2]]
+    spans = []
+    for shape in (person.shape, glued(person.shape, *soles)):
+        surface = surface_of(shape)
+        left, right = surface.patch_of[[np.linalg.norm(shape.vertices - sole, axis=1).argmin() for sole in soles]]
+        spans.append(nearest_sources(surface.geodesic, [left])[0][right])
+    assert_allclose(spans[1], spans[0], rtol=0.1)
+    assert "cut 1 thin" in surface.repairs[-1]
+    ring = trimesh.creation.torus(1, 0.3)
+    assert surface_of(Shape(np.array(ring.vertices), np.array(ring.faces))).repairs == ()
+
+
+def test_a_clouds_normals_face_outward():
+    shape = made("horse", 2).shape
+    cloud, corners = scattered(shape, 12_000)
+    surface = surface_of(cloud)
+    true = vertex_normals(shape.vertices, shape.faces)[corners[surface.patches.origin]] @ surface.frame.rotation.T
+    assert ((unit(surface.patches.facing) * true).sum(axis=1) > 0.5).mean() > 0.93
+    assert_allclose(1 / surface.frame.scale, size(shape), rtol=0.1)
+
+
+def test_a_large_mesh_gets_a_small_proxy_that_holds_every_vertex():
+    ball = sphere(6)
+    surface = surface_of(ball)
+    assert len(surface.patches) == PROXY_PATCHES
+    assert np.linalg.norm(surface.patches.points[surface.patch_of] - surface.frame(ball.vertices), axis=1).max() < 0.025
+
+
+@pytest.mark.parametrize("points", [np.zeros((9, 3)), np.eye(3), np.outer(np.arange(50), [1.0, 2, 3])])
+def test_points_that_span_no_surface_are_refused(points):
+    with pytest.raises(InputError, match="no surface"):
+        surface_of(Shape(points))

@@ -1,0 +1,163 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from bodies import disguised, error, horses, made, prepared, sheet, size, sphere
+from numpy.testing import assert_allclose, assert_array_equal
+
+from shapematch import InputError, Shape, match
+from shapematch.figures import KINDS, true_map
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_other_poses_and_bodies_are_matched(kind):
+    result = match(prepared(kind, 1), prepared(kind, 4, 2))
+    assert error(result.target, result.points, true_map(made(kind, 1), made(kind, 4, 2))) < 2.5
+    assert result.matched.all()
+    assert not result.mirrored and not result.poor
+
+
+def test_a_disguised_copy_is_recovered_vertex_for_vertex():
+    source = prepared("cat", 1)
+    target, order = disguised(source, 3)
+    assert (order[match(source, target).vertex_map] == np.arange(len(order))).mean() > 0.995
+
+
+def test_pose_scale_and_vertex_order_do_not_matter():
+    source, target, result, _ = horses()
+    (other_source, rows), (other_target, columns) = disguised(source, 1), disguised(target, 2)
+    other = match(other_source, other_target)
+    assert (columns[other.vertex_map] == result.vertex_map[rows]).mean() > 0.9
+    assert error(target, other.matrix @ target.vertices[columns], result.vertex_map[rows]) < 0.8
+
+
+def test_calls_repeat_exactly_even_from_several_threads():
+    source, target, result, _ = horses()
+    with ThreadPoolExecutor(3) as pool:
+        for other in pool.map(lambda _: match(source.replace(), target.replace()), range(3)):
+            assert_array_equal(other.points, result.points)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+def test_cuda_finds_the_same_match():
+    source, target, _, truth = horses()
+    assert error(target, match(source, target, device="cuda").points, truth) < 1.5
+
+
+def test_handedness_is_kept_unless_a_mirror_is_allowed():
+    source = prepared("person", 4)
+    image = Shape(source.vertices * [-1, 1, 1], source.faces[:, ::-1].copy())
+    same = np.arange(len(image.vertices))
+    kept, allowed = match(source, image), match(source, image, mirror=True)
+    assert not kept.mirrored and error(image, kept.points, same) > 10
+    assert allowed.mirrored and error(image, allowed.points, same) < 0.1
+    assert "mirrored" in allowed.summary()
+    assert not match(source, source, mirror=True).mirrored
+
+
+def test_pins_are_met_exactly_and_turn_the_whole_map():
+    ball = sphere()
+    ball = ball.with_vertices(ball.vertices * [3, 1.7, 1])
+    for turn in ([1, -1, -1], [-1, -1, 1]):
+        truth = np.linalg.norm(ball.vertices[:, None] * turn - ball.vertices, axis=2).argmin(axis=1)
+        chosen = [ball.vertices[:, 0].argmax(), ball.vertices[:, 1].argmax()]
+        result = match(ball, ball, pins=np.c_[chosen, truth[chosen]])
+        assert_array_equal(result.points[chosen], ball.vertices[truth[chosen]])
+        assert error(ball, result.points, truth) < 1
+
+
+def test_pins_between_vertices_are_met_and_drag_their_neighbours():
+    source, target, plain, truth = horses()
+    corners = source.faces[100]
+    here, there = (
+        source.vertices[corners].mean(axis=0),
+        plain.transfer_points(source.vertices[corners[0]] + 0.05 * size(source)),
+    )
+    result = match(source, target, pins=[[here, there]])
+    assert_allclose(result.transfer_points(here), there)
+    assert np.linalg.norm(result.points[corners].mean(axis=0) - there) < 0.01 * size(target)
+    assert error(target, result.points, truth) < 3
+
+
+def test_features_settle_a_symmetry():
+    ball = sphere()
+    ball = ball.with_vertices(ball.vertices * [3, 1.7, 1])
+    turned = ball.vertices * [-1, 1, -1]
+    result = match(ball, ball, features=(turned[:, :2] > 0, ball.vertices[:, :2] > 0))
+    assert np.linalg.norm(result.points - turned, axis=1).mean() < 0.15
+
+
+def test_a_noisy_map_is_refined():
+    source, target, _, truth = horses()
+    rng = np.random.default_rng(0)
+    noisy = np.where(rng.random(len(truth)) < 0.2, rng.integers(len(target.vertices), size=len(truth)), truth)
+    assert error(target, match(source, target, init=noisy).points, truth) < 1.5
+
+
+def test_files_that_share_a_frame_are_matched_as_they_lie():
+    ball, finer = sphere(), sphere(4)
+    result = match(ball, finer.with_vertices(1.05 * finer.vertices), init="aligned")
+    assert np.abs(result.points - 1.05 * ball.vertices).max() < 0.03
+
+
+def test_masked_vertices_take_no_part():
+    source, target, _, truth = horses()
+    ball = sphere()
+    joined = [
+        Shape(np.r_[shape.vertices, ball.vertices], np.r_[shape.faces, ball.faces + len(shape.vertices)])
+        for shape in (source, target)
+    ]
+    masks = [np.arange(len(whole.vertices)) < len(whole.vertices) - 642 for whole in joined]
+    result = match(*joined, source_mask=masks[0], target_mask=masks[1])
+    assert_array_equal(result.matched, masks[0])
+    assert masks[1][result.vertex_map].all()
+    assert error(target, result.points[masks[0]], truth) < 1.5
+
+
+def test_unrefined_maps_come_straight_from_the_coupling():
+    source, target, _, truth = horses()
+    result = match(source, target, refine=False)
+    plan = result.coupling
+    assert_array_equal(result.vertex_map[plan.source_samples], plan.target_samples[plan.assignment])
+    assert error(target, result.points, truth) < 6
+
+
+TRIANGLE = Shape(np.eye(3), np.array([[0, 1, 2]]))
+TETRAHEDRON = Shape(np.r_[np.eye(3), [[0, 0, 0]]], np.array([[0, 1, 2], [0, 3, 1], [1, 3, 2], [2, 3, 0]]))
+NEEDLE = sphere(2).with_vertices(sphere(2).vertices * [1, 1e-4, 1e-4])
+BLOB = Shape(np.random.default_rng(0).normal(size=(40, 3)))
+
+
+@pytest.mark.parametrize("shape", [TRIANGLE, TETRAHEDRON, NEEDLE, BLOB, sheet(2), sheet(20), Shape(sheet(9).vertices)])
+def test_awkward_shapes_still_get_a_valid_map(shape):
+    for source, target in ((shape, shape), (shape, sphere(2)), (sphere(2), shape)):
+        result = match(source, target)
+        for each in (result, result.inverse()):
+            assert np.isfinite(each.deformed).all()
+            assert_allclose(each.matrix.sum(axis=1), 1)
+            assert ((each.confidence >= 0) & (each.confidence <= 1)).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"pins": [[0, 10**6]]}, "vertices 0 to"),
+        ({"pins": [[0, 1], [0, 2]]}, "two places"),
+        ({"pins": [[0.5, 1]]}, "vertex numbers"),
+        ({"pins": [[[0, 0, 0], [1, 2]]]}, "rectangular"),
+        ({"pins": np.full((1, 2, 3), 99.0)}, "far off"),
+        ({"features": (np.ones(3), np.ones(3))}, "a row for each"),
+        ({"features": np.ones(3)}, "a pair"),
+        ({"init": "alined"}, "aligned"),
+        ({"init": [1, 2]}, "one whole number"),
+        ({"source_mask": [True]}, "mask"),
+        ({"method": "best"}, "best"),
+        ({"device": "tpu"}, "device"),
+        ({"seed": "one"}, "seed"),
+        ({"miror": True}, "miror"),
+    ],
+)
+def test_bad_arguments_name_their_cause(options, words):
+    with pytest.raises(InputError, match=words):
+        match(*horses()[:2], **options)
