@@ -49,4 +49,6 @@ def placement_between(
         whole = np.bincount(nodes.cells, ~counted[origin], count) == 0
         if (inside := whole[links].all(axis=1)).any():
             weights, links = weights * whole, links[inside]
+        elif counted.any():  # scattered vertices, which fill no cell
+            return placement_of(start[counted], end[counted], np.ones(counted.sum()), mirrored)
     return placement_of(before, after, weights, mirrored, links)

@@ -15,10 +15,10 @@ from shapematch.matching import Match
 from shapematch.shape import Shape
 from shapematch.tools.interpolation.arap import RigidBlend
 from shapematch.tools.interpolation.barycentric import projected_vertices
+from shapematch.tools.landing import landed_vertices
 from shapematch.tools.nodes import Nodes, spread_nodes
 from shapematch.tools.placement import placement_between
 from shapematch.tools.transfer.blending import is_read_from_plan
-from shapematch.tools.transfer.wrapping import landed_vertices
 
 METHODS = "arap", "barycentric"
 

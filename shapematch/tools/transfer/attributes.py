@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from shapematch.errors import InputError
+from shapematch.geometry.measures import vertex_areas
+from shapematch.geometry.repair import weld
+from shapematch.geometry.topology import connected_labels
 from shapematch.matching import Match
 from shapematch.render import MISSING
 from shapematch.shape import Shape
@@ -20,6 +23,7 @@ from shapematch.tools.transfer.texels import colors_on
 from shapematch.tools.transfer.uvs import carried_uvs
 
 ATTRIBUTES = "colors", "uvs", "scalars", "groups", "skin", "morphs"
+SPECK = 0.002  # of the target's area
 
 
 def attributes_of(shape: Shape) -> tuple[str, ...]:
@@ -49,8 +53,16 @@ def chosen_attributes(
     return tuple(name for name in offered if name in asked or (name == "uvs" and bake is not None))
 
 
-def _has_counterpart(result: Match, fill: bool) -> np.ndarray:
-    return np.ones(len(result.target.vertices), bool) if fill else result.inverse().matched
+def has_counterpart(result: Match, fill: bool = False) -> np.ndarray:
+    """(n_target,) which vertices get a value. A speck amid matched surface does, as a pinhole in the source leaves."""
+    target, matched = result.target, result.inverse().matched
+    if fill or matched.all() or not len(target.faces):
+        return matched | fill
+    faces, welded, _ = weld(target.vertices, target.faces)
+    regions, areas = connected_labels(faces, matched.astype(np.int64)), vertex_areas(target.vertices, faces)
+    is_speck = np.bincount(regions, areas) < SPECK * areas.sum()
+    bordering = np.bincount(regions[faces[matched[faces].any(axis=1)]].ravel(), minlength=len(is_speck)) > 0
+    return matched | (is_speck & bordering)[regions[welded]]
 
 
 def _per_vertex(values: ArrayLike, source: Shape, name: str) -> np.ndarray:
@@ -85,7 +97,7 @@ def transfer_labels(result: Match, labels: ArrayLike, fill: bool = False) -> np.
     given = _per_vertex(labels, result.source, "labels")
     if given.ndim != 1 or (given.dtype.kind == "O" and not all(isinstance(label, str) for label in given)):
         raise InputError("labels: give one number or one name for each vertex")
-    return _labels(source_weights(result), _has_counterpart(result, fill), given)
+    return _labels(source_weights(result), has_counterpart(result, fill), given)
 
 
 def transfer_values(result: Match, values: ArrayLike, fill: bool = False) -> np.ndarray:
@@ -93,7 +105,7 @@ def transfer_values(result: Match, values: ArrayLike, fill: bool = False) -> np.
     given = _per_vertex(values, result.source, "values")
     if given.dtype.kind not in "biuf":
         raise InputError("values: are not real numbers; carry names with transfer_labels")
-    return _values(source_weights(result), _has_counterpart(result, fill), given)
+    return _values(source_weights(result), has_counterpart(result, fill), given)
 
 
 def _on_vertices(result: Match, names: tuple[str, ...], matched: np.ndarray) -> dict[str, Any]:
@@ -139,7 +151,7 @@ def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = F
     With `bake`, the target keeps its UVs, and the source's look is painted into a new texture that many pixels wide.
     """
     source, target = result.source, result.target
-    names, matched = chosen_attributes(source, target, only, bake), _has_counterpart(result, fill)
+    names, matched = chosen_attributes(source, target, only, bake), has_counterpart(result, fill)
     changes: dict[str, Any] = {}
     if set(names) - {"uvs", "groups"}:
         changes |= _on_vertices(result, names, matched)

@@ -11,7 +11,7 @@ from shapematch.io.atomic import check_outputs
 from shapematch.render import check_image_name, save_image
 from shapematch.shape import Shape
 from shapematch.tools.inputs import Inputs
-from shapematch.tools.transfer.attributes import attributes_of, chosen_attributes, transfer
+from shapematch.tools.transfer.attributes import attributes_of, chosen_attributes, has_counterpart, transfer
 from shapematch.tools.transfer.picture import transfer_picture
 from shapematch.tools.transfer.values import VALUE_SUFFIXES, load_values, save_values
 from shapematch.tools.transfer.wrapping import wrap
@@ -75,7 +75,7 @@ def transfer_files(
         made.save(output, inputs)
         if lost := lost_attributes(made, output):
             lines.append(f"left out, as {output.suffix} cannot hold them: {', '.join(lost)}")
-    if not (wrapping or fill or (matched := result.inverse().matched).all()):
+    if not (wrapping or (matched := has_counterpart(result, fill)).all()):
         lines.append(f"no counterpart: {(~matched).sum():,} target vertices; --fill gives them the nearest values")
     if picture:
         shown = ("scalars",) if values else names

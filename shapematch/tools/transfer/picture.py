@@ -1,12 +1,12 @@
 """Both shapes side by side, showing what was carried."""
 
 import numpy as np
+from PIL import Image
 
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching import Match
 from shapematch.render import MISSING, Colors, Textured, label_colors, render_pair, scalar_colors
 from shapematch.shape import Shape
-from shapematch.tools.transfer.texels import colors_at, texture_ids
 
 
 def _per_vertex(shape: Shape, corner_colors: np.ndarray) -> np.ndarray:
@@ -16,14 +16,17 @@ def _per_vertex(shape: Shape, corner_colors: np.ndarray) -> np.ndarray:
 
 
 def own_colors(shape: Shape) -> Colors:
-    """How a shape looks by itself. The renderer takes one texture, so several are sampled at the vertices."""
+    """How a shape looks by itself. The renderer takes one texture, so several are laid side by side."""
     if shape.uvs is None or not shape.textures:
         return shape.colors
     if shape.face_textures is None:
         return Textured(shape.uvs, shape.textures[0].image)
-    inset = 0.9 * shape.uvs + 0.1 * shape.uvs.mean(axis=1, keepdims=True)
-    corners = colors_at(shape, np.repeat(texture_ids(shape), 3), inset.reshape(-1, 2))
-    return _per_vertex(shape, corners.reshape(-1, 3, 3))
+    side = min(1024, 16384 // len(shape.textures)) + 1
+    tiles = [Image.fromarray(texture.image).resize((side, side)) for texture in shape.textures]
+    strip = np.hstack([np.full((side, side, 3), 255 * np.array(MISSING)).astype(np.uint8), *map(np.asarray, tiles)])
+    uvs = np.clip(shape.uvs - np.floor(shape.uvs.mean(axis=1, keepdims=True)), 1 / side, 1 - 1 / side)
+    uvs[:, :, 0] = (uvs[:, :, 0] + shape.face_textures[:, None] + 1) / (len(tiles) + 1)
+    return Textured(uvs, strip)
 
 
 def _showing(shape: Shape, source: Shape, names: tuple[str, ...]) -> Colors:

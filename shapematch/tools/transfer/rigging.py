@@ -11,6 +11,7 @@ from shapematch.geometry.rotations import nearest_rotations
 from shapematch.geometry.surface import surface_of
 from shapematch.matching import Match
 from shapematch.shape import Skin
+from shapematch.tools.landing import landed_vertices
 from shapematch.tools.nodes import local_rotations, spread_nodes
 from shapematch.tools.placement import FLIP, placement_between
 from shapematch.tools.transfer.blending import heaviest
@@ -27,17 +28,17 @@ class LocalFrames:
     rotations: np.ndarray  # (n, 3, 3); reflections if mirrored
     scale: float  # one for the whole shape
     mirrored: bool
-    samples: np.ndarray  # (k,) a bounded number of the points, over the part that has a counterpart
+    samples: np.ndarray  # (k,) a bounded number of the points, spread over the surface
     areas: np.ndarray  # (k,) what each of those stands for
 
     @classmethod
     def of(cls, result: Match) -> "LocalFrames":
         """At the source's vertices, towards the target."""
         start, surface = result.source.vertices, surface_of(result.source)
-        end = np.where(result.matched[:, None], result.points, result.deformed)
+        end = landed_vertices(result)
         nodes, origin = spread_nodes(surface, start), surface.patches.origin
         motion = placement_between(surface, nodes, start, end, result.mirrored, result.matched)
-        areas = surface.patches.areas * np.where(result.matched[origin], 1, 1e-6) + 1e-18
+        areas = surface.patches.areas + 1e-12
         centre = start[origin].mean(axis=0)
         turns = local_rotations(nodes, start[origin] - centre, motion.inverse()(end[origin]) - centre, areas)
         blend = nodes.blend() @ smoothed(nodes.graph, turns.reshape(-1, 9), SMOOTHING)

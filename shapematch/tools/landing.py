@@ -1,0 +1,67 @@
+"""Where the source's vertices end up, for a mesh that must stay whole."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.graph import edge_graph
+from shapematch.geometry.measures import mean_by, sum_by
+from shapematch.geometry.repair import weld
+from shapematch.geometry.rotations import nearest_rotations
+from shapematch.geometry.surface import surface_of
+from shapematch.matching import Match
+from shapematch.tools.nodes import local_rotations, spread_nodes
+from shapematch.tools.placement import placement_between
+
+FEATHER = 12  # rounds of smoothing, over which a part with no counterpart leaves the target's surface
+CLOUD_SMOOTHING = 2
+HOLD = 100.0  # how much more firmly a node that is wholly matched is held by the map than by a neighbour
+
+
+def _carried_along(result: Match, end: np.ndarray) -> np.ndarray:
+    """(n, 3) the whole source, with each part that has no counterpart hung rigidly on the parts that have one.
+
+    Rotations are continued smoothly from the matched nodes, then positions from the links as those rotations turn them.
+    """
+    start, surface = result.source.vertices, surface_of(result.source)
+    nodes, origin = spread_nodes(surface, start), surface.patches.origin
+    if not result.matched[origin].any():
+        return result.deformed
+    motion = placement_between(surface, nodes, start, end, result.mirrored, result.matched)
+    count, graph, centre = nodes.graph.size, nodes.graph, motion(start[origin].mean(axis=0))
+    start, end = motion(start) - centre, end - centre
+    areas = surface.patches.areas + 1e-12
+    known = areas * np.where(result.matched[origin], 1, 1e-9)
+    holds = HOLD * np.bincount(nodes.cells, known, count) / np.bincount(nodes.cells, areas, count)
+    neighbours = sparse.csr_array((np.ones(len(graph.indices)), graph.indices, graph.indptr), (count, count))
+    solve = splu((sparse.diags_array(np.diff(graph.indptr) + holds) - neighbours).tocsc()).solve
+
+    turns = local_rotations(nodes, start[origin], end[origin], known).reshape(-1, 9)
+    turns = nearest_rotations(np.ascontiguousarray(solve(holds[:, None] * turns)).reshape(-1, 3, 3))
+    before, after = (mean_by(nodes.cells, pose[origin], known, count) for pose in (start, end))
+    own, other = graph.rows, graph.indices
+    links = np.einsum("eab,eb->ea", turns[own] + turns[other], before[own] - before[other]) / 2
+    shifts = solve(holds[:, None] * after + sum_by(own, links, count)) - np.einsum("kab,kb->ka", turns, before)
+    blend = nodes.blend()
+    return np.einsum("nab,nb->na", (blend @ turns.reshape(-1, 9)).reshape(-1, 3, 3), start) + blend @ shifts + centre
+
+
+def landed_vertices(result: Match) -> np.ndarray:
+    """(n_source, 3) on the target. A part with no counterpart keeps its own shape, and seams stay shut."""
+    source, end, matched = result.source, result.points, result.matched[:, None]
+    faces, welded, _ = weld(source.vertices, source.faces)
+    onto_cloud = len(faces) and not len(result.target.faces)
+    if matched.all() and not onto_cloud:
+        return end[welded]
+    graph = edge_graph(source.vertices, faces)
+    if onto_cloud:
+        # Snapping to its points would collapse triangles; the mean of nearby snaps leads to the surface between them.
+        end = result.deformed + smoothed(graph, np.where(matched, end - result.deformed, 0.0), CLOUD_SMOOTHING)
+    if not matched.all():
+        carried = _carried_along(result, end)
+        offsets = landing = np.where(matched, end - carried, 0.0)
+        for _ in range(FEATHER):
+            offsets = np.where(matched, landing, smoothed(graph, offsets, 1))
+        end = np.where(matched, end, carried + offsets)
+    return end[welded]
