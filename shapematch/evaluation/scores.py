@@ -48,8 +48,10 @@ class Score:
     @classmethod
     def from_dict(cls, fields: dict) -> "Score":
         """The inverse of `dataclasses.asdict`, by way of JSON."""
-        given = {name: found for name in ("strict", "flip_allowed") if (found := fields[name])}
-        return cls(**fields | {name: Accuracy(**it | {"curve": tuple(it["curve"])}) for name, it in given.items()})
+        for name in "strict", "flip_allowed":
+            if found := fields[name]:
+                fields = fields | {name: Accuracy(**found | {"curve": tuple(found["curve"])})}
+        return cls(**fields)
 
     def summary(self) -> str:
         """A few lines for a person to read. Distances are printed times 100, as papers do."""
@@ -88,7 +90,7 @@ def measured(
     source: Ruler | None, target: Ruler, vertex_map: np.ndarray, truth: Truth | None, rules: Protocol
 ) -> Score:
     """`score_map` on checked input. A point cloud has no ruler."""
-    strict = truth and Accuracy.of(target.errors(vertex_map[truth.source], truth.target, rules), rules)
+    strict = Accuracy.of(target.errors(vertex_map[truth.source], truth.target, rules), rules) if truth else None
     mirrored = truth and truth.mirrored
     return Score(
         rules.name,

@@ -28,7 +28,7 @@ def _searched(graph: Graph, points: np.ndarray, starts: np.ndarray, ends: np.nda
         start, end, steps = starts[pair], ends[pair], 0
         x, y, z = points[end, 0], points[end, 1], points[end, 2]
         distances[start], reached_in[start] = 0, pair
-        size = push(keys, items, 0, np.float32(0), start)
+        size = push(keys, items, 0, np.float32(0), start)  # type: ignore[arg-type]
         while size:
             vertex = items[0]
             if vertex == end or steps == budget:
@@ -45,7 +45,7 @@ def _searched(graph: Graph, points: np.ndarray, starts: np.ndarray, ends: np.nda
                     rest = np.sqrt(
                         (points[other, 0] - x) ** 2 + (points[other, 1] - y) ** 2 + (points[other, 2] - z) ** 2
                     )
-                    size = push(keys, items, size, np.float32(further + rest), other)
+                    size = push(keys, items, size, np.float32(further + rest), other)  # type: ignore[arg-type]
     return found
 
 

@@ -1,0 +1,69 @@
+"""`shapematch bench`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from shapematch.cli.progress import progress_display
+
+
+def run(
+    folder: Annotated[Path, Argument(help="A benchmark's folder, or a list of pairs.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="RUN_DIR", help="The folder for results and reports.")],
+    method: Annotated[
+        list[str] | None,
+        Option(
+            "--method",
+            "-m",
+            help="One of ours (default: auto), module:function or file.py:function, with any ,option=value after it; "
+            "or a folder of SOURCE_TARGET.txt maps. Repeat it to compare.",
+        ),
+    ] = None,
+    protocol: Annotated[
+        str | None, Option(help="remeshed or diffusionnet, which fix the pairs as their papers do; or princeton.")
+    ] = None,
+    pairs: Annotated[Path | None, Option(help="A file with a source and a target on each line.")] = None,
+    all_pairs: Annotated[bool, Option("--all-pairs", help="All ordered pairs, whatever the folder lists.")] = False,
+    shuffle: Annotated[bool, Option(help="Hide the order of the vertices, which often gives the answer away.")] = True,
+    each_way: Annotated[bool, Option("--each-way", help="Match B to A too, rather than invert A to B.")] = False,
+    seed: Annotated[int, Option(help="Of the shuffle and the methods.")] = 0,
+    timeout: Annotated[float, Option(help="Seconds after which a pair counts as failed.")] = 600,
+    workers: Annotated[int | None, Option(help="Local processes. Default: one for each core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")] = None,
+    redo: Annotated[str | None, Option(help="Run pairs again that an earlier run finished: failed or all.")] = None,
+    map_base: Annotated[int | None, Option(help="Whether a folder's maps count from 0 or 1, if unclear.")] = None,
+    map_direction: Annotated[
+        str | None, Option(help="forward (A_B has a line for each vertex of A) or backward, if unclear.")
+    ] = None,
+    truth_base: Annotated[int | None, Option(help="Whether the ground truth counts from 0 or 1, if unclear.")] = None,
+) -> None:
+    """Score methods on a benchmark, and write a paper's table and curves. Run it again to resume."""
+    from shapematch.evaluation import run_benchmark
+
+    with progress_display() as progress:
+        results = run_benchmark(
+            folder,
+            output,
+            method or ["auto"],
+            protocol=protocol,
+            pairs=pairs,
+            all_pairs=all_pairs,
+            shuffle=shuffle,
+            each_way=each_way,
+            seed=seed,
+            timeout=timeout,
+            workers=workers,
+            scheduler=scheduler,
+            redo=redo,
+            map_base=map_base,
+            map_direction=map_direction,
+            truth_base=truth_base,
+            progress=progress,
+        )
+    echo(results.summary())
+    if results.reused:
+        echo(f"{results.reused:,} of the {len(results.rows):,} results were kept from an earlier run")
+    echo(f"wrote {output / 'report.html'}, with the tables and curves beside it")
+    if all(row.failure for row in results.rows):
+        raise Exit(1)

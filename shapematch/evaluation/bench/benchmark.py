@@ -1,0 +1,96 @@
+"""A folder, to the pairs that are to be scored and their truth."""
+
+from dataclasses import dataclass
+from itertools import permutations
+from pathlib import Path
+
+from shapematch.errors import InputError
+from shapematch.evaluation.bench.layout import Layout, ListedPair
+from shapematch.evaluation.bench.truths import Truths
+from shapematch.evaluation.protocols import PROTOCOLS, Protocol, protocol_named
+from shapematch.evaluation.ruler import check_area
+from shapematch.evaluation.truth import Truth
+from shapematch.shape import Shape
+
+MAX_PAIRS = 250_000
+
+Pair = tuple[str, str]  # the names of the source and the target
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    layout: Layout
+    protocol: Protocol
+    shapes: dict[str, Shape]
+    truths: dict[Pair, Truth]  # in the order of the pairs
+    origin: str  # where the pairs come from, in words
+    pair_list: Path | None
+
+    @property
+    def name(self) -> str:
+        return self.layout.root.resolve().name
+
+
+def _check_count(count: int, blame: Path) -> None:
+    if count > MAX_PAIRS:
+        raise InputError(f"{blame}: gives {count:,} pairs and the limit is {MAX_PAIRS:,}; list fewer with --pairs")
+
+
+def _every_pair(names: list[str], truths: Truths, only_mapped: bool, blame: Path) -> list[ListedPair]:
+    """With `only_mapped`, a set that has .map files is taken to list its pairs by them."""
+    mapped = [pair for pair in permutations(names, 2) if truths.map_file(*pair)] if only_mapped else []
+    _check_count(len(mapped) or len(names) * (len(names) - 1), blame)
+    return [(source, target, None) for source, target in mapped or permutations(names, 2)]
+
+
+def open_benchmark(
+    folder: Path,
+    protocol: str | None = None,
+    pair_list: Path | None = None,
+    all_pairs: bool = False,
+    truth_base: int | None = None,
+) -> Benchmark:
+    """With no protocol, sets that have .vts files are measured as "remeshed" does and others as "princeton"."""
+    if pair_list and all_pairs:
+        raise InputError("--pairs: cannot be used with --all-pairs; choose one")
+    layout, rules = Layout(folder), protocol_named(protocol) if protocol else None
+    truths, is_list = Truths(layout, truth_base), folder.is_file()
+    is_papers = bool(rules and rules.pairing) and not (pair_list or all_pairs or is_list)
+    if is_papers and rules and rules.pairing:
+        tested = layout.test_shapes(rules)
+        pairs: list[ListedPair] = [(source, target, None) for source, target in rules.pairing(tested)]
+        origin, is_listed = f"the protocol's own, among {len(tested)} test shapes", False
+    elif (pair_list := pair_list or layout.own_list) and not all_pairs:
+        pairs, origin, is_listed = layout.listed_pairs(pair_list), f"those of {pair_list.name}", True
+    else:
+        listed = layout.listed_pairs(folder) if is_list else []
+        names = list(dict.fromkeys(name for pair in listed for name in pair[:2]) or layout.shapes)
+        pairs, is_listed = _every_pair(names, truths, not all_pairs, folder), False
+        origin = "all ordered pairs" if len(pairs) == len(names) * (len(names) - 1) else "those with .map files"
+        pairs += listed
+    _check_count(len(pairs), folder)
+
+    truths.read_maps(pairs)
+    known: dict[Pair, Truth] = {}
+    for source, target in (wanted := dict.fromkeys(pair[:2] for pair in pairs)):
+        if (is_listed or not truths.are_unrelated(source, target)) and (truth := truths.of(source, target)):
+            known[source, target] = truth
+        elif is_listed:
+            raise InputError(
+                f"{pair_list}: {source} and {target} have no ground truth; add a .vts or landmark file for each, or "
+                f"{source}_{target}.map, in corres/"
+            )
+    if not known:
+        raise InputError(
+            f"{folder}: no two shapes have ground truth; add NAME.vts or SOURCE_TARGET.map files in corres/, or give "
+            "poses of one mesh"
+        )
+    if len(known) < len(wanted):
+        origin += f", less {len(wanted) - len(known):,} that share no ground truth"
+    shapes = {name: truths.shape(name) for pair in known for name in pair}
+    for target in {target for _, target in known}:
+        check_area(shapes[target])
+    rules = rules or PROTOCOLS["remeshed" if all(map(truths.has_template, shapes)) else "princeton"]
+    if rules.pairing and not is_papers:
+        origin += ", not the paper's split"
+    return Benchmark(layout, rules, shapes, known, origin, pair_list)

@@ -1,0 +1,121 @@
+"""Where a benchmark's folder keeps its shapes, its lists and its ground truth."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from shapematch.errors import InputError
+from shapematch.evaluation.protocols import Protocol
+from shapematch.io.lists import read_name_rows
+
+SHAPE_FOLDERS = "shapes_test", "off", "vtx_5k", "shapes"
+SHAPE_SUFFIXES = ".off", ".ply", ".obj", ".stl", ".glb", ".gltf", ".mat", ".vert", ".pcd", ".xyz"
+TRUTH_FOLDERS = "corres", "correspondences", "landmarks"
+PAIR_LISTS = "pairs.txt", "test_pairs.txt", "pairs.csv"
+TEST_LISTS = "test_cat.txt", "test.txt"  # SMAL has both, and papers use the first
+_TEST_SHAPES, _KNOWN_SIZES = 20, (20, 71, 100)  # SCAPE and FAUST are tested on their last 20
+_HEADING = re.compile(r"(?i)source|src|target|from|first|shape|mesh|name|pair")
+
+ListedPair = tuple[str, str, Path | None]  # source, target, and a true map if the list names one
+
+
+def _natural(name: str) -> list[str | int]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+class Layout:
+    """`shapes` holds the files by name: the folder's own, and any others that a list has named."""
+
+    def __init__(self, given: Path) -> None:
+        if not given.exists():
+            raise InputError(f"{given}: no such folder; check the name")
+        self._listings: dict[Path, dict[str, Path]] = {}
+        self.root = given.absolute() if given.is_dir() else given.absolute().parent
+        folders = [*self.find([self.root], SHAPE_FOLDERS), self.root]
+        self.shape_folder = next((folder for folder in folders if self._shape_files(folder)), self.root)
+        self.shapes: dict[str, Path] = {}
+        for path in self._shape_files(self.shape_folder):
+            # Some sets come as both .off and .obj; their truth is for the .off.
+            if (twin := self.shapes.setdefault(path.stem, path)) != path and twin.suffix.lower() != ".off":
+                raise InputError(f"{path}: has the same name as {twin.name}; move one of them away")
+        self.shapes = {name: self.shapes[name] for name in sorted(self.shapes, key=_natural)}
+        self.own_list = given if given.is_file() else next(iter(self.find([self.root], PAIR_LISTS)), None)
+        if not self.shapes and not self.own_list:
+            raise InputError(f"{given}: holds no shapes; put meshes in it or in one of {', '.join(SHAPE_FOLDERS)}")
+
+    def listing(self, folder: Path) -> dict[str, Path]:
+        """What a folder holds, by lower-case name."""
+        if folder not in self._listings:
+            try:
+                found = sorted(folder.iterdir()) if folder.is_dir() else []
+            except OSError as error:
+                raise InputError(f"{folder}: cannot be read ({error.strerror}); check its permissions") from error
+            self._listings[folder] = {path.name.lower(): path for path in found if not path.name.startswith(".")}
+        return self._listings[folder]
+
+    def find(self, folders: Iterable[Path], names: Iterable[str]) -> list[Path]:
+        return [path for folder in folders for name in names if (path := self.listing(folder).get(name.lower()))]
+
+    def _shape_files(self, folder: Path) -> list[Path]:
+        paths = self.listing(folder).items()
+        return [path for suffix in SHAPE_SUFFIXES for name, path in paths if name.endswith(suffix)]
+
+    def truth_folders(self, name: str) -> list[Path]:
+        """Beside the shape's file or its folder. Only next to shapes/ does maps/ hold truth rather than results."""
+        home = self.shapes[name].parent
+        near = [home, home.parent] if home.name.lower() in SHAPE_FOLDERS or home != self.root else [home]
+        maps = self.find([home.parent], ["maps"]) if home.name.lower() == "shapes" else []
+        return [*self.find(near, TRUTH_FOLDERS), *maps, home]
+
+    def _name_of(self, entry: str, beside: Path) -> str | None:
+        """A list's entry is a shape's name, or a path from the list, the benchmark or its shapes."""
+        if entry in self.shapes:
+            return entry
+        for folder in beside, self.root, self.shape_folder:
+            path = folder / entry.replace("\\", "/")
+            if files := [
+                *filter(Path.is_file, self.find([path.parent], [path.name + s for s in ("", *SHAPE_SUFFIXES)]))
+            ]:
+                if (own := self.shapes.get(files[0].stem)) and own.samefile(files[0]):
+                    return files[0].stem
+                short = entry.removesuffix(files[0].suffix)
+                name = short if self.shapes.get(short, files[0]) == files[0] else entry
+                self.shapes[name] = files[0]
+                return name
+        return None
+
+    def _rows(self, path: Path, width: int) -> list[tuple[list[str], list[str]]]:
+        """Each line's shapes and its further cells. Lines above the first shape may be headings."""
+        rows: list[tuple[list[str], list[str]]] = []
+        for number, cells in read_name_rows(path):
+            names = [self._name_of(cell, path.absolute().parent) for cell in cells[:width]]
+            is_heading = len(cells) != width or all(_HEADING.search(cell) for cell in cells)
+            if not rows and not any(names) and is_heading:
+                continue
+            if None in names:
+                entry = cells[names.index(None)][:80]
+                raise InputError(f"{path}: line {number} names {entry!r}, which is not in {self.shape_folder}; mend it")
+            if not width <= len(cells) <= 2 * width - 1:
+                wanted = "a source, a target and, if you like, their true map" if width == 2 else "one shape"
+                raise InputError(f"{path}: line {number} has {len(cells)} entries; give {wanted}")
+            rows.append((list(filter(None, names)), cells[width:]))
+        if not rows:
+            raise InputError(f"{path}: names no shape of {self.shape_folder}; check that the two belong together")
+        return rows
+
+    def listed_pairs(self, path: Path) -> list[ListedPair]:
+        rows = self._rows(path, 2)
+        return [(source, target, path.parent / rest[0] if rest else None) for (source, target), rest in rows]
+
+    def test_shapes(self, protocol: Protocol) -> list[str]:
+        """Those that papers report on."""
+        if self.shape_folder.name.lower() == "shapes_test":
+            return list(self.shapes)
+        if lists := self.find([self.root], TEST_LISTS):
+            return list(dict.fromkeys(names[0] for names, _ in self._rows(lists[0], 1)))
+        if len(self.shapes) not in _KNOWN_SIZES:
+            raise InputError(
+                f"{self.root}: has {len(self.shapes)} shapes, so it is not FAUST or SCAPE, and the {protocol.name} "
+                "protocol has no test split for it; list the test shapes in test.txt, or add --all-pairs or --pairs"
+            )
+        return list(self.shapes)[-_TEST_SHAPES:]

@@ -1,0 +1,89 @@
+"""What `--method` names: a method of ours, the user's own function, or a folder of maps."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.evaluation.bench.benchmark import Benchmark, Pair
+from shapematch.io.maps import FORWARD, Hint, MapFile, agreed_reading, read_map
+from shapematch.transport.methods import METHODS
+
+OURS = "auto", *METHODS
+MAP_NAMES = [f"{{}}{joint}{{}}{end}" for joint in ("_", "_to_", "-", "__") for end in (".map", ".txt", ".npy", ".csv")]
+_OPTION = re.compile(r",\s*([A-Za-z_]\w*)=")
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    kind: Literal["ours", "function", "maps"]
+    name: str  # ours by name, module:function, or the folder
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def _value(text: str) -> object:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _parse(text: str) -> Method:
+    name, *rest = _OPTION.split(text)
+    options = {key: _value(value.strip()) for key, value in zip(rest[::2], rest[1::2], strict=True)}
+    if name in OURS:
+        return Method(text, "ours", name, options)
+    if text and Path(text).is_dir():
+        return Method(Path(text).resolve().name, "maps", text)
+    place, _, function = name.rpartition(":")
+    if not place or not all(map(str.isidentifier, function.split("."))):
+        raise InputError(f"method: {text!r} is not a folder of maps, module:function, or one of {', '.join(OURS)}")
+    if place.endswith(".py"):
+        return Method(
+            Path(place).name + text[len(place) :], "function", f"{Path(place).absolute()}:{function}", options
+        )
+    return Method(text, "function", name, options)
+
+
+def parse_methods(texts: Sequence[str]) -> list[Method]:
+    """Each is NAME, module:function or file.py:function, with any `,option=value` after it; or a folder."""
+    methods = {text: _parse(text) for text in map(str, texts)}
+    if not methods:
+        raise InputError("methods: is empty; name at least one")
+    labels = [method.label for method in methods.values()]
+    return [
+        method if labels.count(method.label) == 1 else replace(method, label=text) for text, method in methods.items()
+    ]
+
+
+def folder_maps(method: Method, benchmark: Benchmark, hint: Hint) -> dict[Pair, np.ndarray | str]:
+    """For each pair, its map or the reason why there is none."""
+    layout, files, faults = benchmark.layout, dict[Pair, MapFile](), dict[Pair, str]()
+    both_ways = dict.fromkeys(way for ends in benchmark.truths for way in (ends, (ends[1], ends[0])))
+    for pair in both_ways:
+        stems = [layout.shapes[name].stem for name in pair]
+        for path in layout.find([Path(method.name)], [name.format(*stems) for name in MAP_NAMES])[:1]:
+            try:
+                file = read_map(path, *(len(benchmark.shapes[name].vertices) for name in pair))
+                if not file.readings():
+                    raise file.misfit("a map")
+                files[pair] = file
+            except InputError as error:
+                faults[pair] = str(error)
+    if not files:
+        example = "_".join(layout.shapes[name].stem for name in next(iter(benchmark.truths)))
+        raise InputError(next(iter(faults.values()), f"{method.name}: has no maps; name them like {example}.txt"))
+    direction, base = agreed_reading([*files.values()], hint, "--map-")
+    named = {pair: pair if direction == FORWARD else (pair[1], pair[0]) for pair in benchmark.truths}
+    if not files.keys() & named.values():
+        raise InputError(f"{method.name}: its maps run from each pair's target to its source; list the pairs that way")
+    return {
+        pair: files[name].vertex_map(direction, base) if name in files else faults.get(name, "the folder has no map")
+        for pair, name in named.items()
+    }

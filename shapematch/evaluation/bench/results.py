@@ -1,0 +1,115 @@
+"""What a run found: a row for each method and pair, and their averages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from shapematch.evaluation.bench.benchmark import Benchmark
+from shapematch.evaluation.bench.jobs import Settings
+from shapematch.evaluation.bench.methods import Method
+from shapematch.evaluation.protocols import Protocol
+from shapematch.evaluation.scores import Accuracy, Score
+
+
+@dataclass(frozen=True)
+class Row:
+    method: str
+    source: str
+    target: str
+    points: int  # of ground truth
+    score: Score | None  # None when the pair failed
+    failure: str
+    seconds: float | None
+    inverted: bool  # the map is the inverse of the match the other way
+    key: str
+
+    @property
+    def strict(self) -> Accuracy | None:
+        return self.score.strict if self.score else None
+
+    @property
+    def flip_allowed(self) -> Accuracy | None:
+        return self.score.flip_allowed if self.score else None
+
+
+@dataclass(frozen=True)
+class Average:
+    """A failed pair is left out of the mean; in the curve and the AUC, none of its points is within any threshold."""
+
+    mean: float
+    auc: float
+    curve: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Total:
+    """One method over all the pairs. Distances are fractions of the root of the area."""
+
+    method: str
+    pairs: int
+    failed: int
+    strict: Average | None
+    flip_allowed: Average | None  # only where every pair has a mirrored truth
+    worst: float | None
+    distortion: float | None
+    coverage: float | None
+    smoothness: float | None
+    seconds: float | None  # a pair
+
+
+def _average(rows: Sequence[Row], found: Sequence[Accuracy | None], protocol: Protocol) -> Average | None:
+    weights = np.array([row.points if protocol.pooled else 1 for row in rows], float)
+    scored, kept = [it for it in found if it], np.array([row.score is not None for row in rows])
+    if not scored or len(scored) < kept.sum():
+        return None
+    mean = np.average([it.mean for it in scored], weights=weights[kept])
+    curve = weights[kept] @ np.array([it.curve for it in scored]) / weights.sum()
+    return Average(float(mean), protocol.auc(curve), tuple(curve.tolist()))
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def total_of(rows: Sequence[Row], protocol: Protocol) -> Total:
+    scores = [row.score for row in rows if row.score]
+    return Total(
+        rows[0].method,
+        len(rows),
+        len(rows) - len(scores),
+        _average(rows, [row.strict for row in rows], protocol),
+        _average(rows, [row.flip_allowed for row in rows], protocol),
+        max((row.strict.mean for row in rows if row.strict), default=None),
+        _mean([score.distortion for score in scores]),
+        _mean([score.coverage for score in scores]),
+        _mean([score.smoothness for score in scores]),
+        _mean([row.seconds for row in rows]),
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    benchmark: Benchmark
+    methods: list[Method]
+    codes: list[str]  # a digest of each method's source
+    settings: Settings
+    rows: list[Row]  # by method, then in the order of the pairs
+    reused: int  # rows that an earlier run had finished
+    folder: Path
+
+    def rows_of(self, method: str) -> list[Row]:
+        return [row for row in self.rows if row.method == method]
+
+    @cached_property
+    def totals(self) -> list[Total]:
+        return [total_of(self.rows_of(method.label), self.benchmark.protocol) for method in self.methods]
+
+    def summary(self) -> str:
+        """The table, for a terminal."""
+        from shapematch.evaluation.reports.tables import terminal_text
+
+        return terminal_text(self)

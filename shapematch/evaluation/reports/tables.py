@@ -1,0 +1,84 @@
+"""The table of methods and the words around it, which the terminal, LaTeX and the page share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from shapematch.evaluation.bench.results import Results, Total
+
+FAILURES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    value: Callable[[Total], float | None]
+    scale: float = 1
+    decimals: int = 2
+    best: Callable[..., float] | None = None  # min or max, for a column that has a winner
+
+    def text(self, total: Total) -> str:
+        value = self.value(total)
+        return "-" if value is None else f"{self.scale * value:.{self.decimals}f}"
+
+
+_COLUMNS = (
+    Column("pairs", lambda total: total.pairs, decimals=0),
+    Column("failed", lambda total: total.failed, decimals=0),
+    Column("error", lambda total: total.strict.mean if total.strict else None, 100, best=min),
+    Column("flip-allowed", lambda total: total.flip_allowed.mean if total.flip_allowed else None, 100, best=min),
+    Column("AUC", lambda total: total.strict.auc if total.strict else None, decimals=3, best=max),
+    Column("worst pair", lambda total: total.worst, 100, best=min),
+    Column("distortion", lambda total: total.distortion, 100),
+    Column("coverage %", lambda total: total.coverage, 100, 1),
+    Column("smoothness", lambda total: total.smoothness),
+    Column("s/pair", lambda total: total.seconds, decimals=3),
+)
+
+
+def columns(results: Results) -> list[Column]:
+    """Those in which some method has a value."""
+    return [column for column in _COLUMNS if any(column.value(total) is not None for total in results.totals)]
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def method_name(total: Total) -> str:
+    return printable(total.method) + "*" * bool(total.failed)
+
+
+def captions(results: Results) -> list[str]:
+    """What a reader must know to compare the figures with a paper's."""
+    benchmark, protocol = results.benchmark, results.benchmark.protocol
+    lines = [
+        f"{benchmark.name}, {protocol.name} protocol. Pairs: {len(benchmark.truths):,} ({benchmark.origin}).",
+        f"Error: {protocol.measure}, x100, strict unless marked, averaged over "
+        f"{'all points' if protocol.pooled else 'pairs'}. AUC: up to {protocol.curve_end:.2f}.",
+    ]
+    if any(method.kind != "maps" for method in results.methods):
+        lines.append("Methods saw the vertices " + ("shuffled." if results.settings.shuffle else "in file order."))
+    for total in results.totals:
+        rows = results.rows_of(total.method)
+        if inverted := sum(row.inverted for row in rows):
+            lines.append(f"{total.method}: {inverted:,} of its maps are the inverse of its match the other way.")
+        if gaps := sum(row.score.unmapped for row in rows if row.score):
+            lines.append(f"{total.method}: {gaps:,} vertices have no image; each counts as an error of 200.")
+    if any(total.failed for total in results.totals):
+        lines.append(
+            "* Some pairs failed: they are left out of its means, and count as all wrong in its AUC and curve."
+        )
+    return list(map(printable, lines))
+
+
+def terminal_text(results: Results) -> str:
+    shown = columns(results)
+    table = [["method", *(column.heading for column in shown)]]
+    table += [[method_name(total), *(column.text(total) for column in shown)] for total in results.totals]
+    first, *widths = (max(map(len, cells)) for cells in zip(*table, strict=True))
+    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
+    title, *notes = captions(results)
+    for total in results.totals:
+        failed = [row for row in results.rows_of(total.method) if row.failure][:FAILURES_SHOWN]
+        notes += [printable(f"failed: {row.method}, {row.source} -> {row.target}: {row.failure}") for row in failed]
+    return "\n".join([title, "", *lines, "", *notes])
