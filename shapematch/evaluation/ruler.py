@@ -7,6 +7,7 @@ import numpy as np
 from shapematch.errors import InputError
 from shapematch.evaluation.protocols import Protocol
 from shapematch.evaluation.searches import path_lengths
+from shapematch.evaluation.sightlines import sightline_graph
 from shapematch.geometry.graph import Graph, edge_graph, geodesic_graph, link_lengths
 from shapematch.geometry.measures import face_areas, vertex_areas
 from shapematch.geometry.paths import distance_table
@@ -16,7 +17,7 @@ from shapematch.shape import Shape
 
 MISS = 2.0  # the error of a point that has no image or no path to the truth: about a person's span from hand to foot
 SAMPLES = 128
-_DEPTH, _LARGE_DEPTH, _LARGE = 5, 3, 200_000  # a deep graph has 50 links for each vertex
+_LARGE = 200_000  # vertices; sightlines, at 60 for each, would then take gigabytes
 
 
 def has_area(shape: Shape) -> bool:
@@ -48,7 +49,9 @@ class Ruler:
 
     @cached_property
     def _geodesics(self) -> Graph:
-        return geodesic_graph(self.points, self.faces, depth=_DEPTH if len(self.points) < _LARGE else _LARGE_DEPTH)
+        if len(self.points) > _LARGE:
+            return geodesic_graph(self.points, self.faces, depth=3)
+        return sightline_graph(self.points, self.faces)
 
     @cached_property
     def _rough_geodesics(self) -> Graph:

@@ -49,10 +49,23 @@ def _searched(graph: Graph, points: np.ndarray, starts: np.ndarray, ends: np.nda
     return found
 
 
+@kernel
+def _from_few_sources(starts: np.ndarray, ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same pairs, some turned round so that many share a start: one field serves every pair at its vertex."""
+    waiting = np.bincount(np.concatenate((starts, ends)), minlength=count)
+    is_source, starts, ends = np.zeros(count, np.bool_), starts.copy(), ends.copy()
+    for pair in range(len(starts)):
+        a, b = starts[pair], ends[pair]
+        if not is_source[a] and (is_source[b] or waiting[b] > waiting[a]):
+            a, b = b, a
+        starts[pair], ends[pair], is_source[a] = a, b, True
+        waiting[b] -= 1
+    return starts, ends
+
+
 def _from_fields(graph: Graph, points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Whole distance fields, a batch at a time, of which only the wanted entries are kept."""
-    if len(np.unique(ends)) < len(np.unique(starts)):
-        starts, ends = ends, starts
+    starts, ends = _from_few_sources(starts, ends, len(points))
     sources, slots = np.unique(starts, return_inverse=True)
     # Fields from sources that lie together settle in the same sweeps.
     order = _compact_order(points[sources])

@@ -1,0 +1,55 @@
+"""What a pair costs in `shapematch bench --all-pairs`, against a lone `match` from two paths.
+
+python benchmarks/batch.py [FOLDER] [OPTION...]
+
+The batch is the whole command: starting, reading, matching, scoring and reports. The lone match is the library's, warm
+and unscored. With no folder, 20 poses of our own figure are used. Options go to the command.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import shapematch
+from shapematch.evaluation import write_figure_benchmark
+from shapematch.evaluation.bench.benchmark import open_benchmark
+
+
+def clocks():
+    """Seconds on the wall, and of processor time with that of ended children."""
+    return np.array([time.perf_counter(), sum(os.times()[:4])])
+
+
+def lone_matches(pairs):
+    start = clocks()
+    for source, target in pairs:
+        _ = shapematch.match(source, target).vertex_map
+    return (clocks() - start) / len(pairs)
+
+
+def main(folder, options, run):
+    benchmark = open_benchmark(folder, all_pairs=True)
+    pairs = [[benchmark.layout.shapes[name] for name in pair] for pair in benchmark.truths]
+    some = pairs[:: max(len(pairs) // 10, 1)]
+    lone_matches(some[:1])
+    before, start = lone_matches(some), clocks()
+    command = [sys.executable, "-m", "shapematch", "bench", folder, "-o", run, "--all-pairs", *options]
+    subprocess.run(command, check=True)
+    batch = (clocks() - start) / len(pairs)
+    lone = (before + lone_matches(some)) / 2
+    print(f"\n| {len(pairs)} pairs | Lone match, s | A pair of the batch, s | Ratio |\n|---|---|---|---|")
+    for clock, alone, together in zip(("Wall time", "Processor time"), lone, batch, strict=True):
+        print(f"| {clock} | {alone:.3f} | {together:.3f} | {together / alone:.2f} |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        given = sys.argv[1:]
+        if not given or given[0].startswith("-"):
+            given.insert(0, write_figure_benchmark(Path(scratch, "people"), poses=20, vertices=5000))
+        main(Path(given[0]), given[1:], Path(scratch, "run"))

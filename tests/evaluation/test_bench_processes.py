@@ -1,0 +1,113 @@
+"""Runs that are killed, methods that misbehave, and a real Dask cluster on loopback."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from bench_samples import read_pairs, write_set
+
+from shapematch.evaluation import run_benchmark
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def calls(log):
+    """Source, target, process and its parent."""
+    return [line.split() for line in log.read_text().splitlines()] if log.exists() else []
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(int(process)).status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def table(run):
+    return [{key: value for key, value in row.items() if key not in ("method", "seconds")} for row in read_pairs(run)]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    root = tmp_path_factory.mktemp("undisturbed")
+    write_set(root / "set", "abcd")
+    run_benchmark(root / "set", root / "run", [f"bench_samples:logged,log={root / 'log'}"], workers=2)
+    assert len({row["error"] for row in read_pairs(root / "run")}) == 12
+    return root / "set", table(root / "run")
+
+
+def test_a_killed_run_resumes_to_the_same_table(undisturbed, tmp_path):
+    (folder, expected), log = undisturbed, tmp_path / "log"
+    command = [sys.executable, "-m", "shapematch", "bench", folder, "-o", tmp_path / "run", "--workers", "1"]
+    command += ["-m", f"bench_samples:logged,log={log},stall_at=bd"]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    with subprocess.Popen(command, env=environment) as first:
+        try:
+            wait_for(lambda: (tmp_path / "log.stalled").exists() or first.poll() is not None)
+            wait_for(lambda: stored(tmp_path / "run") == 5)
+        finally:
+            first.send_signal(signal.SIGKILL)
+    wait_for(lambda: has_ended(calls(log)[5][2]))
+
+    resumed = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert "5 of the 12 results were kept" in resumed.stdout
+    assert table(tmp_path / "run") == expected
+    pairs = [call[:2] for call in calls(log)]
+    assert len(pairs) == 13
+    assert [pair for pair in pairs if pairs.count(pair) > 1] == [pairs[5]] * 2
+
+
+def stored(run):
+    with closing(sqlite3.connect(run / "results.sqlite", timeout=60)) as database:
+        return database.execute("SELECT count(*) FROM outcomes").fetchone()[0]
+
+
+def test_pairs_that_go_wrong_are_counted_and_the_rest_go_on(tmp_path):
+    troubles = "raises", "crashes", "exits", "hangs", "short", "vandal", "calm"
+    write_set(tmp_path / "set", [*troubles, "fine"])
+    (tmp_path / "set" / "pairs.txt").write_text("".join(f"{name} fine\n" for name in troubles))
+    arguments = tmp_path / "set", tmp_path / "run", ["bench_samples:troubled"]
+    results = run_benchmark(*arguments, timeout=3, workers=1)
+    failures = {row.source: row.failure for row in results.rows}
+    assert failures.pop("raises").startswith("RuntimeError: no luck (bench_samples.py, line ")
+    assert "143 entries" in failures.pop("short")
+    assert failures.pop("crashes").startswith("crashed: Segmentation fault")
+    assert failures == {"exits": "crashed: exit status 3", "hangs": "timed out after 3 s", "vandal": "", "calm": ""}
+    total = results.totals[0]
+    assert (total.pairs, total.failed, total.strict.mean, total.strict.auc) == pytest.approx((7, 5, 0, 2 / 7))
+    assert run_benchmark(*arguments, timeout=3).reused == 7
+    (tmp_path / "set" / "pairs.txt").write_text("raises fine\ncalm fine\n")
+    assert run_benchmark(*arguments, timeout=3, workers=1, redo="failed").reused == 1
+
+
+def test_a_dask_cluster_gives_the_same_table_though_a_worker_is_killed(undisturbed, tmp_path):
+    from distributed import LocalCluster
+
+    (folder, expected), log = undisturbed, tmp_path / "log"
+    methods = [f"bench_samples:logged,log={log},stall_at=bd"]
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **loopback)
+    with ThreadPoolExecutor(1) as background, cluster:
+        run = background.submit(run_benchmark, folder, tmp_path / "run", methods, scheduler=cluster.scheduler_address)
+        wait_for(lambda: (tmp_path / "log.stalled").exists() or run.done())
+        worker = next(int(call[3]) for call in calls(log) if call[:2] == ["b", "d"])
+        assert worker in [nanny.pid for nanny in cluster.workers.values()]
+        os.kill(worker, signal.SIGKILL)
+        assert run.result(300).totals[0].failed == 0
+        wait_for(lambda: all(has_ended(call[2]) for call in calls(log)))
+    assert table(tmp_path / "run") == expected
+    assert len(calls(log)) >= 13
