@@ -12,7 +12,7 @@ from shapematch.geometry.rigid import Similarity
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.hints import Hints
 from shapematch.matching.partners import PROFILE_WIDTH, nearest_rows
-from shapematch.matching.placing import axis_guesses, best_placements, field_of
+from shapematch.matching.placing import axis_guesses, best_placements
 from shapematch.matching.prepared import Prepared
 from shapematch.matching.profiles import shared_profiles
 from shapematch.matching.proposals import proposed_plans
@@ -68,15 +68,20 @@ def from_coupling(pair: Pair, coupling: Coupling, mirrored: bool) -> Candidate:
     return Candidate(fit_from_partners(ours, theirs, *partners, profiles, mirrored), coupling)
 
 
-def from_map(pair: Pair, vertex_map: np.ndarray, mirrored: bool) -> Candidate:
-    patches = pair.source.surface.patches
-    images = pair.target.surface.patch_of[vertex_map[patches.origin]]
-    plan = sparse.diags_array(patches.areas / patches.areas.sum())
-    profiles = pair.with_features(shared_profiles(pair.source, pair.target, np.arange(len(images)), images, plan))
+def from_partners(pair: Pair, forward: np.ndarray, mirrored: bool) -> Candidate:
+    """From a partner for each of the source's nodes."""
     ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
-    forward = theirs.cells[images[ours.nodes]]
+    plan = sparse.diags_array(ours.areas)
+    profiles = pair.with_features(shared_profiles(pair.source, pair.target, ours.nodes, theirs.nodes[forward], plan))
     backward = nearest_sources(theirs.graph, forward)[1]
     return Candidate(fit_from_partners(ours, theirs, forward, backward, profiles, mirrored))
+
+
+def from_map(pair: Pair, vertex_map: np.ndarray, mirrored: bool) -> Candidate:
+    vertices = pair.source.surface.patches.origin[pair.source.levels[TRIAL_LEVEL].nodes]
+    return from_partners(
+        pair, pair.target.levels[TRIAL_LEVEL].cells[pair.target.surface.patch_of[vertex_map[vertices]]], mirrored
+    )
 
 
 def from_placement(pair: Pair, motion: Similarity) -> Candidate:
@@ -113,7 +118,7 @@ def geodesic_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, device: 
 
 def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
     """For nearly rigid shapes, whose geodesics may mean nothing: a skull has hundreds of handles."""
-    field, (points, normals) = field_of(pair.target.levels[-1]), pair.source.oriented_samples()
+    field, (points, normals) = pair.target.field, pair.source.oriented_samples()
     found = [
         each for hand in hands for each in best_placements(field, points, normals, axis_guesses(hand), 24, keep, False)
     ]

@@ -10,7 +10,7 @@ from shapematch.matching.partial import partial_candidates
 from shapematch.matching.refinement import tried
 from shapematch.threads import thread_map
 
-GEODESIC, RIGID, PARTIAL = 6, 1, 8  # how many of each kind get a trial
+GEODESIC, RIGID, PARTIAL = 5, 1, 8  # how many of each kind get a trial
 OPEN = 0.15  # a surface with more rim than this, over √area, may be a piece of something
 DISTINCT = 0.08  # mean distance between two fits that count as different answers, over √area
 

@@ -12,7 +12,7 @@ from shapematch.matching.appraisal import misfit
 from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_placement, relative
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.partners import PROFILE_WIDTH, nearest_rows
-from shapematch.matching.placing import TOLERANCE, best_placements, contact_guesses, distinct_placements, field_of
+from shapematch.matching.placing import TOLERANCE, best_placements, contact_guesses, distinct_placements
 from shapematch.threads import thread_map
 
 SCALES = np.geomspace(0.26, 0.92, 8)  # √ of the piece's share of the whole's area
@@ -28,7 +28,7 @@ def _central_samples(pair: Pair) -> np.ndarray:
 
 
 def _placements(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[tuple[float, Similarity]]:
-    field, (points, normals) = field_of(pair.target.levels[-1]), pair.source.oriented_samples()
+    field, (points, normals) = pair.target.field, pair.source.oriented_samples()
     central = _central_samples(pair)
 
     def at_scale(job: tuple[float, bool]) -> list[tuple[float, Similarity]]:

@@ -14,12 +14,16 @@ from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import as_shape
 from shapematch.matching.levels import Level, level_of, merge_around
+from shapematch.matching.placing import Field, field_of
 from shapematch.shape import Shape
 from shapematch.transport import Space
 from shapematch.transport.multistart import Structure, leading_basis, structure_of
 
 FEW_SAMPLES, SAMPLES = 64, 256  # for trying many starts, and for the plans that survive
 FEW_RANK, RANK = 24, 32
+# Finding the right limbs takes far distances and a firm sense of left and right; placing them takes near distances.
+FEW_KERNEL = {"height": 2.5, "slope": 0.5, "orientation_weight": 1.7}
+KERNEL = {"reach": 0.3, "orientation_weight": 1.2}
 LEVEL_NODES = 400, 1000, 3000
 RELIEF_SMOOTHINGS, RELIEF_CURVATURES = (1, 4, 16), (20.0, 15.0, 10.0)
 
@@ -88,6 +92,7 @@ class Prepared(Shape):
     structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
     profiles: np.ndarray  # (patches, RANK) principal components of each patch's nearness to the samples
     levels: tuple[Level, ...]  # coarse to fine
+    field: Field  # of the finest level, for rigid searches
     roughness: float  # the usual 1 − cos between neighbouring normals on the finest level
 
     def oriented_samples(self) -> tuple[np.ndarray, np.ndarray]:
@@ -151,11 +156,12 @@ def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
         surface=surface,
         sampling=sampling,
         structures=(
-            sampling.first(FEW_SAMPLES).structure(FEW_RANK),
-            sampling.structure(RANK, reach=0.3, orientation_weight=1.2),
+            sampling.first(FEW_SAMPLES).structure(FEW_RANK, **FEW_KERNEL),
+            sampling.structure(RANK, **KERNEL),
         ),
         profiles=_profiles(sampling),
         levels=levels,
+        field=field_of(levels[-1]),
         roughness=_roughness(levels[-1]),
     )
 

@@ -6,9 +6,10 @@ import torch
 from shapematch.matching.prepared import FEW_SAMPLES, Prepared
 from shapematch.transport.multistart import balanced, descend, extremity_pairings, losses
 
-STARTS = 32
-FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.006, 0.004, 10), np.geomspace(0.004, 0.0015, 4)
-DISTINCT = 0.14  # mean distance between two plans' images, over the shape's mean distance
+STARTS_PER_PLAN, LIFTED_PER_PLAN = 8, 2  # for each plan that is asked for
+FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.006, 0.004, 10), np.geomspace(0.005, 0.002, 5)
+# Two plans differ when they send this share of the mass this many mean distances apart: a limb, rather than a jitter.
+DISTINCT_SHARE, DISTINCT_DISTANCE = 0.05, 0.5
 HALF_TURNS = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], np.float32)
 
 
@@ -18,12 +19,12 @@ def _squared_gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return own - 2 * ours @ theirs.swapaxes(-1, -2)
 
 
-def _start_costs(source: Prepared, target: Prepared, mirrored: bool) -> np.ndarray:
+def _start_costs(source: Prepared, target: Prepared, mirrored: bool, count: int) -> np.ndarray:
     """(starts, n, m): ways to pair the extremities, and ways to line up the principal axes."""
     ours, theirs = (shape.sampling.distances[:FEW_SAMPLES, :FEW_SAMPLES] for shape in (source, target))
-    pairings = extremity_pairings(ours, theirs, STARTS)
-    count = pairings.shape[1]
-    by_extremities = _squared_gaps(ours[:, :count], theirs[pairings].swapaxes(1, 2)) / count
+    pairings = extremity_pairings(ours, theirs, count)
+    paired = pairings.shape[1]
+    by_extremities = _squared_gaps(ours[:, :paired], theirs[pairings].swapaxes(1, 2)) / paired
     ours, theirs = (shape.surface.patches.points[shape.sampling.patches[:FEW_SAMPLES]] for shape in (source, target))
     by_axes = 2 * _squared_gaps(ours * HALF_TURNS[:, None] * (-1 if mirrored else 1), theirs)
     return np.concatenate([by_extremities, by_axes], dtype=np.float32)
@@ -34,7 +35,10 @@ def _distinct(
 ) -> list[int]:
     images, shares, kept = plans.argmax(2).cpu().numpy(), weights.cpu().numpy(), []
     for index in scores.argsort(stable=True).tolist():
-        if len(kept) < keep and (distances[images[index], images[kept]] @ shares > DISTINCT).all():
+        if (
+            len(kept) < keep
+            and ((distances[images[index], images[kept]] > DISTINCT_DISTANCE) @ shares > DISTINCT_SHARE).all()
+        ):
             kept.append(index)
     return kept
 
@@ -53,7 +57,7 @@ def proposed_plans(
     if mirrored:
         few, many = few.mirrored(), many.mirrored()
     rows, columns = len(few.weights), len(their_few.weights)
-    gain = -torch.from_numpy(_start_costs(source, target, mirrored)).to(device)
+    gain = -torch.from_numpy(_start_costs(source, target, mirrored, STARTS_PER_PLAN * keep)).to(device)
     bonus = None if features is None else -torch.from_numpy(_squared_gaps(*features)).to(device)
     few_bonus = None if bonus is None else bonus[:rows, :columns]
     if few_bonus is not None:
@@ -61,10 +65,12 @@ def proposed_plans(
     plans, _ = balanced(gain, few.weights, their_few.weights, 0.02, gain.new_zeros(len(gain), 1, columns), 15)
     plans = descend(few, their_few, plans, FIRST_EPSILONS, bonus=few_bonus)
     scores = losses(few, their_few, plans, few_bonus)
-    plans = plans[_distinct(plans, scores, few.weights, target.sampling.distances, keep)]
+    plans = plans[_distinct(plans, scores, few.weights, target.sampling.distances, LIFTED_PER_PLAN * keep)]
 
     ours, theirs = (torch.from_numpy(shape.sampling.parents(FEW_SAMPLES)).to(device) for shape in (source, target))
     plans = plans[:, ours][:, :, theirs] * (many.weights / few.weights[ours])[:, None]
     plans *= their_many.weights / their_few.weights[theirs]
-    plans = descend(many, their_many, plans, LAST_EPSILONS, bonus=bonus)
-    return list(zip(plans.cpu().numpy(), losses(many, their_many, plans, bonus).tolist(), strict=True))
+    plans = descend(many, their_many, plans, LAST_EPSILONS, sweeps=10, bonus=bonus)
+    scores = losses(many, their_many, plans, bonus)
+    kept = _distinct(plans, scores, many.weights, target.sampling.distances, keep)
+    return list(zip(plans[kept].cpu().numpy(), scores[kept].tolist(), strict=True))

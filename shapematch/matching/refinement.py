@@ -7,14 +7,17 @@ import numpy as np
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching.appraisal import score
-from shapematch.matching.candidates import Candidate, Pair
+from shapematch.matching.candidates import Candidate, Pair, from_partners
 from shapematch.matching.fit import Fit
 from shapematch.matching.registration import Stage, registered
+from shapematch.matching.reseating import reseated
 from shapematch.threads import thread_map
 
 TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
 MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10)
 FINE = Stage(10, 4e-4, 7e-5, 5, relief=0.035, profile=0.05, iterations=10)
+AGAIN = MIDDLE._replace(steps=6, first_stiffness=6e-4)
+CLEARLY_BETTER = 0.1
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
 ROUGH = 0.15  # skin has a roughness of about 0.04, and a CT skull 0.25
 
@@ -43,17 +46,27 @@ def tried(pair: Pair, candidate: Candidate) -> Candidate:
     return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss))
 
 
-def _one_way(pair: Pair, fit: Fit) -> Fit:
-    fit = _run(pair, fit, MIDDLE)
+def _settled(pair: Pair, fit: Fit) -> Fit:
+    """The fit, or the same with a part turned if that is clearly better."""
+    turned = [] if fit.partial else [from_partners(pair, each, fit.mirrored).fit for each in reseated(pair, fit)]
+    fits = thread_map(lambda each: _run(pair, each, MIDDLE), [fit, *turned])
+    return (
+        min(fits, key=lambda each: score(each, 1) + (0 if each is fits[0] else CLEARLY_BETTER)) if turned else fits[0]
+    )
+
+
+def _finest(pair: Pair, fit: Fit) -> Fit:
     return _run(pair, fit.lifted(pair.source.levels[-1], pair.target.levels[-1]), FINE)
 
 
 def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray]:
     """The mean of fitting each shape to the other, whose errors partly cancel; and (k,) how far the two disagree."""
+    fit = _settled(pair, fit)
     if fit.partial:
-        fit = _one_way(pair, fit)
+        fit = _finest(pair, fit)
         return fit, np.zeros(len(fit.forward))
-    there, back = thread_map(lambda job: _one_way(*job), [(pair, fit), (pair.swapped(), fit.reversed())])
+    jobs = [(pair, fit), (pair.swapped(), fit.reversed())]
+    there, back = thread_map(lambda job: _finest(job[0], _run(*job, AGAIN)), jobs)
     shift = back.reversed().positions - there.positions
     apart = lengths_of(shift)
     shift = smoothed(there.source.graph, shift * (apart < DISAGREEMENT)[:, None], 1)

@@ -1,6 +1,6 @@
 """Entropic Gromov-Wasserstein from many starts at once, on a kernel of the distances and an orientation channel.
 
-With K = 3·exp(−d / reach) and an orientation table A that changes sign under a mirror, a plan T is scored by
+With K = height·exp(−d / reach) − slope·(d − 1) and an orientation table A that changes sign under a mirror, a plan T is scored by
 ‖K₁ − K₂‖²_T + ‖A₁ − A₂‖²_T, where ‖X − Y‖²_T = Σ (X_ik − Y_jl)² T_ij T_kl. Both tables are held at low rank.
 """
 
@@ -11,7 +11,6 @@ from itertools import permutations
 import numpy as np
 import torch
 
-KERNEL_HEIGHT = 3.0
 LEAST_EXPONENT = -30.0  # below this, products are denormal and many times slower
 
 
@@ -53,7 +52,7 @@ def structure_of(
     rank: int,
     reach: float = 0.35,
     orientation_weight: float = 2.0,
-    height: float = KERNEL_HEIGHT,
+    height: float = 3.0,
     slope: float = 0.0,
 ) -> Structure:
     """From (n, n) distances whose mean is about 1. Without an orientation table, mirror images score alike."""
