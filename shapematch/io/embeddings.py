@@ -65,7 +65,10 @@ def _read_words(path: Path, limit: int | None) -> Embeddings:
             if len(table.vectors) < min(count, limit or count):
                 raise Unusable(f"announces {count} words but has {len(table.vectors)}; {CUT_SHORT}")
             return table
-        return _parse(islice(chain([first], lines), limit) if first else (), len(fields) - 1)
+        table = _parse(islice(chain([first], lines), limit) if first else (), len(fields) - 1)
+    if table.words and _numbers([word.encode() for word in table.words]) is not None and "." in "".join(table.words):
+        raise Unusable("has no words, only numbers; read it with numpy.loadtxt, or start each line with a word")
+    return table
 
 
 def _parse(lines: Iterable[bytes], dimension: int) -> Embeddings:

@@ -42,9 +42,9 @@ def couple(
     sampling = shape.sampled(_sample_count(method, options.get("samples")))
     spaces = [_space_of(shape, sampling) if space is None else space for space in (source, target)]
     coupling = methods.solve(spaces[0], spaces[1], method, seed=seed, device=device, **options)
-    field = "source_samples" if source is None else "target_samples"
-    rows = getattr(coupling, field)
-    return replace(coupling, **{field: sampling.vertices if rows is None else sampling.vertices[rows]})
+    rows = coupling.source_samples if source is None else coupling.target_samples
+    vertices = sampling.vertices if rows is None else sampling.vertices[rows]
+    return replace(coupling, source_samples=vertices) if source is None else replace(coupling, target_samples=vertices)
 
 
 def couple_shapes(

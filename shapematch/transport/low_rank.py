@@ -19,6 +19,8 @@ def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 150, see
     require_count(rank=rank, steps=steps)
     rng = np.random.default_rng(seed)
     source_factors, target_factors = _factors(unit_distances(source), rng), _factors(unit_distances(target), rng)
+    if not (source_factors[1].any() and target_factors[1].any()):  # a single place: every plan is as good
+        return Coupling(np.outer(source.weights, target.weights), source, target)
     with np.errstate(all="ignore"):
         left, right, mass = ot.gromov.lowrank_gromov_wasserstein_samples(
             source_factors[0],  # given the factors, POT reads only the number of points from these two

@@ -34,8 +34,8 @@ class Method:
 METHODS = {
     "min-gsgw": Method("min_gsgw.solver", 1000),
     "gw": Method("conditional_gradient", 1000),
-    "sinkhorn": Method("entropic", 1000),
-    "low-rank": Method("low_rank", 1000),
+    "sinkhorn": Method("entropic", 500),
+    "low-rank": Method("low_rank", 500),
     "sagrow": Method("sagrow", 256),
     "sdp": Method("sdp", 10),
     "invariant": Method("invariant.solver", 1000),

@@ -23,6 +23,7 @@ def sliced_gw(x: Space | ArrayLike, y: Space | ArrayLike, *, directions: int = 2
     return _mean_loss(source, target, lines[:, : source.dimension], lines[:, : target.dimension])
 
 
+@torch.inference_mode(False)
 def rotation_invariant_sliced_gw(
     x: Space | ArrayLike, y: Space | ArrayLike, *, directions: int = 50, steps: int = 40, seed: int = 0
 ) -> float:

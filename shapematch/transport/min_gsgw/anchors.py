@@ -38,7 +38,7 @@ def best_anchor_plan(
     weights = first.coarse.weights, second.coarse.weights
     starts = sinkhorn(gains, *weights, torch.zeros_like(gains[:, 0]), 0.02, 15)[0]
     hands = [(first.coarse, first.fine)] + mirror * [(first.coarse.mirrored(), first.fine.mirrored())]
-    found = []
+    found: list[tuple[float, torch.Tensor]] = []
     for coarse, fine in hands:
         plans = multistart.descend(coarse, second.coarse, starts, _COARSE_EPSILONS)
         densities = plans[_distinct(plans, multistart.losses(coarse, second.coarse, plans))] / torch.outer(*weights)

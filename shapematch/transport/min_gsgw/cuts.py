@@ -10,6 +10,7 @@ from .tree import project
 
 _LEAST_GAP = 1e-9  # no cut falls between points closer than this, so that rounding cannot change their side
 _LEAF_POINTS = 6  # of both sides; one sort orders so few as well as further cuts would
+_LONG_MOVE_COST = 10
 _OFF_CENTRE_COST, _OFF_CENTRE_LIMIT = 0.02, 0.17
 
 
@@ -84,7 +85,10 @@ def best_cut(source: Side, target: Side, span: Span, fraction: float, leaf_size:
 
 @kernel
 def matching_cost(source: Side, target: Side, span: Span) -> float:
-    """Σ mass·|x − y|² over the monotone coupling of a span, with what it trades with its two neighbours."""
+    """How far the monotone coupling of a span moves points, with what it trades with its two neighbours.
+
+    Every point counts alike and long moves count extra, or a light point such as a tail's tip would be sent anywhere.
+    """
     i, j = span.source_start, span.target_start
     source_left, target_left = source.weights[source.order[i]], target.weights[target.order[j]]
     if span.lead > 0 and i > 0:
@@ -96,7 +100,9 @@ def matching_cost(source: Side, target: Side, span: Span) -> float:
         square, moved = np.float32(0), min(source_left, target_left)
         for axis in range(source.points.shape[1]):
             square += (source.points[source.order[i], axis] - target.points[target.order[j], axis]) ** 2
-        cost, source_left, target_left = cost + moved * square, source_left - moved, target_left - moved
+        shares = moved / source.weights[source.order[i]] + moved / target.weights[target.order[j]]
+        cost += shares * square * (1 + _LONG_MOVE_COST * square)
+        source_left, target_left = source_left - moved, target_left - moved
         i, j = i + (source_left <= 0), j + (target_left <= 0)
         if i == len(source.order) or j == len(target.order):
             break

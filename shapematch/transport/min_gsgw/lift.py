@@ -8,6 +8,7 @@ from shapematch.errors import InputError
 from shapematch.transport.space import Space
 
 DIMENSION = 16
+_STIFFNESS = 3e-5
 _CHUNK = 4096
 
 
@@ -61,16 +62,26 @@ def profile_lift(space: Space, distances: np.ndarray, anchors: np.ndarray, rows:
 
 
 def joint_matrices(
-    profiles: tuple[np.ndarray, np.ndarray], weights: tuple[np.ndarray, np.ndarray], plan: np.ndarray
+    profiles: tuple[np.ndarray, np.ndarray],
+    weights: tuple[np.ndarray, np.ndarray],
+    anchors: tuple[np.ndarray, np.ndarray],
+    plan: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Matrices for both lifts, such that lifted x · lifted y ∝ Σ profile(x)[k]·plan[k, l]·profile(y)[l].
+    """Matrices for both lifts, from the plan between the `anchors` rows of the two spaces' (n, k) profiles.
 
-    That product is what a step of GW from the anchor plan would maximise, so near lifted points are a good pair.
+    First, lifted x · lifted y ∝ Σ profile(x)[k]·plan[k, l]·profile(y)[l], which a step of GW from that plan maximises.
+    Then the source's is bent until each anchor lands where the plan sends it, so that the two sets overlap.
     """
     (source_root, source_inverse), (target_root, target_inverse) = map(_covariance_root, profiles, weights)
     left, values, right = np.linalg.svd(source_root.T @ plan @ target_root, full_matrices=False)
     spread = np.sqrt(values / (values[:DIMENSION].sum() or 1.0))
-    return _padded(source_inverse @ left * spread), _padded(target_inverse @ right.T * spread)
+    source, target = _padded(source_inverse @ left * spread), _padded(target_inverse @ right.T * spread)
+
+    seen, mass = profiles[0][anchors[0]].astype(np.float64), plan.sum(axis=1)
+    misses = plan @ (profiles[1][anchors[1]] @ target) - mass[:, None] * (seen @ source)
+    normal = seen.T * mass @ seen
+    bending = np.linalg.solve(normal + _STIFFNESS * (np.trace(normal) or 1.0) * np.eye(len(seen)), seen.T @ misses)
+    return (source + bending).astype(np.float32), target
 
 
 def own_matrix(profiles: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from shapematch.errors import InputError
 from shapematch.transport.device import choose_device
@@ -23,7 +24,7 @@ TRAINING_POINTS = 1000
 _DRAWN_POINTS = 20_000  # of a larger space, among which the training points are chosen
 _TRAINED_LEVELS = 5
 _ALPHAS = 0.1, 0.02  # first and last, where the lifted points have unit variance
-_LIFT_RATE, _CUT_RATE = 0.3, 1.5
+_LIFT_RATE, _CUT_RATE = 0.02, 1.5
 _STEPS_A_CHECK = 3
 
 
@@ -31,7 +32,7 @@ def solve(
     source: Space,
     target: Space,
     *,
-    steps: int = 10,
+    steps: int = 8,
     trials: int = 16,
     linear: bool = False,
     dependent: bool = True,
@@ -68,7 +69,9 @@ def solve(
     if dependent:
         if anchor_plan is None:
             anchor_plan = best_anchor_plan(source_side.anchors, target_side.anchors, choose_device(device))
-        best = _fit_shared(training, anchor_plan, steps, trials, seed)
+        rows = source_side.anchor_rows, target_side.anchor_rows
+        matrices = joint_matrices(training.profiles, training.weights, rows, anchor_plan)
+        best = _fit_shared(training, matrices, steps, trials, seed)
     else:
         best = _fit_separate(training, steps, trials, rng)
     matrices, top = best.parameters.matrices, best.parameters.top
@@ -91,7 +94,7 @@ class _Side:
             space, rows = space.subset(subset.indices, subset.weights), rows[subset.indices]
         anchors = choose(space, given_anchors or ANCHORS)
         distances = space.between()
-        self.space = space
+        self.space, self.anchor_rows = space, anchors.indices
         self.anchors = space.subset(anchors.indices, anchors.weights)
         self.lift = profile_lift(space, distances, anchors.indices, rows)
         self.profiles = self.lift.profiles(distances[:, anchors.indices])
@@ -113,9 +116,10 @@ def _best(*sortings: _Sorting) -> _Sorting:
     return min(sortings, key=lambda sorting: sorting.loss)
 
 
-def _fit_shared(training: Training, plan: np.ndarray, steps: int, trials: int, seed: int) -> _Sorting:
+def _fit_shared(
+    training: Training, matrices: tuple[np.ndarray, np.ndarray], steps: int, trials: int, seed: int
+) -> _Sorting:
     """The gradient moves h and the top cuts; the search then finds what no gradient sees: a different cut."""
-    matrices = joint_matrices(training.profiles, training.weights, plan)
     trained = _trained(training, _untrained(training, matrices), steps, _LIFT_RATE)
     return _best(trained, _Sorting(training, trained.parameters, (trials,), seed))
 
@@ -140,6 +144,7 @@ def _untrained(training: Training, matrices: tuple[np.ndarray, np.ndarray]) -> _
     return _Sorting(training, Parameters(matrices, top))
 
 
+@torch.inference_mode(False)
 def _trained(training: Training, best: _Sorting, steps: int, lift_rate: float) -> _Sorting:
     """The best hard plan among the start and the checks of the second half; the last iterate is often not it."""
     alphas = np.geomspace(*_ALPHAS, steps)

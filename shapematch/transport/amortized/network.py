@@ -1,0 +1,103 @@
+"""The transformer. Both spaces go through the same weights, and meet in cross-attention that conserves mass."""
+
+from itertools import permutations, product
+from typing import NamedTuple
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from .layers import KEYS, WIDTH, Attention, CrossLayer, Filter, OwnLayer, axis_maps, mlp, normed, shares_of, swapped
+from .outline import AXES, FEATURES, MAIN_AXES, Outline
+
+OWN_LAYERS, CROSS_LAYERS = 3, 4
+LIFTED, FINALISTS = 8, 6
+_LIKENESS_WEIGHT, _MOST_UNLIKE = 0.03, 8.0
+
+
+class Prediction(NamedTuple):
+    """For b pairs. A lift is a matrix that takes `Anchored.basis` to points of the space that both sides share."""
+
+    plans: torch.Tensor  # (b, k, k) between the anchors: the last cross-attention
+    unlikeness: torch.Tensor  # (b, k, k) of the anchors' descriptors
+    lifts: torch.Tensor  # (2b, AXES + k, LIFTED): the sources', then the targets'
+
+
+class Network(nn.Module):
+    """From the outlines of b sources followed by those of b targets, to a Prediction."""
+
+    frames: torch.Tensor
+
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__()
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            self.embed, self.describe = nn.Linear(FEATURES, WIDTH), nn.Linear(WIDTH, KEYS)
+            self.own = nn.ModuleList(OwnLayer() for _ in range(OWN_LAYERS))
+            self.first = Attention(15.0)
+            self.cross = nn.ModuleList(CrossLayer(20.0 + 10 * layer) for layer in range(CROSS_LAYERS))
+            self.pull, self.filter = mlp(WIDTH, WIDTH, 2), Filter()
+        self.register_buffer("frames", _signed_permutations(), persistent=False)
+
+    def forward(self, sides: Outline, finalists: int = FINALISTS) -> Prediction:
+        """All frames go through the first attention, the best `finalists` through the rest, and one is lifted."""
+        tokens = self.encode(sides)
+        with torch.no_grad():
+            unlikeness = self.separations(tokens).clamp(max=_MOST_UNLIKE)
+            merits = _merits(sides, unlikeness, self.first(tokens[:, None], sides, self.frames[None]))
+        tokens = tokens[:, None]
+        plans = self.first(tokens, sides, self.frames[merits.topk(finalists).indices])
+        for layer in self.cross:
+            tokens, plans = layer(tokens, sides, plans)
+        best = _merits(sides, unlikeness, plans.detach()).argmax(1)[:, None, None, None]
+        tokens, plans = tokens.take_along_dim(torch.cat([best, best]), 1), plans.take_along_dim(best, 1)
+        return Prediction(plans[:, 0], unlikeness, self._lifts(tokens[:, 0], sides, plans))
+
+    def encode(self, sides: Outline) -> torch.Tensor:
+        """(2b, k, WIDTH) tokens, each side by itself."""
+        tokens = self.embed(sides.features)
+        for layer in self.own:
+            tokens = layer(tokens, sides)
+        return tokens
+
+    def separations(self, tokens: torch.Tensor) -> torch.Tensor:
+        """(b, k, k) squared distances between the descriptors of source and target anchors."""
+        source, target = self.describe(normed(tokens)).chunk(2)
+        return source.square().sum(2)[..., None] + target.square().sum(2)[:, None] - 2 * source @ target.mT
+
+    def _lifts(self, tokens: torch.Tensor, sides: Outline, plans: torch.Tensor) -> torch.Tensor:
+        """A point is lifted to its own coordinates beside its predicted ones in the other space: a linear map of its
+        own, and a pull toward where its anchors were sent. The strongest directions of those are kept."""
+        maps, gains, spread = axis_maps(sides, plans)[:, 0], self.filter(sides), sides.spectrum.sqrt()[:, None]
+        maps = torch.cat([maps, maps.mT]) / spread.mT * swapped(spread)
+        found, expected = shares_of(sides, plans)[0][:, 0] @ swapped(sides.axes), sides.axes @ maps
+        toward, outward = self.pull(normed(tokens)).chunk(2, dim=2)
+        pulls = (0.5 + toward) * (found - expected) + outward * found
+        abroad = (torch.cat([maps, pulls], 1) * swapped(gains)).chunk(2)
+        at_home = functional.pad(torch.diag_embed(gains[:, 0]), (0, 0, 0, pulls.shape[1])).chunk(2)
+        lifts = torch.cat([torch.cat([at_home[0], abroad[0]], 2), torch.cat([abroad[1], at_home[1]], 2)])
+        with torch.no_grad():
+            lifted = sides.axes @ lifts[:, :AXES]
+            scatter = (lifted.mT @ (lifted * sides.weights[..., None])).unflatten(0, (2, -1)).sum(0)
+            kept = torch.linalg.eigh(scatter.double())[1][..., -LIFTED:].float()
+        return lifts @ torch.cat([kept, kept])
+
+
+def _merits(sides: Outline, unlikeness: torch.Tensor, plans: torch.Tensor) -> torch.Tensor:
+    """(b, h): how well each plan keeps distances, handedness and descriptors. With centred distances C and D, the first
+    term is ⟨CTD, T⟩, and the GW loss is a constant less twice that."""
+    source, target = sides.axes[:, None].chunk(2)
+    merits = (source.mT @ plans @ target).square().sum((2, 3))
+    if sides.turning.any():
+        source, target = sides.turning[:, None].chunk(2)
+        merits += (source @ plans @ target.mT * plans).sum((2, 3))
+    return merits - _LIKENESS_WEIGHT * (plans.flatten(2) @ unlikeness.flatten(1)[..., None])[..., 0]
+
+
+def _signed_permutations() -> torch.Tensor:
+    """(48, AXES, AXES) frames: every way to pair the main axes. No invariant feature can tell a symmetric shape's
+    halves apart, so the network has to be told which is which."""
+    eye = torch.eye(MAIN_AXES)
+    signs = torch.tensor(list(product((1.0, -1.0), repeat=MAIN_AXES)))
+    frames = torch.cat([eye[list(order)] * signs[:, None] for order in permutations(range(MAIN_AXES))])
+    return functional.pad(frames, (0, AXES - MAIN_AXES) * 2)

@@ -1,0 +1,75 @@
+"""From spaces to plans: outline each, run the network once, lift every point, and sort."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from shapematch.errors import InputError
+from shapematch.transport.coupling import Coupling
+from shapematch.transport.device import choose_device
+from shapematch.transport.min_gsgw.slicer import tree_plan
+from shapematch.transport.space import Space
+
+from .network import Network
+from .outline import Anchored, stacked
+from .weights import SHIPPED, load_network
+
+Weights = str | PathLike[str] | Network | None
+_PAIRS_A_PASS = 16
+
+
+def solve(
+    source: Space,
+    target: Space,
+    *,
+    weights: Weights = None,
+    orientations: tuple[np.ndarray, np.ndarray] | None = None,
+    device: str = "auto",
+) -> Coupling:
+    """The plan that the network predicts, with the shipped `weights` or those of a training run.
+
+    `orientations` are (n, n) and (m, m) tables that a mirror negates; the plan then keeps their sign.
+    """
+    if orientations is not None and list(map(np.shape, orientations)) != [(len(source),) * 2, (len(target),) * 2]:
+        raise InputError(f"orientations: give two square tables, of side {len(source)} and {len(target)}")
+    network, tables = _network(weights, device), orientations or (None, None)
+    return _coupled(network, [(Anchored(source, tables[0]), Anchored(target, tables[1]))])[0]
+
+
+def couple_batch(
+    pairs: Iterable[tuple[Space | ArrayLike, Space | ArrayLike]], *, weights: Weights = None, device: str = "auto"
+) -> list[Coupling]:
+    """Many pairs of spaces or (n, d) arrays, of any sizes, several in each forward pass."""
+    network, listed, couplings = _network(weights, device), list(pairs), []
+    if not all(hasattr(pair, "__len__") and len(pair) == 2 and not isinstance(pair, Space) for pair in listed):
+        raise InputError("pairs: give a list of (source, target), each a Space or an (n, d) array")
+    for start in range(0, len(listed), _PAIRS_A_PASS):
+        some = [(_anchored(source), _anchored(target)) for source, target in listed[start : start + _PAIRS_A_PASS]]
+        couplings += _coupled(network, some)
+    return couplings
+
+
+def _anchored(given: Space | ArrayLike) -> Anchored:
+    return Anchored(given if isinstance(given, Space) else Space(given))
+
+
+def _network(weights: Weights, device: str) -> Network:
+    if isinstance(weights, Network):
+        return weights
+    if not isinstance(weights, str | PathLike | None):
+        raise InputError(f"weights={weights!r:.40}: give the path of a file or folder that `shapematch train` wrote")
+    return load_network(SHIPPED if weights is None else weights, choose_device(device))
+
+
+def _coupled(network: Network, pairs: Sequence[tuple[Anchored, Anchored]]) -> list[Coupling]:
+    sides = stacked([pair[side].outline for side in (0, 1) for pair in pairs], network.frames.device)
+    with torch.inference_mode():
+        lifts = network(sides).lifts.cpu().numpy()
+    couplings = []
+    for (source, target), ours, theirs in zip(pairs, *np.split(lifts, 2), strict=True):
+        plan = tree_plan(source.lifted(ours), target.lifted(theirs), source.space.weights, target.space.weights)
+        couplings.append(Coupling(plan, source.space, target.space))
+    return couplings
