@@ -49,6 +49,8 @@ def source_weights(result: Match) -> sparse.csr_array:
     if not len(result.source.faces):
         return _from_cloud(result)
     sheet, matrix = Sheet(result.source), result.inverse().matrix
+    if (sheet.welded == np.arange(len(sheet.welded))).all():
+        return matrix
     spots = sheet.spots(matrix)
     corners, weights = result.source.faces[spots.faces], spots.weights
     off_faces = ~weights.any(axis=1)

@@ -23,16 +23,16 @@ def load_values(path: PathLike, shape: Shape) -> np.ndarray:
     with reading(path):
         text = re.sub(rb"#[^\n]*", b"", read_text(path)).translate(_SEPARATORS)
         if not (first := _FIRST_ROW.search(text)):
-            raise Unusable("has no row of numbers; give one number on each line")
+            raise Unusable("has no row that is one number alone; give a single column of numbers")
         words = Words(re.sub(rb"\bNA\b", b"nan", text[first.start() :]))
         if words.sizes.max() > 1:
             line = quoted(words.line(int(words.sizes.argmax())))
             raise Unusable(f"the line {line} is not one number; give one column, with a point for decimals")
         values = words.numbers()
-        if len(values) != len(shape.vertices):
-            raise Unusable(
-                f"has {len(values):,} values and {shape.name} has {len(shape.vertices):,} vertices; give one for each"
-            )
+        if len(values) != (count := len(shape.vertices)):
+            titles = text[: first.start()].strip().splitlines()
+            found = f"{len(values):,} values" + (f" after the title {quoted(titles[-1])}" if titles else "")
+            raise Unusable(f"has {found} and {shape.name} has {count:,} vertices; give one for each, or nan")
     whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**31
     return values.astype(np.int64) if whole else values
 
