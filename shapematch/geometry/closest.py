@@ -7,9 +7,12 @@ import numpy as np
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.topology import group_slots
 from shapematch.jit import kernel
+from shapematch.threads import thread_count, thread_map
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+Incidence = tuple[np.ndarray, np.ndarray]  # the corners at each vertex, from group_slots
 
 
 @kernel
@@ -40,18 +43,34 @@ def _on_triangle(
 
 
 @kernel
-def walk_to_closest(
-    vertices: np.ndarray, faces: np.ndarray, points: np.ndarray, starts: np.ndarray, steps: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """From each point's (k, s) start vertices, walk face by face towards it: (k, 3) corners and their weights.
+def _nearer_vertex(vertices: np.ndarray, faces: np.ndarray, around: Incidence, vertex: int, point: np.ndarray) -> int:
+    """Downhill from vertex to vertex, which on a fine mesh covers the distance far more cheaply than face by face."""
+    first, corners_at = around
+    best, least = vertex, np.inf
+    while True:
+        for corner in corners_at[first[vertex] : first[vertex + 1]]:
+            for k in range(2):
+                other = faces[corner // 3, (corner + k) % 3]
+                gap = 0.0
+                for axis in range(3):
+                    gap += (vertices[other, axis] - point[axis]) ** 2
+                best, least = (other, gap) if gap < least else (best, least)
+        if best == vertex:
+            return best
+        vertex = best
 
-    The walk stays on the sheet that it starts on. A start that no face uses is itself the answer.
-    """
-    first, corners_at = group_slots(faces.ravel(), len(vertices))
+
+@kernel
+def _walk(
+    vertices: np.ndarray, faces: np.ndarray, around: Incidence, points: np.ndarray, starts: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    first, corners_at = around
     corners, weights = np.empty((len(points), 3), np.int64), np.zeros((len(points), 3))
     searched = np.full(len(vertices), -1, np.int64)
     for point in range(len(points)):
         x, y, z = points[point, 0], points[point, 1], points[point, 2]
+        if starts.shape[1] == 1:
+            starts[point, 0] = _nearer_vertex(vertices, faces, around, starts[point, 0], points[point])
         corners[point], weights[point, 0] = starts[point, 0], 1.0
         least = np.inf
         for step in range(starts.shape[1] + steps):
@@ -72,6 +91,24 @@ def walk_to_closest(
                     least = gap
                     corners[point, 0], corners[point, 1], corners[point, 2] = a, b, c
                     weights[point, 0], weights[point, 1], weights[point, 2] = max(1 - s - t, 0.0), s, t
+    return corners, weights
+
+
+def walk_to_closest(
+    vertices: np.ndarray, faces: np.ndarray, points: np.ndarray, starts: np.ndarray, steps: int = 64
+) -> tuple[np.ndarray, np.ndarray]:
+    """From each point's (k, s) start vertices, walk face by face towards it: (k, 3) corners and their weights.
+
+    The walk stays on the sheet that it starts on. A start that no face uses is itself the answer.
+    """
+    around = group_slots(faces.ravel(), len(vertices))
+    corners, weights = np.empty((len(points), 3), np.int64), np.empty((len(points), 3))
+
+    def walk(rows: np.ndarray) -> None:
+        corners[rows], weights[rows] = _walk(vertices, faces, around, points.take(rows, axis=0), starts[rows], steps)
+
+    # Points with one start walk the same faces, so in turn they find them in the cache.
+    thread_map(walk, np.array_split(group_slots(starts[:, 0].copy(), len(vertices))[1], thread_count()))
     return corners, weights
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from shapematch.geometry.measures import mean_by, unit
+from shapematch.geometry.measures import lengths_of, mean_by, unit
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.patches import Patches, central_members, grid_keys
 from shapematch.geometry.topology import piece_labels
 
 MOST_POINTS = 30_000
-NEIGHBOURS = 12
+NEIGHBOURS, RIM_NEIGHBOURS = 12, 48
+LEAST_FLATNESS = 0.7  # of the usual neighbourhood: a surface has over 0.9, and a volume 0.5
 
 
 def _thinned(points: np.ndarray) -> np.ndarray:
@@ -47,6 +48,17 @@ def _agreed_signs(count: int, links: np.ndarray, agreement: np.ndarray) -> np.nd
     return signs
 
 
+def _rim(points: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """On a rim, a point's neighbours fill half a disc, whose centre lies 0.42 of its radius to one side."""
+    gaps, near = nearest_points(points, points, min(RIM_NEIGHBOURS, len(points)))
+    outward = points - sum(points.take(column, axis=0) for column in near.T) / near.shape[1]
+    outward -= normals * np.einsum("nd,nd->n", outward, normals)[:, None]
+    # Round a finger or an ear they lie to one side too, but face every way.
+    facing = lengths_of(sum(normals.take(column, axis=0) for column in near.T)) / near.shape[1]
+    on_rim = (lengths_of(outward) > 0.33 * gaps[:, -1]) & (facing > 0.8)
+    return unit(outward) * (np.sqrt(areas) * on_rim)[:, None]
+
+
 def cloud_patches(points: np.ndarray) -> Patches:
     """Patches for (n, 3) points, centred on the origin."""
     origin = _thinned(points)
@@ -59,6 +71,13 @@ def cloud_patches(points: np.ndarray) -> Patches:
     normals, flatness = axes[:, :, 0], 1 - spreads[:, 0] / np.maximum(spreads[:, 1], 1e-300)
 
     a, b = np.repeat(np.arange(len(points)), count - 1), near[:, 1:].ravel()
+    no_faces, zeros = np.empty((0, 3), np.int64), np.zeros_like(points)
+    if np.median(flatness) < LEAST_FLATNESS:
+        # A volume has no area, so it gets that of a body of its size.
+        body_area = 10 * points.var(axis=0).sum()
+        return Patches(
+            points, origin, np.full(len(points), body_area / len(points)), zeros, zeros, no_faces, np.c_[a, b]
+        )
     along = unit(points[b] - points[a])
     rise_a, rise_b = (np.einsum("ed,ed->e", normals[end], along) for end in (a, b))
     facing = np.einsum("ed,ed->e", normals[a], normals[b])
@@ -72,4 +91,4 @@ def cloud_patches(points: np.ndarray) -> Patches:
     normals *= np.where(np.bincount(piece, outward * areas) < 0, -1.0, 1.0)[piece, None]
     on_one_sheet = facing * signs[a] * signs[b] > 0.3
     links = np.column_stack([a, b])[on_one_sheet]
-    return Patches(points, origin, areas, normals * areas[:, None], np.zeros_like(points), np.empty((0, 3), int), links)
+    return Patches(points, origin, areas, normals * areas[:, None], _rim(points, normals, areas), no_faces, links)

@@ -1,6 +1,7 @@
 """The clean stand-in that is matched in place of a file's own mesh or cloud."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -39,6 +40,11 @@ class Surface:
     faces: np.ndarray  # (m, 3) the file's faces after repair
     openness: float  # the length of its rim, leaving out small holes
     repairs: tuple[str, ...]
+
+    @cached_property
+    def solid(self) -> bool:
+        """Whether it is a cloud too thick to have normals."""
+        return not self.patches.facing.any()
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapematch.geometry.fields import smoothed
-from shapematch.matching.elastic import add_spring_forces, link_vectors
+from shapematch.matching.elastic import add_spring_forces, bends, link_vectors
 from shapematch.matching.fit import Fit
+
+# Of the logs of: mean tilt, usual tilt, relief, bend, strain, and the proposer's loss. From a logistic fit to which
+# candidate was right on a few hundred pairs of people, animals, teeth and pieces, rounded.
+WEIGHTS, FLOORS = np.array([0.9, 1.5, 0.8, 0.5, 0.3, 0.5]), np.array([1e-4, 1e-4, 1e-5, 1e-2, 1e-5, 0])
 
 
 @dataclass(frozen=True)
@@ -16,8 +20,10 @@ class Misfit:
     nodes: np.ndarray  # its source node
     weights: np.ndarray  # its share of the area; zero where one side has no counterpart
     tilt: np.ndarray  # 1 − cos of the angle between its normals
+    relief: np.ndarray  # the squared difference in relief
     gap: np.ndarray  # its length, in the source's units
     overhanging: np.ndarray  # True where one end lies off the other surface's rim
+    solid: bool  # one side has no normals, so tilt and relief say nothing
 
 
 def _dot(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -39,7 +45,10 @@ def misfit(fit: Fit) -> Misfit:
         weights[count:] = 0
     tilt = np.maximum(1 - _dot(fit.turned(source.normals)[nodes], target.normals[others]), 0)
     strain = np.sqrt(energies / source.areas) / fit.scale
-    return Misfit(strain, nodes, weights / weights.sum(), tilt, np.sqrt(squared_gaps), overhanging)
+    relief, solid = source.relief[nodes] - target.relief[others], not (source.normals.any() and target.normals.any())
+    return Misfit(
+        strain, nodes, weights / weights.sum(), tilt, _dot(relief, relief), np.sqrt(squared_gaps), overhanging, solid
+    )
 
 
 def score(fit: Fit, relative_loss: float) -> float:
@@ -48,9 +57,14 @@ def score(fit: Fit, relative_loss: float) -> float:
     Distances alone often prefer a body turned front to back; its toes and nose then fail to fit.
     """
     found = misfit(fit)
-    tilt, strain = found.weights @ found.tilt + 1e-4, fit.source.areas @ found.strain + 1e-3
+    if found.solid:
+        return float(np.log(found.weights @ found.gap**2 + 1e-8) + np.log(relative_loss))
+    # The mean tilt is ruled by a few parts that fit badly, the usual tilt by the rest; both tell.
+    mean_tilt, usual_tilt = found.weights @ found.tilt, (found.weights @ np.sqrt(found.tilt)) ** 2
+    usual_strain, usual_bend = (fit.source.areas @ np.c_[found.strain, bends(fit.source, fit.rotations)]) ** 2
+    terms = np.array([mean_tilt, usual_tilt, found.weights @ found.relief, usual_bend, usual_strain, relative_loss])
     unexplained = 1 - min(fit.scale, 1) ** 2 if fit.partial else 0
-    return float(2 * np.log(tilt) + 2 * np.log(strain) + np.log(relative_loss) + 0.3 * unexplained)
+    return float(np.log(terms + FLOORS) @ WEIGHTS + 0.3 * unexplained)
 
 
 def has_counterpart(fit: Fit) -> np.ndarray:

@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.rigid import Similarity
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.hints import Hints
-from shapematch.matching.partners import PROFILE_WIDTH, nearest_rows
+from shapematch.matching.partners import PROFILE_WIDTH, both_nearest
 from shapematch.matching.placing import axis_guesses, best_placements
 from shapematch.matching.prepared import Prepared
 from shapematch.matching.profiles import shared_profiles
 from shapematch.matching.proposals import proposed_plans
+from shapematch.threads import thread_map
 from shapematch.transport import Coupling
 
 TRIAL_LEVEL = 1
@@ -28,6 +28,11 @@ class Pair:
     source: Prepared
     target: Prepared
     hints: Hints
+
+    @property
+    def solid(self) -> bool:
+        """Whether one of them has no normals."""
+        return self.source.surface.solid or self.target.surface.solid
 
     def swapped(self) -> "Pair":
         return Pair(self.target, self.source, self.hints.swapped())
@@ -52,11 +57,16 @@ class Candidate:
     backwards: bool = False  # the fit runs from the target to the source
     score: float = 0.0
 
+    def facing(self, pair: Pair) -> Pair:
+        """The pair in the direction of the fit."""
+        return pair.swapped() if self.backwards else pair
 
-def relative(losses: list[float]) -> list[float]:
-    """Each over the least. The floor keeps two near-perfect ones, as a symmetric shape gives, level."""
-    floor = 1e-3 * max(losses, default=0) + 1e-9
-    return [(max(loss, 0) + floor) / (max(min(losses), 0) + floor) for loss in losses]
+
+def with_losses(candidates: list[Candidate], losses: list[float], power: float = 1) -> list[Candidate]:
+    """Each with its loss over the least. The floor keeps two near-perfect ones, as a symmetric shape gives, level."""
+    shifted = np.maximum(losses, 0) + 1e-3 * max(*losses, 0) + 1e-9
+    ratios = (shifted / shifted.min()) ** power
+    return [replace(each, relative_loss=ratio) for each, ratio in zip(candidates, ratios, strict=True)]
 
 
 def from_coupling(pair: Pair, coupling: Coupling, mirrored: bool) -> Candidate:
@@ -64,7 +74,7 @@ def from_coupling(pair: Pair, coupling: Coupling, mirrored: bool) -> Candidate:
     columns = pair.target.surface.patch_of[coupling.target_samples]
     profiles = pair.with_features(shared_profiles(pair.source, pair.target, rows, columns, coupling.plan))
     ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
-    partners = nearest_rows(profiles[0][ours.nodes], profiles[1][theirs.nodes])
+    partners = both_nearest(profiles[0][ours.nodes], profiles[1][theirs.nodes])
     return Candidate(fit_from_partners(ours, theirs, *partners, profiles, mirrored), coupling)
 
 
@@ -91,7 +101,7 @@ def from_placement(pair: Pair, motion: Similarity) -> Candidate:
     described = np.c_[positions, 0.05 * ours.normals @ rotation.T], np.c_[theirs.points, 0.05 * theirs.normals]
     blank = (np.zeros((len(level.cells), PROFILE_WIDTH), np.float32) for level in (ours, theirs))
     profiles, rotations = pair.with_features((next(blank), next(blank))), np.tile(rotation, (len(positions), 1, 1))
-    forward, backward = nearest_points(*described[::-1])[1], nearest_points(*described)[1]
+    forward, backward = both_nearest(*described)
     return Candidate(Fit(ours, theirs, positions, rotations, forward, backward, profiles, motion.scale))
 
 
@@ -110,10 +120,8 @@ def geodesic_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, device: 
         for hand in hands
         for plan, loss in proposed_plans(pair.source, pair.target, features, hand, keep, device)
     ]
-    return [
-        replace(from_coupling(pair, pair.coupling(plan), hand), relative_loss=loss)
-        for (hand, plan, _), loss in zip(found, relative([loss for _, _, loss in found]), strict=True)
-    ]
+    candidates = thread_map(lambda each: from_coupling(pair, pair.coupling(each[1]), each[0]), found)
+    return with_losses(candidates, [loss for _, _, loss in found])
 
 
 def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
@@ -122,7 +130,14 @@ def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Can
     found = [
         each for hand in hands for each in best_placements(field, points, normals, axis_guesses(hand), 24, keep, False)
     ]
-    return [
-        replace(from_placement(pair, motion), relative_loss=loss)
-        for (_, motion), loss in zip(found, relative([cost for cost, _ in found]), strict=True)
-    ]
+    return with_losses([from_placement(pair, motion) for _, motion in found], [cost for cost, _ in found])
+
+
+def solid_candidates(pair: Pair, mirror: bool, keep: int) -> list[Candidate]:
+    """For clouds too thick to have normals: invariant transport needs only positions."""
+    from shapematch.transport.invariant.rigid import rigid_candidates as aligned
+
+    points = (shape.oriented_samples()[0] for shape in (pair.source, pair.target))
+    weights = pair.source.sampling.weights, pair.target.sampling.weights
+    found = aligned(next(points), next(points), *weights, proper=not mirror, swaps=True)
+    return with_losses([from_placement(pair, motion) for motion in found.motions[:keep]], list(found.costs[:keep]))

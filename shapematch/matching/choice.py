@@ -2,44 +2,49 @@
 
 from dataclasses import replace
 
-import numpy as np
 import torch
 
-from shapematch.matching.candidates import Candidate, Pair, geodesic_candidates, rigid_candidates
+from shapematch.geometry.measures import lengths_of
+from shapematch.matching.candidates import Candidate, Pair, geodesic_candidates, rigid_candidates, solid_candidates
 from shapematch.matching.partial import partial_candidates
-from shapematch.matching.refinement import tried
+from shapematch.matching.refinement import examined, tried
 from shapematch.threads import thread_map
 
-GEODESIC, RIGID, PARTIAL = 5, 1, 8  # how many of each kind get a trial
+GEODESIC, PINNED, RIGID, PARTIAL, SOLID = 5, 2, 1, 8, 6  # how many of each kind get a trial
 OPEN = 0.15  # a surface with more rim than this, over √area, may be a piece of something
+CLOSE, FINALISTS = 0.35, 3  # candidates that score this close to the best are examined in full
 DISTINCT = 0.08  # mean distance between two fits that count as different answers, over √area
 
 
+def _alike(one: Candidate, other: Candidate) -> bool:
+    if one.backwards != other.backwards:
+        return False
+    ours, theirs = (each.fit.positions[each.fit.source.cells] for each in (one, other))
+    return bool(lengths_of(ours - theirs).mean() < DISTINCT)
+
+
 def ranked(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
-    return sorted(thread_map(lambda candidate: tried(pair, candidate), candidates), key=lambda each: each.score)
+    """Best first, without those that repeat a better one."""
+    kept: list[Candidate] = []
+    for candidate in sorted(thread_map(lambda each: tried(pair, each), candidates), key=lambda each: each.score):
+        if not any(_alike(candidate, better) for better in kept):
+            kept.append(candidate)
+    close = [candidate for candidate in kept[:FINALISTS] if candidate.score < kept[0].score + CLOSE]
+    if len(close) > 1:
+        kept[: len(close)] = sorted(thread_map(lambda each: examined(pair, each), close), key=lambda each: each.score)
+    return kept
 
 
 def search(pair: Pair, hands: tuple[bool, ...], device: torch.device) -> list[Candidate]:
     """The default method's candidates, best first. `hands` says whether each search is for a mirror image."""
-    candidates = geodesic_candidates(pair, hands, GEODESIC, device) + rigid_candidates(pair, hands, RIGID)
+    if pair.solid:
+        return ranked(pair, solid_candidates(pair, any(hands), SOLID))
+    # A pin rules out most wrong answers.
+    candidates = geodesic_candidates(pair, hands, PINNED if pair.hints.pins else GEODESIC, device)
+    candidates += rigid_candidates(pair, hands, RIGID)
     ours, theirs = pair.source.surface.openness, pair.target.surface.openness
     if ours > max(OPEN, 1.5 * theirs):
         candidates += partial_candidates(pair, hands, PARTIAL)
     if theirs > max(OPEN, 1.5 * ours):
         candidates += [replace(each, backwards=True) for each in partial_candidates(pair.swapped(), hands, PARTIAL)]
     return ranked(pair, candidates)
-
-
-def _alike(one: Candidate, other: Candidate) -> bool:
-    if one.backwards != other.backwards:
-        return False
-    return bool(one.fit.source.areas @ np.linalg.norm(one.fit.positions - other.fit.positions, axis=1) < DISTINCT)
-
-
-def distinct(candidates: list[Candidate]) -> list[Candidate]:
-    """Without those that repeat a better one."""
-    kept: list[Candidate] = []
-    for candidate in candidates:
-        if not any(_alike(candidate, better) for better in kept):
-            kept.append(candidate)
-    return kept

@@ -70,6 +70,20 @@ def add_spring_forces(
 
 
 @kernel
+def bends(level: Level, rotations: np.ndarray) -> np.ndarray:
+    """(k,) how fast the rotations change about each node, per unit length."""
+    indptr, indices, _ = level.graph
+    flat, rates = rotations.reshape(-1, 9), np.empty(len(rotations), np.float32)
+    for node in range(len(flat)):
+        total = ZERO
+        for slot in range(indptr[node], indptr[node + 1]):
+            for entry in range(9):
+                total += level.springs[slot] * (flat[node, entry] - flat[indices[slot], entry]) ** 2
+        rates[node] = np.sqrt(total / level.areas[node])
+    return rates
+
+
+@kernel
 def relax(level: Level, holds: np.ndarray, forces: np.ndarray, iterations: int) -> np.ndarray:
     """The (k, 3) step that solves (springs' Laplacian + holds) step = forces, by preconditioned conjugate gradients.
 

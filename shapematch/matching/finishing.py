@@ -35,7 +35,7 @@ def _read_off(pair: Pair, coupling: Coupling) -> tuple[np.ndarray, sparse.csr_ar
 def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Match:
     fit, disagreement = candidate.fit, np.zeros(len(candidate.fit.forward))
     if refine:
-        fit, disagreement = refined(pair.swapped() if candidate.backwards else pair, fit)
+        fit, disagreement = refined(candidate.facing(pair), fit)
     trust, kept = confidence(fit, disagreement), has_counterpart(fit)
     if candidate.backwards:
         fit, kept = reversed_fit(fit)

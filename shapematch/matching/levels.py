@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapematch.geometry.fields import slope_weights, slopes
+from shapematch.geometry.fields import bending_sums, slope_weights, slopes, smoothed
 from shapematch.geometry.graph import Graph
 from shapematch.geometry.measures import unit
 from shapematch.geometry.patches import Patches
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.surface import Surface
+
+LEVEL_NODES = 400, 1000, 3000
+# Curvature is taken after these many smoothings on the finest level, and squashed to ±1 beyond these values.
+RELIEF_SMOOTHINGS, RELIEF_CURVATURES = np.array([1, 4, 16]), (20.0, 15.0, 10.0)
 
 
 class Level(NamedTuple):
@@ -27,20 +31,54 @@ class Level(NamedTuple):
     relief_slopes: np.ndarray  # (k, r, 3)
 
 
-def merge_around(surface: Surface, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, Patches]:
-    """The samples in the surface's own order, each patch's nearest, and the merged patches."""
-    nodes = np.sort(samples)
-    cells = nearest_sources(surface.geodesic, nodes)[1]
-    return nodes, cells, surface.patches.merged(cells, nodes)
+def _relief(graph: Graph, points: np.ndarray, normals: np.ndarray, scale: float) -> np.ndarray:
+    """(k, 2) as it would be measured were the surface `scale` times as large."""
+    smoothings = np.round(RELIEF_SMOOTHINGS * min(len(points) / (LEVEL_NODES[-1] * scale**2), 10)).astype(int)
+    sums, curvatures = bending_sums(graph, points.astype(np.float64), normals.astype(np.float64)), []
+    for times, usual in zip(np.diff(smoothings, prepend=0), RELIEF_CURVATURES, strict=True):
+        sums = smoothed(graph, sums, times)
+        curvatures.append(np.tanh(sums[:, 0] / sums[:, 1] / (usual * scale)))
+    # Differences between scales keep the bumps and drop the girth, which changes from body to body.
+    return np.ascontiguousarray(-np.diff(curvatures, axis=0).T, np.float32)
 
 
-def level_of(nodes: np.ndarray, cells: np.ndarray, patches: Patches, graph: Graph, relief: np.ndarray) -> Level:
-    normals, areas = unit(patches.facing), np.maximum(patches.areas / patches.areas.sum(), 1e-9)
+def _level(nodes: np.ndarray, cells: np.ndarray, patches: Patches, finest: Level | None) -> Level:
+    graph, normals, areas = patches.graph(), unit(patches.facing), np.maximum(patches.areas / patches.areas.sum(), 1e-9)
     rows, columns = graph.rows, graph.indices
     shares = areas / np.maximum(np.diff(graph.indptr), 1)
     # The second term keeps a very short link from being very stiff.
     springs = 3 * (shares[rows] + shares[columns]) / (graph.lengths**2 + 0.15 * (areas[rows] + areas[columns]))
-    relief_slopes = slopes(graph, slope_weights(graph, patches.points, normals), relief)
-    geometry = (np.ascontiguousarray(part, np.float32) for part in (patches.points, normals, areas, unit(patches.rim)))
-    rest = (np.ascontiguousarray(part, np.float32) for part in (springs, relief, relief_slopes))
-    return Level(nodes, cells, *geometry, graph, *rest)  # type: ignore[call-arg, arg-type]
+    relief = _relief(graph, patches.points, normals, 1) if finest is None else finest.relief[finest.cells[nodes]]
+    return Level(
+        nodes,
+        cells,
+        patches.points.astype(np.float32),
+        normals.astype(np.float32),
+        areas.astype(np.float32),
+        unit(patches.rim).astype(np.float32),
+        graph,
+        springs.astype(np.float32),
+        relief,
+        slopes(graph, slope_weights(graph, patches.points, normals), relief).astype(np.float32),
+    )
+
+
+def levels_of(surface: Surface, samples: np.ndarray) -> tuple[Level, ...]:
+    """Coarse to fine, around farthest-point samples."""
+    levels: list[Level] = []
+    for count in reversed(LEVEL_NODES):
+        nodes = np.sort(samples[:count])
+        cells = nearest_sources(surface.geodesic, nodes)[1]
+        levels.append(_level(nodes, cells, surface.patches.merged(cells, nodes), levels[0] if levels else None))
+    return tuple(reversed(levels))
+
+
+def as_piece(levels: tuple[Level, ...], scale: float) -> Level:
+    """The level of a piece, `scale` times the whole's size, that is about as fine as the whole's finest."""
+    level = min(levels, key=lambda each: abs(np.log(len(each.nodes) / (LEVEL_NODES[-1] * scale**2))))
+    return level._replace(relief=_relief(level.graph, level.points, level.normals, scale))
+
+
+def roughness_of(level: Level) -> float:
+    """The usual 1 − cos between a node's normal and those around it."""
+    return float(np.median(1 - np.einsum("nd,nd->n", smoothed(level.graph, level.normals, 1), level.normals)))

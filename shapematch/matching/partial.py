@@ -9,9 +9,9 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.rigid import Similarity
 from shapematch.matching.appraisal import misfit
-from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_placement, relative
+from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_placement, with_losses
 from shapematch.matching.fit import Fit, fit_from_partners
-from shapematch.matching.partners import PROFILE_WIDTH, nearest_rows
+from shapematch.matching.partners import PROFILE_WIDTH, both_nearest
 from shapematch.matching.placing import TOLERANCE, best_placements, contact_guesses, distinct_placements
 from shapematch.threads import thread_map
 
@@ -56,7 +56,7 @@ def _bent(pair: Pair, motion: Similarity) -> Fit:
     )
     our_fields = sampling.fields[:, anchors] * np.float32(sampling.mean_distance * motion.scale)
     profiles = pair.with_features((PROFILE_GAIN * our_fields, PROFILE_GAIN * their_fields))
-    partners = nearest_rows(
+    partners = both_nearest(
         np.c_[profiles[0][ours.nodes], 0.4 * rigid.positions, 0.04 * rigid.turned(ours.normals)],
         np.c_[profiles[1][theirs.nodes], 0.4 * theirs.points, 0.04 * theirs.normals],
     )
@@ -65,9 +65,8 @@ def _bent(pair: Pair, motion: Similarity) -> Fit:
 
 def partial_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
     found = _placements(pair, hands, keep)
-    fits = thread_map(lambda each: _bent(pair, each[1]), found)
-    losses = relative([cost for cost, _ in found])
-    return [Candidate(fit, relative_loss=loss**2) for fit, loss in zip(fits, losses, strict=True)]
+    candidates = thread_map(lambda each: Candidate(_bent(pair, each[1])), found)
+    return with_losses(candidates, [cost for cost, _ in found], power=4)  # a cost saturates, so its ratios are small
 
 
 def reversed_fit(fit: Fit) -> tuple[Fit, np.ndarray]:

@@ -46,9 +46,11 @@ def improve_partners(
         partners[node] = best
 
 
-def nearest_rows(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest among the other table's, both ways, by trying all."""
-    gaps = ours @ (-2 * theirs.T)
-    gaps += np.einsum("nd,nd->n", theirs, theirs)
-    gaps += np.einsum("nd,nd->n", ours, ours)[:, None]
-    return gaps.argmin(axis=1), gaps.argmin(axis=0)
+def nearest_rows(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Each of our rows' nearest among theirs, by trying all."""
+    padded = np.column_stack([ours, np.ones(len(ours), ours.dtype)])
+    return (padded @ np.vstack([-2 * theirs.T, np.einsum("nd,nd->n", theirs, theirs)])).argmin(axis=1)
+
+
+def both_nearest(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return nearest_rows(ours, theirs), nearest_rows(theirs, ours)

@@ -9,7 +9,7 @@ import numpy as np
 from shapematch.errors import InputError
 from shapematch.io import as_shape
 from shapematch.matching.candidates import Pair, as_they_lie, from_coupling, from_map
-from shapematch.matching.choice import distinct, ranked, search
+from shapematch.matching.choice import ranked, search
 from shapematch.matching.finishing import finished
 from shapematch.matching.hints import checked_hints, checked_init
 from shapematch.matching.prepared import prepare
@@ -85,7 +85,7 @@ def match(
     report("fitting the best", 0.75)
 
     def alternatives() -> list[Match]:
-        others = distinct(candidates)[1 : 1 + ALTERNATIVES]
+        others = candidates[1 : 1 + ALTERNATIVES]
         return thread_map(lambda other: finished(pair, other, method, refine), others)
 
     return replace(finished(pair, candidates[0], method, refine), find_alternatives=alternatives)

@@ -1,5 +1,6 @@
 """Rigid placements of one surface on another, at any of several scales: many cheap guesses, the best polished."""
 
+from functools import cache
 from itertools import permutations, product
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ MOST_VOXELS = 4_000_000
 TOLERANCE = 0.04  # in the moving surface's units: a point farther from the other is an outlier
 SPINS = 12
 POLISH_STEPS = 10
+HALF_CROSS = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9) / 2  # from w to the matrix of x ↦ w × x / 2
 
 
 class Field(NamedTuple):
@@ -124,7 +126,7 @@ def _polished(
         rows = _equations(field, points, normals, motions, scales)
         normal = rows[:, :, :7].swapaxes(1, 2) @ rows
         steps = np.linalg.solve(normal[:, :, :7] + damping, normal[:, :, 7:])[:, :, 0]
-        half = np.cross(np.eye(3), steps[:, None, :3] / 2)
+        half = (steps[:, :3] @ HALF_CROSS).reshape(-1, 3, 3)
         turns = np.eye(3) + 2 * (half + half @ half) / (1 + (steps[:, :3] ** 2).sum(axis=1) / 4)[:, None, None]
         shifts = motions[:, :, 3] + steps[:, 3:6] * scales[:, None]
         motions = np.concatenate([turns @ motions[:, :, :3], shifts[:, :, None]], axis=2)
@@ -141,6 +143,7 @@ def _frames(normals: np.ndarray, spins: int) -> np.ndarray:
     return np.stack([along, np.cross(up, along), up], axis=3)
 
 
+@cache
 def axis_guesses(mirrored: bool) -> tuple[np.ndarray, np.ndarray]:
     """The 24 ways to line up two surfaces' principal axes, at equal size."""
     turns = np.array(

@@ -6,26 +6,23 @@ from functools import cached_property
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.geometry.fields import bending_sums, smoothed
 from shapematch.geometry.measures import mean_by, unit
 from shapematch.geometry.orientation import orientation_table
 from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import as_shape
-from shapematch.matching.levels import Level, level_of, merge_around
+from shapematch.matching.levels import LEVEL_NODES, Level, levels_of, roughness_of
 from shapematch.matching.placing import Field, field_of
 from shapematch.shape import Shape
 from shapematch.transport import Space
 from shapematch.transport.multistart import Structure, leading_basis, structure_of
 
 FEW_SAMPLES, SAMPLES = 64, 256  # for trying many starts, and for the plans that survive
-FEW_RANK, RANK = 24, 32
+RANK, PROFILES = 24, 32  # of the GW tables, and of the distance profiles
 # Finding the right limbs takes far distances and a firm sense of left and right; placing them takes near distances.
 FEW_KERNEL = {"height": 2.5, "slope": 0.5, "orientation_weight": 1.7}
 KERNEL = {"reach": 0.3, "orientation_weight": 1.2}
-LEVEL_NODES = 400, 1000, 3000
-RELIEF_SMOOTHINGS, RELIEF_CURVATURES = (1, 4, 16), (20.0, 15.0, 10.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +87,7 @@ class Prepared(Shape):
     surface: Surface
     sampling: Sampling
     structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
-    profiles: np.ndarray  # (patches, RANK) principal components of each patch's nearness to the samples
+    profiles: np.ndarray  # (patches, PROFILES) principal components of each patch's nearness to the samples
     levels: tuple[Level, ...]  # coarse to fine
     field: Field  # of the finest level, for rigid searches
     roughness: float  # the usual 1 − cos between neighbouring normals on the finest level
@@ -114,29 +111,8 @@ def _profiles(sampling: Sampling) -> np.ndarray:
     np.exp(nearness, out=nearness)
     at_samples = nearness[sampling.patches]
     mean = roots**2 @ at_samples
-    reading = 2 * roots[:, None] * leading_basis(roots[:, None] * (at_samples - mean) * roots, RANK)
+    reading = 2 * roots[:, None] * leading_basis(roots[:, None] * (at_samples - mean) * roots, PROFILES)
     return nearness @ reading - mean @ reading
-
-
-def _levels(surface: Surface, samples: np.ndarray) -> tuple[Level, ...]:
-    merges = [merge_around(surface, samples[:count]) for count in LEVEL_NODES]
-    graphs = [patches.graph() for _, _, patches in merges]
-    _, finest_cells, finest = merges[-1]
-    sums, curvatures = bending_sums(graphs[-1], finest.points, unit(finest.facing)), []
-    for times, usual in zip(np.diff(RELIEF_SMOOTHINGS, prepend=0), RELIEF_CURVATURES, strict=True):
-        sums = smoothed(graphs[-1], sums, times)
-        curvatures.append(np.tanh(sums[:, 0] / sums[:, 1] / usual))
-    # Differences between scales keep the bumps and drop the girth, which changes from body to body.
-    relief = -np.diff(curvatures, axis=0).T
-    return tuple(
-        level_of(nodes, cells, patches, graph, relief[finest_cells[nodes]])
-        for (nodes, cells, patches), graph in zip(merges, graphs, strict=True)
-    )
-
-
-def _roughness(level: Level) -> float:
-    around = smoothed(level.graph, level.normals, 1)
-    return float(np.median(1 - np.einsum("nd,nd->n", around, level.normals)))
 
 
 def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
@@ -150,19 +126,19 @@ def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
     surface = surface_of(shape, None if mask is None else checked_mask(mask, shape))
     samples = farthest_points(surface.geodesic, LEVEL_NODES[-1], 0)
     sampling = sampling_of(surface, samples[:SAMPLES])
-    levels = _levels(surface, samples)
+    levels = levels_of(surface, samples)
     return Prepared(
         **shape.attributes(),
         surface=surface,
         sampling=sampling,
         structures=(
-            sampling.first(FEW_SAMPLES).structure(FEW_RANK, **FEW_KERNEL),
+            sampling.first(FEW_SAMPLES).structure(RANK, **FEW_KERNEL),
             sampling.structure(RANK, **KERNEL),
         ),
         profiles=_profiles(sampling),
         levels=levels,
         field=field_of(levels[-1]),
-        roughness=_roughness(levels[-1]),
+        roughness=roughness_of(levels[-1]),
     )
 
 

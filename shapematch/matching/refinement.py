@@ -9,6 +9,7 @@ from shapematch.geometry.measures import lengths_of
 from shapematch.matching.appraisal import score
 from shapematch.matching.candidates import Candidate, Pair, from_partners
 from shapematch.matching.fit import Fit
+from shapematch.matching.levels import as_piece
 from shapematch.matching.registration import Stage, registered
 from shapematch.matching.reseating import reseated
 from shapematch.threads import thread_map
@@ -19,11 +20,16 @@ FINE = Stage(10, 4e-4, 7e-5, 5, relief=0.035, profile=0.05, iterations=10)
 AGAIN = MIDDLE._replace(steps=6, first_stiffness=6e-4)
 CLEARLY_BETTER = 0.1
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
+SOLID_STIFFNESS = 0.02
 ROUGH = 0.15  # skin has a roughness of about 0.04, and a CT skull 0.25
 
 
 def suited(pair: Pair, stage: Stage) -> Stage:
     """Where a surface has detail finer than its nodes, their normals and relief are noise: trust rigidity instead."""
+    if pair.solid:
+        return stage._replace(
+            first_stiffness=SOLID_STIFFNESS, last_stiffness=SOLID_STIFFNESS, normal=0.0, relief=0.0, grip=1.0
+        )
     noise = 1 + (max(pair.source.roughness, pair.target.roughness) / ROUGH) ** 4
     return stage._replace(
         first_stiffness=stage.first_stiffness * noise**0.5,
@@ -36,27 +42,43 @@ def suited(pair: Pair, stage: Stage) -> Stage:
 def _run(pair: Pair, fit: Fit, stage: Stage) -> Fit:
     stage = suited(pair, stage)
     if fit.partial:
-        # Relief was measured at the piece's own size, and most of the whole has no business pulling on it.
-        stage = stage._replace(relief=0.0, back_reach=0.04, rescale=True)
+        stage = stage._replace(back_reach=0.04, rescale=True)  # most of the whole has no business pulling on a piece
     return registered(fit, stage, pair.hints.anchors(fit.source))
 
 
+def _finest(pair: Pair, fit: Fit, stage: Stage = FINE) -> Fit:
+    level = as_piece(pair.source.levels, fit.scale) if fit.partial else pair.source.levels[-1]
+    return _run(pair, fit.lifted(level, pair.target.levels[-1]), stage)
+
+
 def tried(pair: Pair, candidate: Candidate) -> Candidate:
-    fit = _run(pair.swapped() if candidate.backwards else pair, candidate.fit, TRIAL)
+    pair, fit = candidate.facing(pair), candidate.fit
+    if fit.partial:
+        # Relief, and a fair score, need the piece at the whole's resolution, which its scale must settle first.
+        fit = _finest(pair, _run(pair, fit, TRIAL._replace(relief=0.0)), AGAIN)
+    else:
+        fit = _run(pair, fit, TRIAL)
     return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss))
+
+
+def examined(pair: Pair, candidate: Candidate) -> Candidate:
+    """With its score after the full course, where fingers, toes and faces count."""
+    pair = candidate.facing(pair)
+    fit = _settled(pair, candidate.fit)
+    return replace(candidate, fit=fit, score=score(_finest(pair, fit), candidate.relative_loss))
 
 
 def _settled(pair: Pair, fit: Fit) -> Fit:
     """The fit, or the same with a part turned if that is clearly better."""
-    turned = [] if fit.partial else [from_partners(pair, each, fit.mirrored).fit for each in reseated(pair, fit)]
+    turned = (
+        []
+        if fit.partial or pair.solid
+        else [from_partners(pair, each, fit.mirrored).fit for each in reseated(pair, fit)]
+    )
     fits = thread_map(lambda each: _run(pair, each, MIDDLE), [fit, *turned])
     return (
         min(fits, key=lambda each: score(each, 1) + (0 if each is fits[0] else CLEARLY_BETTER)) if turned else fits[0]
     )
-
-
-def _finest(pair: Pair, fit: Fit) -> Fit:
-    return _run(pair, fit.lifted(pair.source.levels[-1], pair.target.levels[-1]), FINE)
 
 
 def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray]:
