@@ -1,4 +1,5 @@
 from . import figures as figures
+from . import render as render
 from .errors import InputError as InputError
 from .evaluation import geodesic_error as geodesic_error
 from .geometry.geodesics import geodesic_matrix as geodesic_matrix
@@ -12,9 +13,15 @@ from .matching import match as match
 from .matching import prepare as prepare
 from .matching.coupled import couple as couple
 from .shape import Shape as Shape
+from .tools.interpolation import Morph as Morph
 from .tools.interpolation import interpolate as interpolate
 from .tools.landmarks import landmark_pins as landmark_pins
 from .tools.landmarks import landmark_specimens as landmark_specimens
 from .tools.landmarks import transfer_landmarks as transfer_landmarks
+from .tools.transfer import transfer as transfer
+from .tools.transfer import transfer_labels as transfer_labels
+from .tools.transfer import transfer_values as transfer_values
+from .tools.transfer import wrap as wrap
 from .transport import Coupling as Coupling
 from .transport import Space as Space
+from .viewer import view as view

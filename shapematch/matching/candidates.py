@@ -62,10 +62,10 @@ class Candidate:
         return pair.swapped() if self.backwards else pair
 
 
-def with_losses(candidates: list[Candidate], losses: list[float], power: float = 1) -> list[Candidate]:
+def with_losses(candidates: list[Candidate], losses: list[float]) -> list[Candidate]:
     """Each with its loss over the least. The floor keeps two near-perfect ones, as a symmetric shape gives, level."""
     shifted = np.maximum(losses, 0) + 1e-3 * max(*losses, 0) + 1e-9
-    ratios = (shifted / shifted.min()) ** power
+    ratios = shifted / shifted.min()
     return [replace(each, relative_loss=ratio) for each, ratio in zip(candidates, ratios, strict=True)]
 
 

@@ -10,7 +10,7 @@ from shapematch.matching.partial import partial_candidates
 from shapematch.matching.refinement import examined, tried
 from shapematch.threads import thread_map
 
-GEODESIC, PINNED, RIGID, PARTIAL, SOLID = 5, 2, 1, 8, 6  # how many of each kind get a trial
+GEODESIC, PINNED, RIGID, PARTIAL, SOLID = 5, 2, 1, 6, 6  # how many of each kind get a trial
 OPEN = 0.15  # a surface with more rim than this, over √area, may be a piece of something
 CLOSE, FINALISTS = 0.35, 3  # candidates that score this close to the best are examined in full
 DISTINCT = 0.08  # mean distance between two fits that count as different answers, over √area

@@ -33,7 +33,7 @@ def _read_off(pair: Pair, coupling: Coupling) -> tuple[np.ndarray, sparse.csr_ar
 
 
 def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Match:
-    fit, disagreement = candidate.fit, np.zeros(len(candidate.fit.forward))
+    fit, disagreement = candidate.fit, None
     if refine:
         fit, disagreement = refined(candidate.facing(pair), fit)
     trust, kept = confidence(fit, disagreement), has_counterpart(fit)
@@ -59,6 +59,7 @@ def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Mat
         matched,
         mirrored=fit.mirrored,
         method=method,
+        refined=refine,
         coupling=coupling,
         pins=pins,
         repairs=(source.surface.repairs, target.surface.repairs),

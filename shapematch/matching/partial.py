@@ -16,6 +16,7 @@ from shapematch.matching.placing import TOLERANCE, best_placements, contact_gues
 from shapematch.threads import thread_map
 
 SCALES = np.geomspace(0.26, 0.92, 8)  # √ of the piece's share of the whole's area
+SHARES = 1.0, 0.35
 POLISHED = 150  # guesses at each scale
 PROFILE_GAIN = 0.375  # makes these profiles about as steep as those of a plan
 
@@ -27,9 +28,12 @@ def _central_samples(pair: Pair) -> np.ndarray:
     return np.argsort((sampling.distances @ sampling.weights)[:32] - 3 * np.minimum(to_rim, 0.1))
 
 
-def _placements(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[tuple[float, Similarity]]:
+def _placements(pair: Pair, hands: tuple[bool, ...], share: float, keep: int) -> list[tuple[float, Similarity]]:
+    """Rigid placements of that share of the piece which lies around its middle."""
     field, (points, normals) = pair.target.field, pair.source.oriented_samples()
     central = _central_samples(pair)
+    from_middle = pair.source.sampling.distances[central[0]]
+    judged = from_middle <= np.quantile(from_middle, share)
 
     def at_scale(job: tuple[float, bool]) -> list[tuple[float, Similarity]]:
         scale, hand = job
@@ -37,7 +41,7 @@ def _placements(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[tuple[fl
         level, touching = (pair.target.levels[1], central[:2]) if scale < 0.5 else (pair.target.levels[0], central[:4])
         theirs = level.points.astype(np.float64), level.normals.astype(np.float64)
         guesses = contact_guesses((points[touching], normals[touching]), theirs, scale, hand)
-        return best_placements(field, points, normals, guesses, POLISHED, keep, True)
+        return best_placements(field, points[judged], normals[judged], guesses, POLISHED, keep, True)
 
     found = thread_map(at_scale, [(scale, hand) for scale in SCALES for hand in hands])
     return distinct_placements([each for some in found for each in some], points, keep)
@@ -64,9 +68,13 @@ def _bent(pair: Pair, motion: Similarity) -> Fit:
 
 
 def partial_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
-    found = _placements(pair, hands, keep)
-    candidates = thread_map(lambda each: Candidate(_bent(pair, each[1])), found)
-    return with_losses(candidates, [cost for cost, _ in found], power=4)  # a cost saturates, so its ratios are small
+    """`keep` that place the whole piece rigidly, and as many that place only its middle, as a posed limb misleads."""
+    candidates = []
+    for share in SHARES:
+        found = _placements(pair, hands, share, keep)
+        bent = thread_map(lambda each: Candidate(_bent(pair, each[1])), found)
+        candidates += with_losses(bent, [cost for cost, _ in found])
+    return candidates
 
 
 def reversed_fit(fit: Fit) -> tuple[Fit, np.ndarray]:

@@ -81,12 +81,11 @@ def _settled(pair: Pair, fit: Fit) -> Fit:
     )
 
 
-def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray]:
+def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray | None]:
     """The mean of fitting each shape to the other, whose errors partly cancel; and (k,) how far the two disagree."""
     fit = _settled(pair, fit)
     if fit.partial:
-        fit = _finest(pair, fit)
-        return fit, np.zeros(len(fit.forward))
+        return _finest(pair, fit), None
     jobs = [(pair, fit), (pair.swapped(), fit.reversed())]
     there, back = thread_map(lambda job: _finest(job[0], _run(*job, AGAIN)), jobs)
     shift = back.reversed().positions - there.positions

@@ -19,7 +19,7 @@ from shapematch.matching.inversion import inverted, size_of
 from shapematch.shape import Shape
 from shapematch.transport import Coupling
 
-POOR_CONFIDENCE = 0.35
+POOR_CONFIDENCE = 0.5
 
 
 def checked_map(vertex_map: object, source: Shape, target: Shape, name: str) -> np.ndarray:
@@ -46,6 +46,7 @@ class Match:
     _: KW_ONLY
     mirrored: bool = False
     method: str = "given"
+    refined: bool = False  # the surfaces were fitted, rather than the map given or read from a plan
     coupling: Coupling | None = None  # the plan that the map grew from; None for a map that was given
     pins: np.ndarray = field(default_factory=lambda: np.empty((0, 2, 3)))  # (k, 2, 3) positions on either side
     repairs: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())  # what was mended in the source, and in the target
@@ -98,6 +99,7 @@ class Match:
             matched,
             mirrored=self.mirrored,
             method=self.method,
+            refined=self.refined,
             coupling=plan and Coupling(plan.plan.T, plan.target, plan.source, plan.target_samples, plan.source_samples),
             pins=self.pins[:, ::-1],
             repairs=self.repairs[::-1],

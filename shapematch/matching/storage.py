@@ -46,7 +46,7 @@ def _unpack_matrix(arrays: Arrays, shape: tuple[int, int]) -> np.ndarray | spars
 
 
 def _pack_map(match: Match) -> Arrays:
-    names = "vertex_map", "deformed", "confidence", "matched", "mirrored", "method", "pins"
+    names = "vertex_map", "deformed", "confidence", "matched", "mirrored", "method", "refined", "pins"
     arrays = {name: np.asarray(getattr(match, name)) for name in names} | _within("matrix", _pack_matrix(match.matrix))
     if coupling := match.coupling:
         arrays |= _within("plan", _pack_matrix(coupling.plan))
@@ -78,6 +78,7 @@ def _unpack_map(
         arrays["matched"].reshape(count).astype(bool),
         mirrored=bool(arrays["mirrored"]),
         method=str(arrays["method"]),
+        refined=bool(arrays["refined"]),
         coupling=coupling,
         pins=arrays["pins"].reshape(-1, 2, 3),
         repairs=repairs,

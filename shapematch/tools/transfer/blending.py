@@ -18,7 +18,7 @@ CLOUD_NEIGHBOURS = 6
 
 def is_read_from_plan(result: Match) -> bool:
     """Whether no fit followed the coupling. Once one has, the map itself is the finer coupling."""
-    return result.coupling is not None and np.allclose(result.deformed, result.points, rtol=1e-12, atol=0)
+    return result.coupling is not None and not result.refined
 
 
 def _through_plan(result: Match) -> sparse.csr_array:
