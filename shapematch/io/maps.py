@@ -14,7 +14,6 @@ from shapematch.io.atomic import PathLike, atomic_output
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.files import reading
 from shapematch.io.text import Words, quoted, read_text
-from shapematch.shape import Shape
 
 FORWARD, BACKWARD = "forward", "backward"  # an entry for each source vertex, or for each target vertex
 
@@ -32,12 +31,16 @@ def _text_table(path: Path) -> np.ndarray:
     text = re.sub(rb"[#%].*", b"", read_text(path))
     text = re.sub(rb"\A\s*,0\n", b"", text).translate(_SEPARATORS)  # pandas' heading for a column with no name
     if not (first := _FIRST_ROW.search(text)):
-        raise Unusable("holds no vertex numbers; give one on each line")
+        raise Unusable("has no line of vertex numbers alone; give one, or a pair, on each line")
     words = Words(re.sub(rb"\bNA\b", b"nan", text[first.start() :]))
     if words.sizes.min() != words.sizes.max():
         odd = int(np.argmax(words.sizes != np.median(words.sizes)))
         raise Unusable(f"the line {quoted(words.line(odd))} is unlike the others; give one vertex number on each line")
-    return words.columns(1)
+    table, heading = words.columns(1), text[: first.start()].strip().rpartition(b"\n")[2].decode()
+    if table.shape[1] == 2 and len(heading.split()) <= 3 and any(map(str.isdigit, heading.split())):
+        raise Unusable(f"the line {quoted(heading)} is neither a heading nor a pair of numbers; mend it")
+    is_turned = re.search(r"(?i)target.*source", heading) and (np.diff(table[:, 0]) != 1).any()
+    return table[:, ::-1] if is_turned else table
 
 
 def _npy_table(path: Path) -> np.ndarray:
@@ -147,12 +150,6 @@ def agreed_reading(files: Sequence[MapFile], hint: Hint, flag: str) -> tuple[str
     if doubts:
         raise InputError(f"{files[0].path}: does not show {' or '.join(doubts)}; add {', and '.join(flags)}")
     return left.pop()
-
-
-def load_map(path: PathLike, source: Shape, target: Shape, base: int | None = None) -> np.ndarray:
-    """(n_source,) target vertices counted from 0, or -1 for none, from a file that is known to run that way."""
-    file = read_map(path, len(source.vertices), len(target.vertices))
-    return file.vertex_map(*agreed_reading([file], Hint(FORWARD, base), "--"))
 
 
 def load_template(path: PathLike, vertex_count: int, base: int | None = None) -> np.ndarray:

@@ -35,7 +35,9 @@ def test_remeshed_errors_are_edge_paths(cat, seed, count, near):
     assert geodesic_error(cat, predicted, true, "remeshed")[:40] == pytest.approx(expected, rel=1e-4)
 
 
-def test_princeton_errors_are_close_to_exact_geodesics(cat):
+@pytest.mark.parametrize("stretch", [1, 8])
+def test_princeton_errors_are_close_to_exact_geodesics(cat, stretch):
+    cat = cat.with_vertices(cat.vertices * [1, 1, stretch])  # stretching makes slivers
     everyone = np.arange(len(cat.vertices))
     for true in 0, 500, 1000:
         exact = igl.exact_geodesic(cat.vertices, cat.faces, VS=np.array([true]), VT=everyone) / root_area(cat)

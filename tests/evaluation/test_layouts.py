@@ -41,6 +41,7 @@ def test_the_usual_layouts(tmp_path, shapes, truth):
         "c\ta\r\n\r\nb\ta\r\n\r\n",
         "\ufeffsource,target\nc,a\nb,a\nb,a\n",
         'My three pairs\n# note\n"c";"a";\n"B";"A";\n',
+        "Target,checked,Source\na,yes,c\na,no,b\n",
         "c.off  a.off\noff/b.off off\\a.off",
     ],
 )

@@ -2,11 +2,11 @@ import json
 
 import numpy as np
 import pytest
-from bench_samples import map_between, nearest, sheet, write_numbers, write_set
+from bench_samples import map_between, nearest, write_numbers, write_set
 
 from shapematch import InputError, Match, load
 from shapematch.cli import main
-from shapematch.io.maps import Hint, agreed_reading, load_map, load_template, read_map
+from shapematch.io.maps import Hint, agreed_reading, load_template, read_map
 
 MAP = [0, 3, 2, 2, 1]  # from 5 vertices onto 4
 
@@ -29,6 +29,7 @@ def decoded(path, hint=None, counts=(5, 4)):
         b"0.000000e+00\n3.000000e+00\n2.0\n2\n1\n",
         b",0\n0,0\n1,3\n2,2\n3,2\n4,1\n",
         b'"","x"\n"1",1\n"2",4\n"3",3\n"4",3\n"5",2\n',
+        b"target,source\n0,0\n3,1\n2,2\n2,3\n1,4\n",
         b"4\t1\n0\t0\n2\t2\n1\t3\n3\t2\n",
         "0\n3\n2\n2\n1\n".encode("utf-16"),
     ],
@@ -70,7 +71,8 @@ def test_what_the_file_does_not_show_is_asked_for(tmp_path):
         ("0\n1,203\n2\n3\n1\n", "unlike the others"),
         ("0,0\n3,0\n2,0\n4,0\n1,0\n", "decimal commas"),
         ("0 0 0\n1 1 1\n", "shape"),
-        ("no numbers\n", "no vertex numbers"),
+        ("no numbers\n", "no line of vertex numbers"),
+        ("source,target\nn/a,0\n1,3\n2,2\n", "neither a heading"),
         ("", "empty"),
     ],
 )
@@ -86,7 +88,7 @@ def test_templates_count_from_one_and_pickles_are_not_loaded(tmp_path):
         load_template(write_numbers(tmp_path / "a.vts", [0, 3]), 4)
     np.save(tmp_path / "map.npy", np.array(MAP, object))
     with pytest.raises(InputError, match="array of numbers"):
-        load_map(tmp_path / "map.npy", sheet()[0], sheet()[0])
+        read_map(tmp_path / "map.npy", 5, 4)
 
 
 @pytest.fixture

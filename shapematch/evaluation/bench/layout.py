@@ -15,12 +15,19 @@ PAIR_LISTS = "pairs.txt", "test_pairs.txt", "pairs.csv"
 TEST_LISTS = "test_cat.txt", "test.txt"  # SMAL has both, and papers use the first
 _TEST_SHAPES, _KNOWN_SIZES = 20, (20, 71, 100)  # SCAPE and FAUST are tested on their last 20
 _HEADING = re.compile(r"(?i)source|src|target|from|first|shape|mesh|name|pair")
+_ROLES = "source|src|from$", "target|tgt|to$", "truth|true|ground|gt|map"
 
 ListedPair = tuple[str, str, Path | None]  # source, target, and a true map if the list names one
 
 
 def _natural(name: str) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def _named_columns(headings: list[str]) -> list[int]:
+    """Where the source, the target and any true map are; empty unless the headings name the first two."""
+    found = [[place for place, text in enumerate(headings) if re.match(role, text, re.I)][:1] for role in _ROLES]
+    return [place for places in found for place in places] if found[0] and found[1] else []
 
 
 class Layout:
@@ -87,10 +94,13 @@ class Layout:
     def _rows(self, path: Path, width: int) -> list[tuple[list[str], list[str]]]:
         """Each line's shapes and its further cells. Lines above the first shape may be headings."""
         rows: list[tuple[list[str], list[str]]] = []
+        columns: list[int] = []
         for number, cells in read_name_rows(path):
+            cells = [cells[column] for column in columns if column < len(cells)] or cells
             names = [self._name_of(cell, path.absolute().parent) for cell in cells[:width]]
             is_heading = len(cells) != width or all(_HEADING.search(cell) for cell in cells)
-            if not rows and not any(names) and is_heading:
+            if not rows and not any(names) and (is_heading or _named_columns(cells)):
+                columns = _named_columns(cells)
                 continue
             if None in names:
                 entry = cells[names.index(None)][:80]

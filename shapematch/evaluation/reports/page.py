@@ -7,7 +7,7 @@ from html import escape
 
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.records import versions
-from shapematch.evaluation.reports.tables import captions, columns, method_name, printable
+from shapematch.evaluation.reports.tables import TRUTH_FREE, captions, columns, method_name, printable
 
 MOST_ROWS = 5000  # a browser is slow to sort more
 
@@ -90,7 +90,7 @@ def _figure(row: Row, picture: bytes, protocol: str) -> str:
 def report_page(results: Results, plot: bytes, worst: list[tuple[Row, bytes]]) -> str:
     shown, name = columns(results), _text(results.benchmark.name)
     totals = ([method_name(total), *(column.text(total) for column in shown)] for total in results.totals)
-    title, *notes = (f"<p>{_text(line)}</p>" for line in captions(results))
+    title, *notes = (f"<p>{_text(line)}</p>" for line in [*captions(results), TRUTH_FREE])
     made_with = ", ".join(f"{library} {version}" for library, version in versions().items())
     script = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
     policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{script}'"

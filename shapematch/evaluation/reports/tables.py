@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from shapematch.evaluation.bench.results import Results, Total
 
 FAILURES_SHOWN = 3
+TRUTH_FREE = (
+    "Distortion: of geodesics, x100. Coverage: of the target's area. Smoothness: Dirichlet energy, 1 for an isometry."
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,8 @@ def terminal_text(results: Results) -> str:
     table += [[method_name(total), *(column.text(total) for column in shown)] for total in results.totals]
     first, *widths = (max(map(len, cells)) for cells in zip(*table, strict=True))
     lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
-    title, *notes = captions(results)
+    title, measure, *others = captions(results)
+    notes = [measure, TRUTH_FREE, *others]
     for total in results.totals:
         failed = [row for row in results.rows_of(total.method) if row.failure][:FAILURES_SHOWN]
         notes += [printable(f"failed: {row.method}, {row.source} -> {row.target}: {row.failure}") for row in failed]
