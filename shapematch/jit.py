@@ -4,6 +4,12 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
+
+# Kernels pass narrow and unsigned scalars to each other, for speed.
+Real = float | np.floating
+Index = int | np.integer
+
 
 Function = TypeVar("Function", bound=Callable[..., object])
 

@@ -48,13 +48,17 @@ def _agreed_signs(count: int, links: np.ndarray, agreement: np.ndarray) -> np.nd
     return signs
 
 
+def _mean_over(values: np.ndarray, near: np.ndarray) -> np.ndarray:
+    return np.full(near.shape[1], 1 / near.shape[1]) @ values.take(near, axis=0)
+
+
 def _rim(points: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """On a rim, a point's neighbours fill half a disc, whose centre lies 0.42 of its radius to one side."""
     gaps, near = nearest_points(points, points, min(RIM_NEIGHBOURS, len(points)))
-    outward = points - sum(points.take(column, axis=0) for column in near.T) / near.shape[1]
+    outward = points - _mean_over(points, near)
     outward -= normals * np.einsum("nd,nd->n", outward, normals)[:, None]
     # Round a finger or an ear they lie to one side too, but face every way.
-    facing = lengths_of(sum(normals.take(column, axis=0) for column in near.T)) / near.shape[1]
+    facing = lengths_of(_mean_over(normals, near))
     on_rim = (lengths_of(outward) > 0.33 * gaps[:, -1]) & (facing > 0.8)
     return unit(outward) * (np.sqrt(areas) * on_rim)[:, None]
 

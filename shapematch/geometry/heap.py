@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from shapematch.jit import kernel
+from shapematch.jit import Index, Real, kernel
 
 
 @kernel
-def push(keys: np.ndarray, items: np.ndarray, size: int, key: float, item: int) -> int:
+def push(keys: np.ndarray, items: np.ndarray, size: int, key: Real, item: Index) -> int:
     """Add an entry and return the new size."""
     slot = size
     while slot > 0 and keys[(slot - 1) >> 1] > key:

@@ -10,7 +10,7 @@ from shapematch.geometry.closest import closest_points
 from shapematch.geometry.measures import lengths_of, mean_by
 from shapematch.matching.levels import Level
 from shapematch.matching.prepared import Prepared
-from shapematch.matching.registration import Anchors
+from shapematch.matching.registration import NO_ANCHORS, Anchors
 from shapematch.matching.result import Match, checked_map
 
 FEATURE_WIDTH = 6
@@ -41,7 +41,7 @@ class Hints:
 
     def anchors(self, level: Level) -> Anchors:
         if self.pins is None:
-            return Anchors(np.empty(0, np.int64), np.empty((0, 3), np.float32), np.empty((0, 3), np.float32))
+            return NO_ANCHORS
         # A pin holds its node's neighbours too: held at one point, a membrane only rises to a cusp.
         graph, centres = level.graph, level.cells[self.pins[0].patches]
         rings = [np.r_[node, graph.indices[graph.indptr[node] : graph.indptr[node + 1]]] for node in centres]

@@ -3,14 +3,14 @@
 import numpy as np
 
 from shapematch.geometry.graph import Graph
-from shapematch.jit import kernel
+from shapematch.jit import Index, Real, kernel
 
 # A description is position (3), normal (3), relief (2) and profile, each times its weight.
 WIDTH, PROFILE_WIDTH = 24, 16
 
 
 @kernel
-def gap(ours: np.ndarray, node: int, theirs: np.ndarray, other: int) -> float:
+def gap(ours: np.ndarray, node: int, theirs: np.ndarray, other: Index) -> Real:
     total = np.float32(0)
     for column in range(WIDTH):
         difference = ours[node, column] - theirs[other, column]

@@ -193,7 +193,8 @@ def distinct_placements(
     """The cheapest, without those that put the points much where a cheaper one does."""
     found = sorted(found, key=lambda each: each[0])
     placed = np.array([motion(points[:24]) for _, motion in found])
-    kept, remaining = [], np.ones(len(found), bool)
+    kept: list[tuple[float, Similarity]] = []
+    remaining = np.ones(len(found), bool)
     while remaining.any() and len(kept) < keep:
         best = int(remaining.argmax())
         kept.append(found[best])

@@ -33,7 +33,8 @@ def _start_costs(source: Prepared, target: Prepared, mirrored: bool, count: int)
 def _distinct(
     plans: torch.Tensor, scores: torch.Tensor, weights: torch.Tensor, distances: np.ndarray, keep: int
 ) -> list[int]:
-    images, shares, kept = plans.argmax(2).cpu().numpy(), weights.cpu().numpy(), []
+    images, shares = plans.cpu().numpy().argmax(axis=2), weights.cpu().numpy()
+    kept: list[int] = []
     for index in scores.argsort(stable=True).tolist():
         if (
             len(kept) < keep

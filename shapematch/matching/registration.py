@@ -7,7 +7,7 @@ import numpy as np
 
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.rotations import turn_towards
-from shapematch.jit import kernel
+from shapematch.jit import Index, Real, kernel
 from shapematch.matching.elastic import add_spring_forces, link_vectors, local_maps, relax
 from shapematch.matching.fit import Fit
 from shapematch.matching.levels import Level
@@ -23,15 +23,15 @@ class Stage(NamedTuple):
     first_stiffness: float  # the squared length over which the source resists its partners
     last_stiffness: float
     bending: int  # how many times rotations are smoothed: more makes the source harder to bend and twist
-    normal: float = 0.06
-    relief: float = 0.03
+    normal: float = 0.06  # this and the next two weigh the choice of partners, against 1 for position
+    relief: float = 0.03  # also pulls along the surface
     profile: float = 0.3
     grip: float = 0.02  # a partner's pull along the surface, against 1 across it
-    iterations: int = 8
+    iterations: int = 8  # of conjugate gradients in each step
     momentum: float = 0.75
     back: float = 1.5  # the pull of the target's nodes, against 1 for the source's
     back_reach: float = 10.0  # a target node farther than this from the source does not pull it
-    rescale: bool = False
+    rescale: bool = False  # let the source grow or shrink as a whole
 
 
 class Anchors(NamedTuple):
@@ -73,8 +73,8 @@ def describe_moved(
 
 @kernel
 def overhang(
-    source: Level, target: Level, positions: np.ndarray, rotations: np.ndarray, node: int, other: int
-) -> tuple[float, float]:
+    source: Level, target: Level, positions: np.ndarray, rotations: np.ndarray, node: Index, other: Index
+) -> tuple[Real, Real]:
     """How far the source node lies off the target's rim at `other`, and how far `other` lies off the source's."""
     ours = theirs = np.float32(0)
     for axis in range(3):

@@ -25,7 +25,7 @@ def _worst_parts(pair: Pair, fit: Fit) -> list[np.ndarray]:
     sampling, found, areas = pair.source.sampling, misfit(fit), fit.source.areas
     balls = sampling.fields[fit.source.nodes] < RADIUS / sampling.mean_distance
     tilts = np.bincount(found.nodes, found.weights * found.tilt) @ balls / np.maximum(areas @ balls, 0.03)
-    parts = []
+    parts: list[np.ndarray] = []
     while len(parts) < PARTS and tilts.max() > 0:
         worst = tilts.argmax()
         parts.append(np.flatnonzero(balls[:, worst]))

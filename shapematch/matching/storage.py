@@ -102,7 +102,7 @@ def _read(path: Path) -> Arrays:
             raise InputError(f"{path}: is not a saved match; give a file that `shapematch match -o` wrote")
         if stored["shapematch_version"] > VERSION:
             raise InputError(f"{path}: was saved by a newer shapematch; upgrade to open it")
-        if sum(entry.file_size for entry in stored.zip.infolist()) > MOST_BYTES:
+        if stored.zip and sum(entry.file_size for entry in stored.zip.infolist()) > MOST_BYTES:
             raise InputError(f"{path}: unpacks to over {MOST_BYTES >> 30} GB; match smaller shapes")
         return {key: np.asarray(stored[key]) for key in stored}
 
