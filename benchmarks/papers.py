@@ -29,7 +29,7 @@ def main():
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; by default all")
     parser.add_argument("--animals", type=Path)
     parser.add_argument("--pairs", type=int, default=3, help="of each kind of animal pair")
-    parser.add_argument("-o", "--output", type=Path, default=Path("papers"))
+    parser.add_argument("-o", "--output", type=Path, default=Path("build/papers"))
     settings = parser.parse_args()
     if unknown := set(settings.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(unknown)}")

@@ -11,7 +11,7 @@ from .cuts import Side, Span, best_cut, matching_cost, sort_along
 from .directions import DIRECTION, SCRATCH_ROWS, natural_direction, normalise, random_direction
 from .tree import LEAF, SOURCE, TARGET, Tree
 
-_MOST_LEAVES = 2**16
+_MOST_LEAVES = 2**14
 
 
 class TopCuts(NamedTuple):

@@ -9,7 +9,8 @@ from shapematch.transport.space import Space
 
 DIMENSION = 16
 _STIFFNESS = 3e-5
-_CHUNK = 4096
+_CHUNK = 512
+_EXACT_POINTS = 20_000  # up to here, rounding cannot make a plan depend on the frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,25 @@ class Lift:
         if space.points.shape[1] != self.anchor_points.shape[1]:
             trained, given = self.anchor_points.shape[1], space.points.shape[1]
             raise InputError(f"slicer: trained on {trained} dimensions and given {given}; pass more of the same spaces")
-        from scipy.spatial.distance import cdist
+        if len(space) <= _EXACT_POINTS:
+            from scipy.spatial.distance import cdist
 
-        return np.concatenate([self.from_distances(cdist(space.points[rows], self.anchor_points)) for rows in chunks])
+            return self.from_distances(cdist(space.points, self.anchor_points))
+        # |x − a|² as one product, in single precision; centred and scaled first, so that little cancels.
+        centre = self.anchor_points.mean(axis=0)
+        anchors = (self.anchor_points - centre) / self.scale
+        against = np.vstack([-2 * anchors.T, np.ones(len(anchors)), np.square(anchors).sum(axis=1)]).astype(np.float32)
+        lifted = np.empty((len(space), self.matrix.shape[1]), np.float32)
+        for rows in chunks:
+            points = (space.points[rows] - centre) / self.scale
+            table = (
+                np.column_stack([points, np.square(points).sum(axis=1), np.ones(len(points))]).astype(np.float32)
+                @ against
+            )
+            for step in (np.abs, np.sqrt, np.negative, np.exp):
+                step(table, out=table)
+            lifted[rows] = np.subtract(table, self.mean, out=table) @ self.matrix
+        return lifted
 
 
 def profile_lift(space: Space, distances: np.ndarray, anchors: np.ndarray, rows: np.ndarray) -> Lift:
