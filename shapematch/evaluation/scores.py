@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from shapematch.errors import InputError
 from shapematch.evaluation import quality
 from shapematch.evaluation.errors import checked_vertices
+from shapematch.evaluation.labels import LabelScore
 from shapematch.evaluation.protocols import Protocol, protocol_named
 from shapematch.evaluation.ruler import SAMPLES, Ruler, has_area
 from shapematch.evaluation.truth import Truth
@@ -38,12 +39,13 @@ class Score:
 
     protocol: str
     unmapped: int  # source vertices with no image
-    coverage: float
+    coverage: float | None
     distortion: float | None = None
     smoothness: float | None = None
     round_trip: float | None = None
     strict: Accuracy | None = None
     flip_allowed: Accuracy | None = None  # against the true or the mirrored map, whichever has the lower mean
+    labels: LabelScore | None = None
 
     @classmethod
     def from_dict(cls, fields: dict) -> "Score":
@@ -51,6 +53,8 @@ class Score:
         for name in "strict", "flip_allowed":
             if found := fields[name]:
                 fields = fields | {name: Accuracy(**found | {"curve": tuple(found["curve"])})}
+        if found := fields.get("labels"):
+            fields = fields | {"labels": LabelScore(**found)}
         return cls(**fields)
 
     def summary(self) -> str:

@@ -20,6 +20,10 @@ def run(
             "or a folder of SOURCE_TARGET.txt maps. Repeat it to compare.",
         ),
     ] = None,
+    task: Annotated[
+        str | None,
+        Option(help="geodesic, or labels (accuracy and mIoU of parts; the default on ShapeNet Part)."),
+    ] = None,
     protocol: Annotated[
         str | None, Option(help="remeshed or diffusionnet, which fix the pairs as their papers do; or princeton.")
     ] = None,
@@ -46,6 +50,7 @@ def run(
             folder,
             output,
             method or ["auto"],
+            task=task,
             protocol=protocol,
             pairs=pairs,
             all_pairs=all_pairs,

@@ -1,5 +1,6 @@
 """A folder, to the pairs that are to be scored and their truth."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.layout import Layout, ListedPair
 from shapematch.evaluation.bench.truths import Truths
+from shapematch.evaluation.labels import LabelTruth
 from shapematch.evaluation.protocols import PROTOCOLS, Protocol, protocol_named
 from shapematch.evaluation.ruler import check_area
 from shapematch.evaluation.truth import Truth
@@ -22,7 +24,7 @@ class Benchmark:
     layout: Layout
     protocol: Protocol
     shapes: dict[str, Shape]
-    truths: dict[Pair, Truth]  # in the order of the pairs
+    truths: Mapping[Pair, Truth | LabelTruth]  # in the order of the pairs
     origin: str  # where the pairs come from, in words
     pair_list: Path | None
 
@@ -30,8 +32,13 @@ class Benchmark:
     def name(self) -> str:
         return self.layout.root.resolve().name
 
+    @property
+    def is_labelled(self) -> bool:
+        """Then part labels are scored, and the protocol plays no part."""
+        return isinstance(next(iter(self.truths.values())), LabelTruth)
 
-def _check_count(count: int, blame: Path) -> None:
+
+def check_count(count: int, blame: Path) -> None:
     if count > MAX_PAIRS:
         raise InputError(f"{blame}: gives {count:,} pairs and the limit is {MAX_PAIRS:,}; list fewer with --pairs")
 
@@ -39,7 +46,7 @@ def _check_count(count: int, blame: Path) -> None:
 def _every_pair(names: list[str], truths: Truths, only_mapped: bool, blame: Path) -> list[ListedPair]:
     """With `only_mapped`, a set that has .map files is taken to list its pairs by them."""
     mapped = [pair for pair in permutations(names, 2) if truths.map_file(*pair)] if only_mapped else []
-    _check_count(len(mapped) or len(names) * (len(names) - 1), blame)
+    check_count(len(mapped) or len(names) * (len(names) - 1), blame)
     return [(source, target, None) for source, target in mapped or permutations(names, 2)]
 
 
@@ -51,8 +58,6 @@ def open_benchmark(
     truth_base: int | None = None,
 ) -> Benchmark:
     """With no protocol, sets that have .vts files are measured as "remeshed" does and others as "princeton"."""
-    if pair_list and all_pairs:
-        raise InputError("--pairs: cannot be used with --all-pairs; choose one")
     layout, rules = Layout(folder), protocol_named(protocol) if protocol else None
     truths, is_list = Truths(layout, truth_base), folder.is_file()
     is_papers = bool(rules and rules.pairing) and not (pair_list or all_pairs or is_list)
@@ -68,7 +73,7 @@ def open_benchmark(
         pairs, is_listed = _every_pair(names, truths, not all_pairs, folder), False
         origin = "all ordered pairs" if len(pairs) == len(names) * (len(names) - 1) else "those with .map files"
         pairs += listed
-    _check_count(len(pairs), folder)
+    check_count(len(pairs), folder)
 
     truths.read_maps(pairs)
     known: dict[Pair, Truth] = {}
@@ -78,12 +83,12 @@ def open_benchmark(
         elif is_listed:
             raise InputError(
                 f"{pair_list}: {source} and {target} have no ground truth; add a .vts or landmark file for each, or "
-                f"{source}_{target}.map, in corres/"
+                f"{source}_{target}.map, in corres/; for part labels, add --task labels"
             )
     if not known:
         raise InputError(
             f"{folder}: no two shapes have ground truth; add NAME.vts or SOURCE_TARGET.map files in corres/, or give "
-            "poses of one mesh"
+            "poses of one mesh; for part labels, add --task labels"
         )
     if len(known) < len(wanted):
         origin += f", less {len(wanted) - len(known):,} that share no ground truth"

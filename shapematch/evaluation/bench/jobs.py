@@ -6,6 +6,7 @@ import numpy as np
 
 from shapematch.evaluation.bench.benchmark import Benchmark, Pair
 from shapematch.evaluation.bench.methods import Method
+from shapematch.evaluation.labels import LabelTruth
 from shapematch.evaluation.records import FORMAT, digest
 from shapematch.evaluation.scores import Score
 from shapematch.evaluation.truth import Truth
@@ -41,7 +42,7 @@ class Goal:
 
     key: str
     pair: Pair
-    truth: Truth
+    truth: Truth | LabelTruth
 
 
 @dataclass(frozen=True, eq=False)

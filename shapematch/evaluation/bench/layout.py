@@ -33,14 +33,14 @@ def _named_columns(headings: list[str]) -> list[int]:
 class Layout:
     """`shapes` holds the files by name: the folder's own, and any others that a list has named."""
 
-    def __init__(self, given: Path) -> None:
+    def __init__(self, given: Path, shapes: dict[str, Path] | None = None) -> None:
         if not given.exists():
             raise InputError(f"{given}: no such folder; check the name")
         self._listings: dict[Path, dict[str, Path]] = {}
         self.root = given.absolute() if given.is_dir() else given.absolute().parent
         folders = [*self.find([self.root], SHAPE_FOLDERS), self.root]
         self.shape_folder = next((folder for folder in folders if self._shape_files(folder)), self.root)
-        self.shapes: dict[str, Path] = {}
+        self.shapes = dict(shapes or {})
         for path in self._shape_files(self.shape_folder):
             # Some sets come as both .off and .obj; their truth is for the .off.
             if (twin := self.shapes.setdefault(path.stem, path)) != path and twin.suffix.lower() != ".off":

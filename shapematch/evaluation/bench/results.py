@@ -10,6 +10,7 @@ import numpy as np
 from shapematch.evaluation.bench.benchmark import Benchmark
 from shapematch.evaluation.bench.jobs import Settings
 from shapematch.evaluation.bench.methods import Method
+from shapematch.evaluation.labels import LabelScore
 from shapematch.evaluation.protocols import Protocol
 from shapematch.evaluation.scores import Accuracy, Score
 
@@ -33,6 +34,15 @@ class Row:
     @property
     def flip_allowed(self) -> Accuracy | None:
         return self.score.flip_allowed if self.score else None
+
+    @property
+    def labels(self) -> LabelScore | None:
+        return self.score.labels if self.score else None
+
+    @property
+    def badness(self) -> float:
+        """For sorting; infinite for a pair that failed."""
+        return self.strict.mean if self.strict else 1 - self.labels.mean_iou if self.labels else np.inf
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,8 @@ class Total:
     coverage: float | None
     smoothness: float | None
     seconds: float | None  # a pair
+    accuracy: float | None = None  # of part labels
+    mean_iou: float | None = None
 
 
 def _average(rows: Sequence[Row], found: Sequence[Accuracy | None], protocol: Protocol) -> Average | None:
@@ -88,6 +100,8 @@ def total_of(rows: Sequence[Row], protocol: Protocol) -> Total:
         _mean([score.coverage for score in scores]),
         _mean([score.smoothness for score in scores]),
         _mean([row.seconds for row in rows]),
+        _mean([score.labels.accuracy for score in scores if score.labels]),
+        _mean([score.labels.mean_iou for score in scores if score.labels]),
     )
 
 

@@ -9,6 +9,7 @@ from shapematch.errors import InputError
 from shapematch.evaluation.bench.benchmark import Benchmark, open_benchmark
 from shapematch.evaluation.bench.crew import Post, attempt, code_digest
 from shapematch.evaluation.bench.jobs import Job, Outcome, Settings, Specimen, plan_jobs
+from shapematch.evaluation.bench.labelled import open_labelled
 from shapematch.evaluation.bench.methods import folder_maps, parse_methods
 from shapematch.evaluation.bench.pools import cluster_pool, local_pool
 from shapematch.evaluation.bench.results import Results, Row
@@ -16,8 +17,11 @@ from shapematch.evaluation.bench.store import STORE_NAME, Store, open_store
 from shapematch.evaluation.reports import REPORT_NAMES, write_reports
 from shapematch.io.atomic import PathLike, check_outputs
 from shapematch.io.maps import Hint
+from shapematch.io.shapenet_part import is_shapenet_part
+from shapematch.transport.options import require_choice
 
 LONGEST_TIMEOUT = 1e6
+TASKS = "geodesic", "labels"
 REDO = "failed", "all"
 _LOST = Outcome(failure="crashed: each cluster worker that ran it died")
 
@@ -35,6 +39,20 @@ def _check_options(settings: Settings, workers: int | None, scheduler: str | Non
     ):
         if is_wrong:
             raise InputError(message)
+
+
+def _opened(
+    folder: Path, task: str | None, protocol: str | None, pairs: Path | None, all_pairs: bool, truth_base: int | None
+) -> Benchmark:
+    task = task or ("labels" if is_shapenet_part(folder) else "geodesic")
+    require_choice("task", task, TASKS)
+    if pairs and all_pairs:
+        raise InputError("--pairs: cannot be used with --all-pairs; choose one")
+    if task == "geodesic":
+        return open_benchmark(folder, protocol, pairs, all_pairs, Hint(base=truth_base).base)
+    if protocol or truth_base is not None:
+        raise InputError("--protocol and --truth-base: are for geodesic errors; leave them out to score part labels")
+    return open_labelled(folder, pairs, all_pairs)
 
 
 def _make_run_folder(folder: Path, benchmark: Benchmark) -> None:
@@ -73,6 +91,7 @@ def run_benchmark(
     output: PathLike,
     methods: Sequence[str] = ("auto",),
     *,
+    task: str | None = None,
     protocol: str | None = None,
     pairs: PathLike | None = None,
     all_pairs: bool = False,
@@ -97,9 +116,7 @@ def run_benchmark(
     chosen = parse_methods([methods] if isinstance(methods, str) else methods)
     hint, output = Hint(map_direction, map_base), Path(output)
     report("reading the benchmark", 0.0)
-    benchmark = open_benchmark(
-        Path(folder), protocol, Path(pairs) if pairs else None, all_pairs, Hint(base=truth_base).base
-    )
+    benchmark = _opened(Path(folder), task, protocol, Path(pairs) if pairs else None, all_pairs, truth_base)
     given = [folder_maps(method, benchmark, hint) if method.kind == "maps" else {} for method in chosen]
     specimens = {name: Specimen.of(shape) for name, shape in benchmark.shapes.items()}
     _make_run_folder(output, benchmark)

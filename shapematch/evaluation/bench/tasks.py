@@ -15,8 +15,9 @@ import numpy as np
 
 import shapematch
 from shapematch.errors import InputError
-from shapematch.evaluation.bench.jobs import TILE, Job, Specimen
+from shapematch.evaluation.bench.jobs import TILE, Goal, Job, Specimen
 from shapematch.evaluation.bench.methods import Method
+from shapematch.evaluation.labels import LabelScore, LabelTruth
 from shapematch.evaluation.protocols import PROTOCOLS
 from shapematch.evaluation.records import digest
 from shapematch.evaluation.ruler import Ruler, has_area
@@ -61,6 +62,10 @@ def load_method(method: Method, folder: str) -> str:
     sys.path.insert(0, folder)
     parts = ("geometry",) if method.kind == "maps" else ("geometry", "transport", "matching")
     ours = [file.read_bytes() for part in parts for file in sorted((_PACKAGE / part).rglob("*.py"))]
+    if method.kind == "ours" and method.name == "amortized":
+        from shapematch.transport.amortized.weights import weights_file
+
+        ours.append(weights_file(method.options.get("weights")).read_bytes())
     return digest(*ours, *(_imported_code(method.name) if method.kind == "function" else ()))
 
 
@@ -138,9 +143,17 @@ def _ruler(specimen: Specimen) -> Ruler:
     return Ruler(specimen.shape)
 
 
+def _scored(source: Specimen, target: Specimen, vertex_map: np.ndarray, goal: Goal, protocol: str) -> Score:
+    if isinstance(truth := goal.truth, LabelTruth):
+        labels = LabelScore.of(truth.carried(vertex_map), truth.source)
+        return Score(protocol, int((vertex_map < 0).sum()), None, labels=labels)
+    ruler = _ruler(source) if has_area(source.shape) else None
+    return measured(ruler, _ruler(target), vertex_map, truth, PROTOCOLS[protocol])
+
+
 def score(job: Job, maps: list[np.ndarray]) -> list[Score]:
-    ways, rules = [(job.source, job.target), (job.target, job.source)], PROTOCOLS[job.protocol]
+    ways = [(job.source, job.target), (job.target, job.source)]
     return [
-        measured(_ruler(source) if has_area(source.shape) else None, _ruler(target), vertex_map, goal.truth, rules)
+        _scored(source, target, vertex_map, goal, job.protocol)
         for (source, target), vertex_map, goal in zip(ways, maps, job.goals, strict=False)
     ]

@@ -5,6 +5,7 @@ from typing import Any
 
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.records import digest
+from shapematch.evaluation.reports import labels
 from shapematch.io.landmarks.cells import as_text, write_rows
 
 _PAIR_HEADINGS = (
@@ -57,12 +58,17 @@ def run_fields(results: Results) -> dict[str, Any]:
         asdict(total) | {"kind": method.kind, "options": {k: repr(v) for k, v in method.options.items()}, "code": code}
         for method, code, total in zip(results.methods, results.codes, results.totals, strict=True)
     ]
-    return {
+    fields = {
         "benchmark": benchmark.name,
-        "settings": asdict(results.settings) | {"protocol": protocol.name, "pairs": benchmark.origin},
+        "settings": (settings := asdict(results.settings) | {"pairs": benchmark.origin}),
+        "shapes": {name: digest(shape.vertices, shape.faces) for name, shape in benchmark.shapes.items()},
+        "methods": methods,
+    }
+    if benchmark.is_labelled:
+        return fields | {"measure": labels.MEASURE, "averaged_over": "pairs"}
+    return fields | {
+        "settings": settings | {"protocol": protocol.name},
         "measure": protocol.measure,
         "averaged_over": "points" if protocol.pooled else "pairs",
-        "shapes": {name: digest(shape.vertices, shape.faces) for name, shape in benchmark.shapes.items()},
         "thresholds": protocol.thresholds.tolist(),
-        "methods": methods,
     }

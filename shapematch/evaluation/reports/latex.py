@@ -8,7 +8,7 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 )
-_IN_A_PAPER = "failed", "error", "flip-allowed", "AUC", "s/pair"
+_IN_A_PAPER = "failed", "error", "flip-allowed", "AUC", "accuracy %", "mIoU %", "s/pair"
 
 
 def escaped(text: str) -> str:

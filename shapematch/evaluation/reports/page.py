@@ -7,7 +7,7 @@ from html import escape
 
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.records import versions
-from shapematch.evaluation.reports.tables import TRUTH_FREE, captions, columns, method_name, printable
+from shapematch.evaluation.reports.tables import captions, columns, method_name, printable, truth_free
 
 MOST_ROWS = 5000  # a browser is slow to sort more
 
@@ -64,33 +64,38 @@ def _pair_cells(row: Row) -> dict[str, str]:
         figures["error"] = 100 * row.strict.mean
         figures["flip-allowed"] = 100 * row.flip_allowed.mean if row.flip_allowed else None
         figures["distortion"] = score.distortion and 100 * score.distortion
-        figures |= {"coverage %": 100 * score.coverage, "smoothness": score.smoothness, "seconds": row.seconds}
+        figures |= {"coverage %": score.coverage and 100 * score.coverage, "smoothness": score.smoothness}
+    if row.labels:
+        figures |= {"accuracy %": 100 * row.labels.accuracy, "mIoU %": 100 * row.labels.mean_iou}
+    figures["seconds"] = row.seconds
     cells = {heading: f"{value:.2f}" for heading, value in figures.items() if value is not None}
     return {"method": row.method, "source": row.source, "target": row.target, "failure": row.failure} | cells
 
 
 def _pairs_table(results: Results) -> str:
-    worst_first = sorted(results.rows, key=lambda row: -row.strict.mean if row.strict else -float("inf"))
+    worst_first = sorted(results.rows, key=lambda row: -row.badness)
     rows = [_pair_cells(row) for row in worst_first[:MOST_ROWS]]
-    wanted = "method", "source", "target", "error", "flip-allowed", "distortion", "coverage %", "smoothness", "seconds"
-    headings = [heading for heading in (*wanted, "failure") if any(row.get(heading) for row in rows)]
+    wanted = "method", "source", "target", "error", "flip-allowed", "distortion", "coverage %", "smoothness"
+    last = "accuracy %", "mIoU %", "seconds", "failure"
+    headings = [heading for heading in (*wanted, *last) if any(row.get(heading) for row in rows)]
     cut = f" These are the worst {MOST_ROWS:,}; pairs.csv has all." if len(worst_first) > MOST_ROWS else ""
-    note = f"<p>Errors as above: {results.benchmark.protocol.name} protocol, x100. Click a heading to sort.{cut}</p>"
+    units = f"Errors as above: {results.benchmark.protocol.name} protocol, x100. " * (not results.benchmark.is_labelled)
+    note = f"<p>{units}Click a heading to sort.{cut}</p>"
     blanks = [" " if heading in _TEXT_COLUMNS else "-" for heading in headings]
     cells = ([row.get(heading) or blank for heading, blank in zip(headings, blanks, strict=True)] for row in rows)
     return note + _table("pairs", headings, cells)
 
 
 def _figure(row: Row, picture: bytes, protocol: str) -> str:
-    assert row.strict
-    caption = _text(f"{row.method}: {row.source} → {row.target}, error {100 * row.strict.mean:.2f} ({protocol}, x100)")
+    score = f"mIoU {row.labels.mean_iou:.1%}" if row.labels else f"error {100 * row.badness:.2f} ({protocol}, x100)"
+    caption = _text(f"{row.method}: {row.source} → {row.target}, {score}")
     return f'<figure><figcaption>{caption}</figcaption><img alt="{caption}" src="{_source(picture, "jpeg")}"></figure>'
 
 
-def report_page(results: Results, plot: bytes, worst: list[tuple[Row, bytes]]) -> str:
+def report_page(results: Results, plot: bytes | None, worst: list[tuple[Row, bytes]]) -> str:
     shown, name = columns(results), _text(results.benchmark.name)
     totals = ([method_name(total), *(column.text(total) for column in shown)] for total in results.totals)
-    title, *notes = (f"<p>{_text(line)}</p>" for line in [*captions(results), TRUTH_FREE])
+    title, *notes = (f"<p>{_text(line)}</p>" for line in [*captions(results), *truth_free(results)])
     made_with = ", ".join(f"{library} {version}" for library, version in versions().items())
     script = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
     policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{script}'"
@@ -100,7 +105,7 @@ def report_page(results: Results, plot: bytes, worst: list[tuple[Row, bytes]]) -
         f"<title>{name}: shapematch benchmark</title><style>{_STYLE}</style><h1>{name}</h1>{title}",
         _table("methods", ["method", *(column.heading for column in shown)], totals),
         *notes,
-        f'<h2>Curves</h2><img id="curves" alt="cumulative error curves" src="{_source(plot, "png")}">',
+        f'<h2>Curves</h2><img id="curves" alt="cumulative error curves" src="{_source(plot, "png")}">' if plot else "",
         f"<h2>Pairs</h2>{_pairs_table(results)}<h2>Worst pairs</h2>",
         *(_figure(row, picture, results.benchmark.protocol.name) for row, picture in worst),
         f"<p>{_text(made_with)}; seed {results.settings.seed}.</p><script>{_SCRIPT}</script></html>\n",

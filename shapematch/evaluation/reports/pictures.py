@@ -8,6 +8,8 @@ from PIL import Image
 from shapematch.evaluation.bench.benchmark import Benchmark
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.bench.store import Store
+from shapematch.evaluation.labels import LabelTruth
+from shapematch.evaluation.reports import labels
 from shapematch.evaluation.ruler import Ruler
 from shapematch.geometry.nearest import nearest_points
 from shapematch.render import MISSING, ColorScale, pair_frames, position_colors, render_grid
@@ -16,10 +18,12 @@ WORST_SHOWN = 3  # for each method
 _MOST_POINTS = 5000  # of truth: more would not show, and wrong maps are slow to measure
 
 
-def _picture(benchmark: Benchmark, row: Row, vertex_map: np.ndarray) -> bytes:
-    """A JPEG of the target in colours, the source in those of its images, and the source coloured by error."""
+def _picture(benchmark: Benchmark, row: Row, vertex_map: np.ndarray) -> np.ndarray:
+    """The target in colours, the source in those of its images, and the source coloured by error."""
     source, target = benchmark.shapes[row.source], benchmark.shapes[row.target]
     truth, protocol = benchmark.truths[row.source, row.target], benchmark.protocol
+    if isinstance(truth, LabelTruth):
+        return labels.picture(benchmark, row, truth, vertex_map)
     some = np.random.default_rng(0).permutation(len(truth.source))[:_MOST_POINTS]
     starts, ends = truth.source[some], truth.target[some]
     errors = Ruler(target).errors(vertex_map[starts], ends, protocol)
@@ -28,7 +32,7 @@ def _picture(benchmark: Benchmark, row: Row, vertex_map: np.ndarray) -> bytes:
     ours, theirs = pair_frames(source, target, ends[nearest])
     colors, scale = position_colors(target, theirs), ColorScale(0, 25, f"error x100 ({protocol.name})")
     carried = np.where(vertex_map[:, None] < 0, MISSING, colors[vertex_map])
-    image = render_grid(
+    return render_grid(
         [target, source, source],
         [colors, carried, scale(100 * errors[nearest])],
         frames=[theirs, ours, ours],
@@ -36,6 +40,9 @@ def _picture(benchmark: Benchmark, row: Row, vertex_map: np.ndarray) -> bytes:
         legend=scale,
         cell=(360, 400),
     )
+
+
+def _jpeg(image: np.ndarray) -> bytes:
     encoded = io.BytesIO()
     Image.fromarray(image).save(encoded, "JPEG", quality=88)
     return encoded.getvalue()
@@ -44,7 +51,7 @@ def _picture(benchmark: Benchmark, row: Row, vertex_map: np.ndarray) -> bytes:
 def worst_pairs(results: Results, store: Store) -> list[tuple[Row, bytes]]:
     pictures = []
     for method in results.methods:
-        scored = [(row.strict.mean, row) for row in results.rows_of(method.label) if row.strict]
+        scored = [(row.badness, row) for row in results.rows_of(method.label) if row.score]
         for _, row in sorted(scored, key=lambda entry: -entry[0])[:WORST_SHOWN]:
-            pictures.append((row, _picture(results.benchmark, row, store.vertex_map(row.key))))
+            pictures.append((row, _jpeg(_picture(results.benchmark, row, store.vertex_map(row.key)))))
     return pictures

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from shapematch.evaluation.bench.results import Results, Total
+from shapematch.evaluation.reports import labels
 
 FAILURES_SHOWN = 3
-TRUTH_FREE = (
+_TRUTH_FREE = (
     "Distortion: of geodesics, x100. Coverage: of the target's area. Smoothness: Dirichlet energy, 1 for an isometry."
 )
 
@@ -31,6 +32,8 @@ _COLUMNS = (
     Column("flip-allowed", lambda total: total.flip_allowed.mean if total.flip_allowed else None, 100, best=min),
     Column("AUC", lambda total: total.strict.auc if total.strict else None, decimals=3, best=max),
     Column("worst pair", lambda total: total.worst, 100, best=min),
+    Column("accuracy %", lambda total: total.accuracy, 100, 1, best=max),
+    Column("mIoU %", lambda total: total.mean_iou, 100, 1, best=max),
     Column("distortion", lambda total: total.distortion, 100),
     Column("coverage %", lambda total: total.coverage, 100, 1),
     Column("smoothness", lambda total: total.smoothness),
@@ -59,6 +62,13 @@ def captions(results: Results) -> list[str]:
         f"Error: {protocol.measure}, x100, strict unless marked, averaged over "
         f"{'all points' if protocol.pooled else 'pairs'}. AUC: up to {protocol.curve_end:.2f}.",
     ]
+    gaps_count, failures_count = "an error of 200", ", and count as all wrong in its AUC and curve"
+    if benchmark.is_labelled:
+        lines = [
+            f"{benchmark.name}, part labels. Pairs: {len(benchmark.truths):,} ({benchmark.origin}).",
+            labels.MEASURE,
+        ]
+        gaps_count, failures_count = "wrong", ""
     if any(method.kind != "maps" for method in results.methods):
         lines.append("Methods saw the vertices " + ("shuffled." if results.settings.shuffle else "in file order."))
     for total in results.totals:
@@ -66,12 +76,14 @@ def captions(results: Results) -> list[str]:
         if inverted := sum(row.inverted for row in rows):
             lines.append(f"{total.method}: {inverted:,} of its maps are the inverse of its match the other way.")
         if gaps := sum(row.score.unmapped for row in rows if row.score):
-            lines.append(f"{total.method}: {gaps:,} vertices have no image; each counts as an error of 200.")
+            lines.append(f"{total.method}: {gaps:,} vertices have no image; each counts as {gaps_count}.")
     if any(total.failed for total in results.totals):
-        lines.append(
-            "* Some pairs failed: they are left out of its means, and count as all wrong in its AUC and curve."
-        )
+        lines.append(f"* Some pairs failed: they are left out of its means{failures_count}.")
     return list(map(printable, lines))
+
+
+def truth_free(results: Results) -> list[str]:
+    return [] if results.benchmark.is_labelled else [_TRUTH_FREE]
 
 
 def terminal_text(results: Results) -> str:
@@ -81,7 +93,7 @@ def terminal_text(results: Results) -> str:
     first, *widths = (max(map(len, cells)) for cells in zip(*table, strict=True))
     lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
     title, measure, *others = captions(results)
-    notes = [measure, TRUTH_FREE, *others]
+    notes = [measure, *truth_free(results), *others]
     for total in results.totals:
         failed = [row for row in results.rows_of(total.method) if row.failure][:FAILURES_SHOWN]
         notes += [printable(f"failed: {row.method}, {row.source} -> {row.target}: {row.failure}") for row in failed]

@@ -18,7 +18,7 @@ def lamp(random: np.random.Generator) -> Parts:
         pole = [rod((0, sole, 0), elbow, stem), rod(elbow, crown, stem)]
     else:
         belly = between(0.03, 0.08) if style > 0.55 else stem
-        pole = [loft([(0, sole, 0), top * between(0.3, 0.6), top], [stem, belly, stem])]
+        pole = [loft(np.array([(0, sole, 0), top * between(0.3, 0.6), top]), [stem, belly, stem])]
     return {
         "base": [slab(sole, foot, foot, sole, section)],
         "pole": pole,

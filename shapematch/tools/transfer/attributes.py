@@ -21,6 +21,7 @@ from shapematch.tools.transfer.polygons import Footprints
 from shapematch.tools.transfer.rigging import LocalFrames, blended_skin, moved_skeleton
 from shapematch.tools.transfer.texels import colors_on
 from shapematch.tools.transfer.uvs import carried_uvs
+from shapematch.transport import Coupling
 
 ATTRIBUTES = "colors", "uvs", "scalars", "groups", "skin", "morphs"
 SPECK = 0.002  # of the target's area
@@ -92,12 +93,23 @@ def _are_labels(values: np.ndarray) -> bool:
     return values.dtype.kind != "f" or np.array_equal(values, np.rint(values), equal_nan=True)
 
 
-def transfer_labels(result: Match, labels: ArrayLike, fill: bool = False) -> np.ndarray:
-    """(n_source,) numbers or names, to (n_target,), by vote. Where there is no counterpart: -1, NaN, False or ""."""
-    given = _per_vertex(labels, result.source, "labels")
+def transfer_labels(result: Match | Coupling, labels: ArrayLike, fill: bool = False) -> np.ndarray:
+    """(n_source,) numbers or names, to (n_target,), by vote. Where there is no counterpart: -1, NaN, False or "".
+
+    Through a coupling, they are labels of its plan's rows, and each column takes the one that sends it most mass.
+    """
+    given = np.asarray(labels) if isinstance(result, Coupling) else _per_vertex(labels, result.source, "labels")
     if given.ndim != 1 or (given.dtype.kind == "O" and not all(isinstance(label, str) for label in given)):
         raise InputError("labels: give one number or one name for each vertex")
-    return _labels(source_weights(result), has_counterpart(result, fill), given)
+    if not isinstance(result, Coupling):
+        return _labels(source_weights(result), has_counterpart(result, fill), given)
+    if len(given) != len(result.source):
+        raise InputError(
+            f"labels: {len(given)} for a plan of {len(result.source)} rows; where it is between samples, pass "
+            "labels[coupling.source_samples], or use a match"
+        )
+    received = sparse.csr_array(result.plan.T)
+    return _labels(received, received.sum(axis=1) > 0, given)
 
 
 def transfer_values(result: Match, values: ArrayLike, fill: bool = False) -> np.ndarray:

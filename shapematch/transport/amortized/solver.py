@@ -15,7 +15,7 @@ from shapematch.transport.space import Space
 
 from .network import Network
 from .outline import Anchored, stacked
-from .weights import SHIPPED, load_network
+from .weights import load_network, weights_file
 
 Weights = str | PathLike[str] | Network | None
 _PAIRS_A_PASS = 16
@@ -57,11 +57,7 @@ def _anchored(given: Space | ArrayLike) -> Anchored:
 
 
 def _network(weights: Weights, device: str) -> Network:
-    if isinstance(weights, Network):
-        return weights
-    if not isinstance(weights, str | PathLike | None):
-        raise InputError(f"weights={weights!r:.40}: give the path of a file or folder that `shapematch train` wrote")
-    return load_network(SHIPPED if weights is None else weights, choose_device(device))
+    return weights if isinstance(weights, Network) else load_network(weights_file(weights), choose_device(device))
 
 
 def _coupled(network: Network, pairs: Sequence[tuple[Anchored, Anchored]]) -> list[Coupling]:

@@ -1,5 +1,6 @@
 """A network's weights as a safetensors file, which holds numbers and text and nothing that runs."""
 
+import os
 from functools import lru_cache
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike, atomic_output
 from shapematch.io.checks import Unusable
 from shapematch.io.files import reading
@@ -48,11 +50,19 @@ def read_network(path: Path) -> tuple[Network, dict[str, torch.Tensor], dict[str
     return network, tensors, notes
 
 
-def load_network(path: PathLike, device: torch.device) -> Network:
-    """For inference, from a file or a training run's folder. It is read again only when the file has changed."""
-    path = Path(path) / SHIPPED.name if Path(path).is_dir() else Path(path)
+def weights_file(given: object) -> Path:
+    """From a file, a training run's folder, or None for the shipped weights."""
+    if not isinstance(given, str | os.PathLike | None):
+        raise InputError(f"weights={given!r:.40}: give the path of a file or folder that `shapematch train` wrote")
+    path = SHIPPED if given is None else Path(given)
+    path = path / SHIPPED.name if path.is_dir() else path
     with reading(path):
-        status = path.stat()
+        return path
+
+
+def load_network(path: Path, device: torch.device) -> Network:
+    """For inference. It is read again only when the file has changed."""
+    status = path.stat()
     return _loaded(path, (status.st_ino, status.st_mtime_ns), device)
 
 
