@@ -1,11 +1,15 @@
 from . import figures as figures
 from . import render as render
 from .errors import InputError as InputError
+from .evaluation import Truth as Truth
 from .evaluation import geodesic_error as geodesic_error
+from .evaluation import run_benchmark as run_benchmark
+from .evaluation import score_map as score_map
 from .geometry.geodesics import geodesic_matrix as geodesic_matrix
 from .io import Landmarks as Landmarks
 from .io import load as load
 from .io import load_landmarks as load_landmarks
+from .io.embeddings import load_embeddings as load_embeddings
 from .matching import Match as Match
 from .matching import Prepared as Prepared
 from .matching import load_match as load_match

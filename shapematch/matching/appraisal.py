@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapematch.geometry.fields import smoothed
-from shapematch.matching.elastic import add_spring_forces, bends, link_vectors
+from shapematch.matching.elastic import bends
 from shapematch.matching.fit import Fit
 
 # Of the logs of: mean tilt, usual tilt, relief, bend, strain, and the proposer's loss. From a logistic fit to which
@@ -34,8 +34,6 @@ def _dot(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 
 def misfit(fit: Fit) -> Misfit:
     source, target, count = fit.source, fit.target, len(fit.forward)
-    unused = np.zeros_like(fit.positions)
-    energies = add_spring_forces(source, link_vectors(source), fit.positions, fit.rotations, fit.scale, unused)
     nodes, others = np.r_[np.arange(count), fit.backward], np.r_[fit.forward, np.arange(len(fit.backward))]
     areas = np.r_[source.areas, target.areas / fit.scale**2]
     offsets = (fit.positions[nodes] - target.points[others]) / fit.scale
@@ -46,10 +44,16 @@ def misfit(fit: Fit) -> Misfit:
     if fit.partial:
         weights[count:] = 0
     tilt = np.maximum(1 - _dot(fit.turned(source.normals)[nodes], target.normals[others]), 0)
-    strain = np.sqrt(energies / source.areas) / fit.scale
     relief, solid = source.relief[nodes] - target.relief[others], not (source.normals.any() and target.normals.any())
     return Misfit(
-        strain, nodes, weights / weights.sum(), tilt, _dot(relief, relief), np.sqrt(squared_gaps), overhanging, solid
+        fit.strain,
+        nodes,
+        weights / weights.sum(),
+        tilt,
+        _dot(relief, relief),
+        np.sqrt(squared_gaps),
+        overhanging,
+        solid,
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 
 from shapematch.geometry.measures import lengths_of
@@ -13,6 +14,7 @@ from shapematch.threads import thread_map
 GEODESIC, PINNED, RIGID, PARTIAL, SOLID = 5, 2, 1, 6, 6  # how many of each kind get a trial
 OPEN = 0.15  # a surface with more rim than this, over √area, may be a piece of something
 CLOSE, FINALISTS = 0.35, 3  # candidates that score this close to the best are examined in full
+STRAINED, WIDER = 0.4, 2.5  # a best fit with more strain than this calls for a wider search
 DISTINCT = 0.08  # mean distance between two fits that count as different answers, over √area
 
 
@@ -23,28 +25,45 @@ def _alike(one: Candidate, other: Candidate) -> bool:
     return bool(lengths_of(ours - theirs).mean() < DISTINCT)
 
 
-def ranked(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
+def _in_order(candidates: list[Candidate]) -> list[Candidate]:
     """Best first, without those that repeat a better one."""
     kept: list[Candidate] = []
-    for candidate in sorted(thread_map(lambda each: tried(pair, each), candidates), key=lambda each: each.score):
+    for candidate in sorted(candidates, key=lambda each: each.score):
         if not any(_alike(candidate, better) for better in kept):
             kept.append(candidate)
-    close = [candidate for candidate in kept[:FINALISTS] if candidate.score < kept[0].score + CLOSE]
-    if len(close) > 1:
-        kept[: len(close)] = sorted(thread_map(lambda each: examined(pair, each), close), key=lambda each: each.score)
     return kept
+
+
+def _trials(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
+    return _in_order(thread_map(lambda each: tried(pair, each), candidates))
+
+
+def _final(pair: Pair, candidates: list[Candidate], breadth: float = 1) -> list[Candidate]:
+    close = [
+        each for each in candidates[: int(FINALISTS * breadth)] if each.score < candidates[0].score + CLOSE * breadth
+    ]
+    if len(close) == 1:
+        return candidates
+    return _in_order(thread_map(lambda each: examined(pair, each), close)) + candidates[len(close) :]
+
+
+def ranked(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
+    return _final(pair, _trials(pair, candidates))
 
 
 def search(pair: Pair, hands: tuple[bool, ...], device: torch.device) -> list[Candidate]:
     """The default method's candidates, best first. `hands` says whether each search is for a mirror image."""
     if pair.solid:
         return ranked(pair, solid_candidates(pair, any(hands), SOLID))
-    # A pin rules out most wrong answers.
-    candidates = geodesic_candidates(pair, hands, PINNED if pair.hints.pins else GEODESIC, device)
-    candidates += rigid_candidates(pair, hands, RIGID)
+    plans = PINNED if pair.hints.pins else GEODESIC  # a pin rules out most wrong answers
+    candidates = geodesic_candidates(pair, hands, plans, device) + rigid_candidates(pair, hands, RIGID)
     ours, theirs = pair.source.surface.openness, pair.target.surface.openness
     if ours > max(OPEN, 1.5 * theirs):
         candidates += partial_candidates(pair, hands, PARTIAL)
     if theirs > max(OPEN, 1.5 * ours):
         candidates += [replace(each, backwards=True) for each in partial_candidates(pair.swapped(), hands, PARTIAL)]
-    return ranked(pair, candidates)
+    candidates = _trials(pair, candidates)
+    if np.median(candidates[0].fit.strain) < STRAINED:
+        return _final(pair, candidates)
+    more = geodesic_candidates(pair, hands, int(GEODESIC * WIDER), device) + rigid_candidates(pair, hands, 3)
+    return _final(pair, _in_order(candidates + _trials(pair, more)), WIDER)

@@ -1,12 +1,13 @@
 """The source bent onto the target, at one resolution; and the ways to start one or to move it to a finer level."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.rotations import nearest_rotations
-from shapematch.matching.elastic import link_vectors, local_maps
+from shapematch.matching.elastic import add_spring_forces, link_vectors, local_maps
 from shapematch.matching.levels import Level
 
 
@@ -27,6 +28,13 @@ class Fit:
     @property
     def mirrored(self) -> bool:
         return bool(np.linalg.det(self.rotations[0]) < 0)
+
+    @cached_property
+    def strain(self) -> np.ndarray:
+        """(k,) how much the links around each node have changed, over their length."""
+        level, unused = self.source, np.zeros_like(self.positions)
+        energies = add_spring_forces(level, link_vectors(level), self.positions, self.rotations, self.scale, unused)
+        return np.sqrt(energies / level.areas) / self.scale
 
     def turned(self, directions: np.ndarray) -> np.ndarray:
         """(k, 3) directions at the source's nodes, as they now point."""

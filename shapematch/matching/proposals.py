@@ -19,15 +19,20 @@ def _squared_gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return own - 2 * ours @ theirs.swapaxes(-1, -2)
 
 
+def _pairing_costs(ours: np.ndarray, theirs: np.ndarray, count: int) -> np.ndarray:
+    pairings = extremity_pairings(ours, theirs, count)
+    paired = pairings.shape[1]
+    return _squared_gaps(ours[:, :paired], theirs[pairings].swapaxes(1, 2)) / paired
+
+
 def _start_costs(source: Prepared, target: Prepared, mirrored: bool, count: int) -> np.ndarray:
     """(starts, n, m): ways to pair the extremities, and ways to line up the principal axes."""
     ours, theirs = (shape.sampling.distances[:FEW_SAMPLES, :FEW_SAMPLES] for shape in (source, target))
-    pairings = extremity_pairings(ours, theirs, count)
-    paired = pairings.shape[1]
-    by_extremities = _squared_gaps(ours[:, :paired], theirs[pairings].swapaxes(1, 2)) / paired
+    # Both ways round, as only one of the shapes may have clear extremities.
+    by_extremities = _pairing_costs(ours, theirs, count // 2), _pairing_costs(theirs, ours, count // 2).swapaxes(1, 2)
     ours, theirs = (shape.surface.patches.points[shape.sampling.patches[:FEW_SAMPLES]] for shape in (source, target))
     by_axes = 2 * _squared_gaps(ours * HALF_TURNS[:, None] * (-1 if mirrored else 1), theirs)
-    return np.concatenate([by_extremities, by_axes], dtype=np.float32)
+    return np.concatenate([*by_extremities, by_axes], dtype=np.float32)
 
 
 def _distinct(

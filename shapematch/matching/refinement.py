@@ -15,13 +15,13 @@ from shapematch.matching.reseating import reseated
 from shapematch.threads import thread_map
 
 TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
-MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10)
-FINE = Stage(10, 4e-4, 7e-5, 5, relief=0.035, profile=0.05, iterations=10)
-AGAIN = MIDDLE._replace(steps=6, first_stiffness=6e-4)
+MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10, yielding=0.6)
+FINE = Stage(12, 4e-4, 1.6e-4, 4, normal=0.045, relief=0.035, profile=0.05, iterations=10, momentum=0.8, yielding=0.6)
+AGAIN = MIDDLE._replace(steps=8, first_stiffness=6e-4)
 CLEARLY_BETTER = 0.1
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
 SOLID_STIFFNESS = 0.02
-ROUGH = 0.15  # skin has a roughness of about 0.04, and a CT skull 0.25
+ROUGH = 0.12  # skin has a roughness of about 0.04, and a CT skull 0.25
 
 
 def suited(pair: Pair, stage: Stage) -> Stage:
@@ -46,7 +46,7 @@ def _run(pair: Pair, fit: Fit, stage: Stage) -> Fit:
     return registered(fit, stage, pair.hints.anchors(fit.source))
 
 
-def _finest(pair: Pair, fit: Fit, stage: Stage = FINE) -> Fit:
+def _finest(pair: Pair, fit: Fit, stage: Stage) -> Fit:
     level = as_piece(pair.source.levels, fit.scale) if fit.partial else pair.source.levels[-1]
     return _run(pair, fit.lifted(level, pair.target.levels[-1]), stage)
 
@@ -65,7 +65,7 @@ def examined(pair: Pair, candidate: Candidate) -> Candidate:
     """With its score after the full course, where fingers, toes and faces count."""
     pair = candidate.facing(pair)
     fit = _settled(pair, candidate.fit)
-    return replace(candidate, fit=fit, score=score(_finest(pair, fit), candidate.relative_loss))
+    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE), candidate.relative_loss))
 
 
 def _settled(pair: Pair, fit: Fit) -> Fit:
@@ -85,9 +85,9 @@ def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray | None]:
     """The mean of fitting each shape to the other, whose errors partly cancel; and (k,) how far the two disagree."""
     fit = _settled(pair, fit)
     if fit.partial:
-        return _finest(pair, fit), None
+        return _finest(pair, fit, FINE), None
     jobs = [(pair, fit), (pair.swapped(), fit.reversed())]
-    there, back = thread_map(lambda job: _finest(job[0], _run(*job, AGAIN)), jobs)
+    there, back = thread_map(lambda job: _finest(job[0], _run(*job, AGAIN), FINE), jobs)
     shift = back.reversed().positions - there.positions
     apart = lengths_of(shift)
     shift = smoothed(there.source.graph, shift * (apart < DISAGREEMENT)[:, None], 1)

@@ -29,8 +29,9 @@ class Stage(NamedTuple):
     grip: float = 0.02  # a partner's pull along the surface, against 1 across it
     iterations: int = 8  # of conjugate gradients in each step
     momentum: float = 0.75
-    back: float = 1.5  # the pull of the target's nodes, against 1 for the source's
+    back: float = 1.25  # the pull of the target's nodes, against 1 for the source's
     back_reach: float = 10.0  # a target node farther than this from the source does not pull it
+    yielding: float = np.inf  # beyond this strain springs soften, so that a joint takes up the bend and not the limb
     rescale: bool = False  # let the source grow or shrink as a whole
 
 
@@ -203,8 +204,18 @@ def _run(
     return scale
 
 
+def _yielded(fit: Fit, limit: float) -> Level:
+    level = fit.source
+    if np.isinf(limit):
+        return level
+    roots = np.maximum(smoothed(level.graph, fit.strain[:, None], 3)[:, 0] / limit, 1) ** -0.5
+    return level._replace(
+        springs=(level.springs * roots[level.graph.rows] * roots[level.graph.indices]).astype(np.float32)
+    )
+
+
 def registered(fit: Fit, stage: Stage, anchors: Anchors = NO_ANCHORS) -> Fit:
     state = fit.positions.copy(), fit.rotations.copy(), fit.forward.copy(), fit.backward.copy()
     ours, theirs = descriptions(fit.source, fit.profiles[0], stage), descriptions(fit.target, fit.profiles[1], stage)
-    scale = _run(fit.source, fit.target, ours, theirs, state, fit.scale, anchors, stage)
+    scale = _run(_yielded(fit, stage.yielding), fit.target, ours, theirs, state, fit.scale, anchors, stage)
     return replace(fit, positions=state[0], rotations=state[1], forward=state[2], backward=state[3], scale=scale)
