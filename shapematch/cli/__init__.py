@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+import warnings
 
 import typer
 
@@ -20,6 +21,8 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        build_app()(arguments, prog_name="shapematch")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)  # type: ignore[assignment]
+            build_app()(arguments, prog_name="shapematch")
     except InputError as error:
         sys.exit(f"error: {error}")

@@ -6,6 +6,7 @@ import numpy as np
 
 from shapematch.geometry.measures import face_normals, lengths_of, mean_by
 from shapematch.geometry.topology import CROWDED, OPEN, piece_labels, side_twins, sides_where
+from shapematch.io.distinct import distinct_rows
 from shapematch.jit import kernel
 
 # Under this volume / area^1.5 (a sphere has 0.094) a piece is a sheet, and only its file can say which side is out.
@@ -27,11 +28,8 @@ def count_note(count: int, text: str) -> tuple[str, ...]:
 
 def first_equal_rows(rows: np.ndarray) -> np.ndarray:
     """For each row, the first row equal to it."""
-    order = np.lexsort(rows.T)
-    is_first = np.r_[True, (np.diff(rows[order], axis=0) != 0).any(axis=1)][: len(rows)]
-    firsts = np.empty(len(rows), np.int64)
-    firsts[order] = order[is_first][np.cumsum(is_first) - 1]
-    return firsts
+    firsts, numbers = distinct_rows(rows.astype(np.float64))
+    return firsts[numbers]
 
 
 def _with_three_corners(faces: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from shapematch.geometry.rigid import Similarity
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.hints import Hints
 from shapematch.matching.partners import PROFILE_WIDTH, both_nearest
-from shapematch.matching.placing import axis_guesses, best_placements
+from shapematch.matching.placing import axis_guesses, best_placements, contact_guesses, distinct_placements
 from shapematch.matching.prepared import Prepared
 from shapematch.matching.profiles import shared_profiles
 from shapematch.matching.proposals import proposed_plans
@@ -19,6 +19,7 @@ from shapematch.threads import thread_map
 from shapematch.transport import Coupling
 
 TRIAL_LEVEL = 1
+OPEN = 0.15  # a surface with more rim than this, over √area, may have been cut from something
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +65,8 @@ class Candidate:
 
 def with_losses(candidates: list[Candidate], losses: list[float]) -> list[Candidate]:
     """Each with its loss over the least. The floor keeps two near-perfect ones, as a symmetric shape gives, level."""
-    shifted = np.maximum(losses, 0) + 1e-3 * max(*losses, 0) + 1e-9
-    ratios = shifted / shifted.min()
+    shifted = np.maximum(losses, 0) + 1e-3 * np.max(losses, initial=0) + 1e-9
+    ratios = shifted / shifted.min(initial=np.inf)
     return [replace(each, relative_loss=ratio) for each, ratio in zip(candidates, ratios, strict=True)]
 
 
@@ -127,9 +128,15 @@ def geodesic_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, device: 
 def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
     """For nearly rigid shapes, whose geodesics may mean nothing: a skull has hundreds of handles."""
     field, (points, normals) = pair.target.field, pair.source.oriented_samples()
-    found = [
-        each for hand in hands for each in best_placements(field, points, normals, axis_guesses(hand), 24, keep, False)
-    ]
+    found = []
+    for hand in hands:
+        found += best_placements(field, points, normals, axis_guesses(hand), 24, keep, False)
+        if max(pair.source.surface.openness, pair.target.surface.openness) > OPEN:
+            # Where a rim was cut sways the principal axes, so contacts are tried too.
+            middle = pair.source.central_samples()[:3]
+            guesses = contact_guesses((points[middle], normals[middle]), pair.target.oriented_samples(), 1.0, hand)
+            found += best_placements(field, points, normals, guesses, 100, keep + 1, False)
+    found = distinct_placements(found, points, len(found))
     return with_losses([from_placement(pair, motion) for _, motion in found], [cost for cost, _ in found])
 
 

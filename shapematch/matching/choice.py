@@ -6,23 +6,31 @@ import numpy as np
 import torch
 
 from shapematch.geometry.measures import lengths_of
-from shapematch.matching.candidates import Candidate, Pair, geodesic_candidates, rigid_candidates, solid_candidates
+from shapematch.matching.candidates import (
+    OPEN,
+    Candidate,
+    Pair,
+    geodesic_candidates,
+    rigid_candidates,
+    solid_candidates,
+)
 from shapematch.matching.partial import partial_candidates
 from shapematch.matching.refinement import examined, tried
 from shapematch.threads import thread_map
 
 GEODESIC, PINNED, RIGID, PARTIAL, SOLID = 5, 2, 1, 6, 6  # how many of each kind get a trial
-OPEN = 0.15  # a surface with more rim than this, over √area, may be a piece of something
+
 CLOSE, FINALISTS = 0.35, 3  # candidates that score this close to the best are examined in full
 STRAINED, WIDER = 0.4, 2.5  # a best fit with more strain than this calls for a wider search
-DISTINCT = 0.08  # mean distance between two fits that count as different answers, over √area
+FINE_BONUS = 1.5  # about what a score gains on the finest level, where a piece is tried from the start
+DISTINCT_SHARE, DISTINCT_DISTANCE = 0.02, 0.12  # two fits differ when this share of the source lands this far apart
 
 
 def _alike(one: Candidate, other: Candidate) -> bool:
     if one.backwards != other.backwards:
         return False
     ours, theirs = (each.fit.positions[each.fit.source.cells] for each in (one, other))
-    return bool(lengths_of(ours - theirs).mean() < DISTINCT)
+    return bool((lengths_of(ours - theirs) > DISTINCT_DISTANCE).mean() < DISTINCT_SHARE)
 
 
 def _in_order(candidates: list[Candidate]) -> list[Candidate]:
@@ -39,12 +47,18 @@ def _trials(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _final(pair: Pair, candidates: list[Candidate], breadth: float = 1) -> list[Candidate]:
+    """With those that are close to the best put in order by a full fit."""
+    best = candidates[0]
     close = [
-        each for each in candidates[: int(FINALISTS * breadth)] if each.score < candidates[0].score + CLOSE * breadth
-    ]
-    if len(close) == 1:
+        each
+        for each in candidates
+        if each.score < best.score + CLOSE * breadth + FINE_BONUS * (best.fit.partial and not each.fit.partial)
+    ][: int(FINALISTS * breadth)]
+    if len(close) < 2:
         return candidates
-    return _in_order(thread_map(lambda each: examined(pair, each), close)) + candidates[len(close) :]
+    return _in_order(thread_map(lambda each: examined(pair, each), close)) + [
+        each for each in candidates if each not in close
+    ]
 
 
 def ranked(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:

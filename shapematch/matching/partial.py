@@ -9,29 +9,23 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.rigid import Similarity
 from shapematch.matching.appraisal import misfit
-from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_placement, with_losses
+from shapematch.matching.candidates import Candidate, Pair, from_placement, with_losses
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.partners import PROFILE_WIDTH, both_nearest
 from shapematch.matching.placing import TOLERANCE, best_placements, contact_guesses, distinct_placements
 from shapematch.threads import thread_map
 
 SCALES = np.geomspace(0.26, 0.92, 8)  # √ of the piece's share of the whole's area
+WHOLE = 0.96  # at this scale it is no piece
 SHARES = 1.0, 0.35
 POLISHED = 150  # guesses at each scale
 PROFILE_GAIN = 0.375  # makes these profiles about as steep as those of a plan
 
 
-def _central_samples(pair: Pair) -> np.ndarray:
-    """The piece's first samples, those in its middle and away from its rim first."""
-    level, sampling = pair.source.levels[TRIAL_LEVEL], pair.source.sampling
-    to_rim = nearest_sources(level.graph, np.flatnonzero(level.rim.any(axis=1)))[0][level.cells[sampling.patches[:32]]]
-    return np.argsort((sampling.distances @ sampling.weights)[:32] - 3 * np.minimum(to_rim, 0.1))
-
-
 def _placements(pair: Pair, hands: tuple[bool, ...], share: float, keep: int) -> list[tuple[float, Similarity]]:
     """Rigid placements of that share of the piece which lies around its middle."""
     field, (points, normals) = pair.target.field, pair.source.oriented_samples()
-    central = _central_samples(pair)
+    central = pair.source.central_samples()
     from_middle = pair.source.sampling.distances[central[0]]
     judged = from_middle <= np.quantile(from_middle, share)
 
@@ -44,7 +38,7 @@ def _placements(pair: Pair, hands: tuple[bool, ...], share: float, keep: int) ->
         return best_placements(field, points[judged], normals[judged], guesses, POLISHED, keep, True)
 
     found = thread_map(at_scale, [(scale, hand) for scale in SCALES for hand in hands])
-    return distinct_placements([each for some in found for each in some], points, keep)
+    return distinct_placements([each for some in found for each in some if each[1].scale < WHOLE], points, keep)
 
 
 def _bent(pair: Pair, motion: Similarity) -> Fit:

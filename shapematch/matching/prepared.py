@@ -98,6 +98,14 @@ class Prepared(Shape):
         nodes = level.cells[self.sampling.patches]
         return level.points[nodes].astype(np.float64), level.normals[nodes].astype(np.float64)
 
+    def central_samples(self) -> np.ndarray:
+        """The first 32 samples, those in the middle of the surface and away from its rim first."""
+        level, sampling = self.levels[1], self.sampling
+        to_rim = nearest_sources(level.graph, np.flatnonzero(level.rim.any(axis=1)))[0][
+            level.cells[sampling.patches[:32]]
+        ]
+        return np.argsort((sampling.distances @ sampling.weights)[:32] - 3 * np.minimum(to_rim, 0.1))
+
     def sampled(self, count: int) -> Sampling:
         """Any number of samples, up to one for each patch."""
         if count <= len(self.sampling.patches):

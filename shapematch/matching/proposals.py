@@ -4,9 +4,11 @@ import numpy as np
 import torch
 
 from shapematch.matching.prepared import FEW_SAMPLES, Prepared
-from shapematch.transport.multistart import balanced, descend, extremity_pairings, losses
+from shapematch.transport.multistart import descend, extremity_pairings, losses
+from shapematch.transport.sinkhorn import sinkhorn
 
 STARTS_PER_PLAN, LIFTED_PER_PLAN = 8, 2  # for each plan that is asked for
+START_EPSILON = 0.02
 FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.006, 0.004, 10), np.geomspace(0.005, 0.002, 5)
 # Two plans differ when they send this share of the mass this many mean distances apart: a limb, rather than a jitter.
 DISTINCT_SHARE, DISTINCT_DISTANCE = 0.05, 0.5
@@ -68,7 +70,7 @@ def proposed_plans(
     few_bonus = None if bonus is None else bonus[:rows, :columns]
     if few_bonus is not None:
         gain += few_bonus
-    plans, _ = balanced(gain, few.weights, their_few.weights, 0.02, gain.new_zeros(len(gain), 1, columns), 15)
+    plans, _ = sinkhorn(gain, few.weights, their_few.weights, gain.new_zeros(columns), START_EPSILON, 15)
     plans = descend(few, their_few, plans, FIRST_EPSILONS, bonus=few_bonus)
     scores = losses(few, their_few, plans, few_bonus)
     plans = plans[_distinct(plans, scores, few.weights, target.sampling.distances, LIFTED_PER_PLAN * keep)]

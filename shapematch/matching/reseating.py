@@ -13,8 +13,9 @@ from shapematch.matching.candidates import Pair
 from shapematch.matching.fit import Fit
 from shapematch.matching.placing import Field, axis_guesses, best_placements
 
-RADIUS = 0.2  # of a part, along the surface, over √area
+RADIUS = 0.23  # of a part, along the surface, over √area
 PARTS = 3
+LEAST_TILT = 0.055  # a part that fits better than this is left alone
 GAIN = 0.95  # how much better than its present seat a new one must fit
 LEAST_TURN = np.radians(35)
 POINTS = 64
@@ -26,7 +27,7 @@ def _worst_parts(pair: Pair, fit: Fit) -> list[np.ndarray]:
     balls = sampling.fields[fit.source.nodes] < RADIUS / sampling.mean_distance
     tilts = np.bincount(found.nodes, found.weights * found.tilt) @ balls / np.maximum(areas @ balls, 0.03)
     parts: list[np.ndarray] = []
-    while len(parts) < PARTS and tilts.max() > 0:
+    while len(parts) < PARTS and tilts.max() > LEAST_TILT:
         worst = tilts.argmax()
         parts.append(np.flatnonzero(balls[:, worst]))
         tilts[sampling.distances[worst] < 1.5 * RADIUS / sampling.mean_distance] = 0

@@ -11,7 +11,7 @@ from itertools import permutations
 import numpy as np
 import torch
 
-LEAST_EXPONENT = -30.0  # below this, products are denormal and many times slower
+from shapematch.transport.sinkhorn import sinkhorn
 
 
 def leading_basis(table: np.ndarray, rank: int) -> np.ndarray:
@@ -82,20 +82,6 @@ def losses(
     return own - ((gains(source, target, plans) + (0 if bonus is None else 2 * bonus)) * plans).sum((1, 2))
 
 
-def balanced(
-    gain: torch.Tensor, rows: torch.Tensor, columns: torch.Tensor, epsilon: float, duals: torch.Tensor, sweeps: int
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Sinkhorn on (s, n, m) gains, which it overwrites, from (s, 1, m) column duals: the plans and the new duals."""
-    gain += duals
-    plans = gain.sub_(gain.amax(2, keepdim=True)).div_(epsilon).clamp_(min=LEAST_EXPONENT).exp_()
-    across = plans.transpose(1, 2)
-    right = columns.expand_as(duals)
-    for _ in range(sweeps):
-        right = columns / torch.bmm(rows / torch.bmm(right, across), plans)
-    left = rows / torch.bmm(right, across)
-    return plans.mul_(right).mul_(left.transpose(1, 2)), duals + epsilon * (right / columns).log()
-
-
 def descend(
     source: Structure,
     target: Structure,
@@ -105,12 +91,12 @@ def descend(
     bonus: torch.Tensor | None = None,
 ) -> torch.Tensor:
     """Improve (s, n, m) plans, one step for each ε. `bonus` is a further (n, m) gain, from features or pins."""
-    duals = (-target.energies(target.weights[None])).expand(len(plans), 1, -1)
+    duals = float(epsilons[0]) * target.weights.log() - target.energies(target.weights[None])
     for epsilon in epsilons:
         gain = gains(source, target, plans)
         if bonus is not None:
             gain += bonus
-        plans, duals = balanced(gain, source.weights, target.weights, float(epsilon), duals, sweeps)
+        plans, duals = sinkhorn(gain, source.weights, target.weights, duals, float(epsilon), sweeps)
     return plans
 
 

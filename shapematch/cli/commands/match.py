@@ -17,7 +17,9 @@ def run(
         Path | None, Option("--map", help="Save each source vertex's target vertex, one a line, counted from 0.")
     ] = None,
     picture: Annotated[Path | None, Option(help="Draw both shapes in matching colours (.png).")] = None,
-    method: Annotated[str, Option(help="auto, min-gsgw, gw, sinkhorn, low-rank, sagrow, sdp or invariant.")] = "auto",
+    method: Annotated[
+        str, Option(help="auto, min-gsgw, amortized, gw, sinkhorn, low-rank, sagrow, sdp or invariant.")
+    ] = "auto",
     refine: Annotated[bool, Option(help="Fit the surfaces, rather than read the map straight off the plan.")] = True,
     mirror: Annotated[bool, Option("--mirror", help="Allow the target to be a mirror image.")] = False,
     pins: Annotated[
