@@ -8,6 +8,7 @@ from shapematch.evaluation.bench.benchmark import Benchmark
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.labels import LabelTruth
 from shapematch.io.landmarks.cells import as_text, write_rows
+from shapematch.io.shapenet_part import is_shapenet_part
 from shapematch.render import label_colors, pair_frames, render_grid
 
 MEASURE = (
@@ -28,7 +29,8 @@ def pairs_csv(results: Results) -> str:
 
 def picture(benchmark: Benchmark, row: Row, truth: LabelTruth, vertex_map: np.ndarray) -> np.ndarray:
     source, target = benchmark.shapes[row.source], benchmark.shapes[row.target]
-    ours, theirs = pair_frames(source, target)
+    is_upright = is_shapenet_part(benchmark.layout.root)
+    ours, theirs = (np.eye(3), np.eye(3)) if is_upright else pair_frames(source, target, vertex_map)
     return render_grid(
         [target, source, source],
         [label_colors(labels) for labels in (truth.target, truth.carried(vertex_map), truth.source)],

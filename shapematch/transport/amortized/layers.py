@@ -120,6 +120,8 @@ class CrossLayer(nn.Module):
         tokens = tokens.expand(-1, plans.shape[1], -1, -1)
         heard = normed(tokens)
         tokens = tokens + self.mix(torch.cat([heard, shares @ swapped(heard), 5 * fit], 3))
+        if not sides.turning.any():
+            return tokens, self.attention(tokens, sides, maps)
         source, target = sides.turning[:, None].chunk(2)
         same_hand = source @ plans @ target.mT + source.mT @ plans @ target
         return tokens, self.attention(tokens, sides, maps, self.attention.sharpness * self.turning.exp() * same_hand)

@@ -12,7 +12,7 @@ from .outline import AXES, FEATURES, MAIN_AXES, Outline
 
 OWN_LAYERS, CROSS_LAYERS = 3, 4
 LIFTED, FINALISTS = 8, 6
-_LIKENESS_WEIGHT, _MOST_UNLIKE = 0.03, 8.0
+_LIKENESS_WEIGHT, _RELATIVE_LIKENESS_WEIGHT, _MOST_UNLIKE = 0.03, 0.6, 8.0
 
 
 class Prediction(NamedTuple):
@@ -44,12 +44,12 @@ class Network(nn.Module):
         tokens = self.encode(sides)
         with torch.no_grad():
             unlikeness = self.separations(tokens).clamp(max=_MOST_UNLIKE)
-            merits = _merits(sides, unlikeness, self.first(tokens[:, None], sides, self.frames[None]))
+            kept, unlike = _measures(sides, unlikeness, self.first(tokens[:, None], sides, self.frames[None]))
         tokens = tokens[:, None]
-        plans = self.first(tokens, sides, self.frames[merits.topk(finalists).indices])
+        plans = self.first(tokens, sides, self.frames[(kept - _LIKENESS_WEIGHT * unlike).topk(finalists).indices])
         for layer in self.cross:
             tokens, plans = layer(tokens, sides, plans)
-        best = _merits(sides, unlikeness, plans.detach()).argmax(1)[:, None, None, None]
+        best = _best(sides, *_measures(sides, unlikeness, plans.detach()))[:, None, None, None]
         tokens, plans = tokens.take_along_dim(torch.cat([best, best]), 1), plans.take_along_dim(best, 1)
         return Prediction(plans[:, 0], unlikeness, self._lifts(tokens[:, 0], sides, plans))
 
@@ -83,15 +83,22 @@ class Network(nn.Module):
         return lifts @ torch.cat([kept, kept])
 
 
-def _merits(sides: Outline, unlikeness: torch.Tensor, plans: torch.Tensor) -> torch.Tensor:
-    """(b, h): how well each plan keeps distances, handedness and descriptors. With centred distances C and D, the first
-    term is ⟨CTD, T⟩, and the GW loss is a constant less twice that."""
+def _measures(sides: Outline, unlikeness: torch.Tensor, plans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each (b, h): ⟨CTD, T⟩ for the centred distances plus the same for handedness; and the mean unlikeness."""
     source, target = sides.axes[:, None].chunk(2)
-    merits = (source.mT @ plans @ target).square().sum((2, 3))
+    kept = (source.mT @ plans @ target).square().sum((2, 3))
     if sides.turning.any():
         source, target = sides.turning[:, None].chunk(2)
-        merits += (source @ plans @ target.mT * plans).sum((2, 3))
-    return merits - _LIKENESS_WEIGHT * (plans.flatten(2) @ unlikeness.flatten(1)[..., None])[..., 0]
+        kept += (source @ plans @ target.mT * plans).sum((2, 3))
+    return kept, (plans.flatten(2) @ unlikeness.flatten(1)[..., None])[..., 0]
+
+
+def _best(sides: Outline, kept: torch.Tensor, unlike: torch.Tensor) -> torch.Tensor:
+    """(b,) by the log of the GW loss: the better two shapes fit, as poses of one do, the less descriptors count."""
+    weights = sides.weights[:, None]
+    own = sides.spectrum.square().sum(1) + (weights @ sides.turning.square() @ weights.mT)[:, 0, 0]
+    losses = (own.view(2, -1).sum(0)[:, None] - 2 * kept).clamp(min=1e-4)
+    return (losses.log() + _RELATIVE_LIKENESS_WEIGHT * unlike).argmin(1)
 
 
 def _signed_permutations() -> torch.Tensor:

@@ -6,6 +6,7 @@ from os import PathLike
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from shapematch.errors import InputError
 from shapematch.transport.coupling import Coupling
@@ -64,8 +65,13 @@ def _coupled(network: Network, pairs: Sequence[tuple[Anchored, Anchored]]) -> li
     sides = stacked([pair[side].outline for side in (0, 1) for pair in pairs], network.frames.device)
     with torch.inference_mode():
         lifts = network(sides).lifts.cpu().numpy()
-    couplings = []
-    for (source, target), ours, theirs in zip(pairs, *np.split(lifts, 2), strict=True):
-        plan = tree_plan(source.lifted(ours), target.lifted(theirs), source.space.weights, target.space.weights)
-        couplings.append(Coupling(plan, source.space, target.space))
-    return couplings
+    return [_sorted(*pair, ours, theirs) for pair, ours, theirs in zip(pairs, *np.split(lifts, 2), strict=True)]
+
+
+def _sorted(source: Anchored, target: Anchored, source_lift: np.ndarray, target_lift: np.ndarray) -> Coupling:
+    # The slicer estimates a large node's direction from every few points, so they must come in an order of their own.
+    rows, columns = (np.argsort(side.space.between(side.anchors[:1])[0]) for side in (source, target))
+    lifted = source.lifted(source_lift)[rows], target.lifted(target_lift)[columns]
+    found = tree_plan(*lifted, source.space.weights[rows], target.space.weights[columns]).tocoo()
+    plan = sparse.csr_array((found.data, (rows[found.row], columns[found.col])), shape=found.shape)
+    return Coupling(plan, source.space, target.space)

@@ -1,0 +1,95 @@
+"""Which shapes are trained on, which are held out, and which may be paired."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from shapematch.errors import InputError
+from shapematch.figures import figure
+from shapematch.figures.objects import OBJECT_KINDS, object_cloud
+from shapematch.io import load
+from shapematch.io.atomic import PathLike
+from shapematch.io.shapenet_part import is_shapenet_part, list_shapenet_part
+from shapematch.shape import Shape
+from shapematch.tools.landmarks.targets import _is_specimen
+
+MOST_SHAPES = 50_000
+TRAINED_SEEDS = 100_000
+"""Procedural shapes from this seed on are never trained or validated on."""
+
+_FEWEST_SHAPES, _HELD_OUT_SHARE = 4, 0.1
+_OBJECTS, _ANIMALS, _PEOPLE = 1600, 300, 150
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    load: Callable[[], Shape]
+    path: Path | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Shapes of one kind. Pairs are drawn within a group, and never between its two halves."""
+
+    name: str
+    training: Sequence[Member]
+    validation: Sequence[Member]
+
+
+def folder_groups(folder: PathLike) -> list[Group]:
+    """The categories of ShapeNet Part, less its test split; or else a group for each folder that holds shapes."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is not a folder; give the folder that holds the shapes")
+    members: dict[str, list[Member]] = defaultdict(list)
+    held_out: dict[str, list[Member]] = defaultdict(list)
+    if is_shapenet_part(folder):
+        for cloud in list_shapenet_part(folder):
+            if cloud.split != "test":
+                member = Member(cloud.path.stem, cloud.shape, cloud.path)
+                (held_out if cloud.split == "val" else members)[cloud.category].append(member)
+    else:
+        for path in sorted(folder.rglob("*")):
+            within = path.relative_to(folder)
+            if _is_specimen(path) and not any(part.startswith((".", "__MACOSX")) for part in within.parts):
+                members[within.parent.as_posix()].append(Member(path.name, partial(load, path), path))
+    if not members:
+        raise InputError(f"{folder}: holds no shapes to train on; give a folder of meshes, or of ShapeNet Part")
+    if (count := sum(map(len, members.values()))) > MOST_SHAPES:
+        raise InputError(f"{folder}: has {count:,} shapes and the limit is {MOST_SHAPES:,}; train on a part of them")
+    for name, listed in members.items():
+        if len(listed) + len(held_out[name]) < _FEWEST_SHAPES:
+            raise InputError(
+                f"{listed[0].path and listed[0].path.parent}: pairs are drawn within a folder, which takes "
+                f"{_FEWEST_SHAPES} shapes, and it has {len(listed)}; put shapes of one kind together"
+            )
+    return [_split(name, listed, held_out[name]) for name, listed in members.items()]
+
+
+def procedural_groups() -> list[Group]:
+    """What the shipped weights were trained on."""
+    groups = {kind: [_object(kind, seed) for seed in range(_OBJECTS)] for kind in OBJECT_KINDS}
+    groups["animal"] = [_figure(("horse", "cat", "elephant")[seed % 3], seed) for seed in range(_ANIMALS)]
+    groups["person"] = [_figure("person", seed) for seed in range(_PEOPLE)]
+    return [_split(name, members, []) for name, members in groups.items()]
+
+
+def _object(kind: str, seed: int) -> Member:
+    return Member(f"{kind}-{seed}", lambda: object_cloud(kind, seed, 2048).shape)
+
+
+def _figure(kind: str, seed: int) -> Member:
+    return Member(f"{kind}-{seed}", lambda: figure(kind, seed, seed, 1000).shape)
+
+
+def _split(name: str, members: list[Member], held_out: list[Member]) -> Group:
+    """Unless the collection has its own split, by a hash of the names: files in sequence are often near copies."""
+    if min(len(members), len(held_out)) >= 2:
+        return Group(name, members, held_out)
+    shuffled = sorted(members + held_out, key=lambda member: hashlib.sha256(ascii(member.name).encode()).digest())
+    count = max(2, round(_HELD_OUT_SHARE * len(shuffled)))
+    return Group(name, shuffled[count:], shuffled[:count])

@@ -1,0 +1,111 @@
+"""The GW loss of what the network predicts for a batch of pairs: relaxed by LapSum to train, and hard to validate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from shapematch.training.examples import Example
+from shapematch.transport.amortized.network import Network, Prediction
+from shapematch.transport.amortized.outline import Outline, stacked
+from shapematch.transport.lapsum import mass_below
+from shapematch.transport.loss import exact_loss
+from shapematch.transport.min_gsgw.growth import TopCuts, grow_tree
+from shapematch.transport.min_gsgw.slicer import tree_plan
+
+Pairs = Sequence[tuple[Example, Example]]
+
+_LEVELS, _NARROWING = 5, 0.75
+_LIKENESS_WEIGHT, _TWIN_REACH = 0.3, 0.2
+_FLOOR = 0.01  # under the logarithm, which keeps pairs that can never fit from drowning the rest
+
+
+class Batch:
+    """b pairs on a device. Each tensor has the b sources, then the b targets."""
+
+    def __init__(self, pairs: Pairs, device: torch.device) -> None:
+        examples = [pair[side] for side in (0, 1) for pair in pairs]
+        self.sides = stacked([example.outline for example in examples], device)
+        self.basis = torch.stack([example.basis for example in examples]).to(device)
+        self.weights = torch.stack([example.weights for example in examples]).to(device)
+        self.distances = torch.stack([example.distances for example in examples]).to(device).float()
+
+    def lifted(self, prediction: Prediction) -> torch.Tensor:
+        """(2b, p, LIFTED), of unit variance in each pair, or the network would scale the softness away."""
+        lifted = self.basis @ prediction.lifts
+        variances = (lifted.square().sum(2) * self.weights).sum(1).view(2, -1).mean(0).repeat(2)
+        return lifted * (variances + 1e-12).rsqrt()[:, None, None]
+
+
+def soft_loss(network: Network, batch: Batch, alpha: float) -> torch.Tensor:
+    """The mean log GW loss of the soft sort, plus the loss of the anchors' plan, whose gradient is steadier."""
+    prediction = network(batch.sides, finalists=1)
+    slots = slot_masses(batch.lifted(prediction), batch.weights, alpha)
+    sorted_loss = (slot_loss(slots, batch.weights, batch.distances).clamp(min=0) + _FLOOR).log()
+    return (sorted_loss + _anchor_loss(batch.sides, prediction)).mean()
+
+
+def twin_loss(network: Network, examples: Sequence[Example], device: torch.device) -> torch.Tensor:
+    """The cross-entropy of finding each anchor's place on a stretched copy of its shape, by descriptors alone."""
+    sides = stacked([example.outline for example in examples] + [example.twin for example in examples], device)
+    logits = -network.separations(network.encode(sides))
+    truth = -(torch.stack([example.twin_gaps for example in examples]).to(logits) / _TWIN_REACH).square()
+    truth = truth.clamp(min=-30)
+    ways = [(truth.softmax(axis) * logits.log_softmax(axis)).sum(axis).mean() for axis in (1, 2)]
+    return -(ways[0] + ways[1]) / 2
+
+
+def slot_loss(slots: torch.Tensor, weights: torch.Tensor, distances: torch.Tensor) -> torch.Tensor:
+    """(b,) the GW loss of the plans that pair all mass within each of the (2b, s, p) slots, which weigh 1/s each."""
+    source, target = (slots @ distances @ slots.mT * slots.shape[1]).chunk(2)
+    return _own_terms(distances, weights) - 2 * (source * target).sum((1, 2))
+
+
+def _own_terms(tables: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """(b,) the part of the GW loss that is the same for every plan."""
+    return (weights[:, None] @ tables.square() @ weights[..., None]).view(2, -1).sum(0)
+
+
+def _anchor_loss(sides: Outline, prediction: Prediction) -> torch.Tensor:
+    """Attention meets the masses only roughly. What it lacks is spread evenly, so that missing them cannot pay."""
+    rows, columns = sides.weights.chunk(2)
+    plans = prediction.plans * (rows / (prediction.plans.sum(2) + 1e-15)).clamp(max=1)[..., None]
+    short_rows, short_columns = (rows - plans.sum(2)).clamp(min=0), (columns - plans.sum(1)).clamp(min=0)
+    plans = plans + short_rows[..., None] * (short_columns / (short_columns.sum(1, keepdim=True) + 1e-6))[:, None]
+    distortion = torch.zeros_like(rows[:, 0])
+    for tables in sides.distances, sides.turning:
+        source, target = tables.chunk(2)
+        distortion += _own_terms(tables, sides.weights) - 2 * (source @ plans @ target.mT * plans).sum((1, 2))
+    return (distortion.clamp(min=0) + _FLOOR).log() + _LIKENESS_WEIGHT * (plans * prediction.unlikeness).sum((1, 2))
+
+
+def slot_masses(lifted: torch.Tensor, weights: torch.Tensor, alpha: float) -> torch.Tensor:
+    """(2b, slots, p): the slicer's first cuts, each a LapSum selection of half its node's mass."""
+    count, points = weights.shape
+    halves = TopCuts(np.zeros((2**_LEVELS - 1, lifted.shape[2]), np.float32), np.full(2**_LEVELS - 1, 0.5))
+    cuts = [grow_tree(pair[0], pair[1], halves)[1].directions for pair in _on_host(lifted, weights)]
+    projections = torch.from_numpy(np.array(cuts + cuts)).to(lifted) @ lifted.mT
+    masses = weights[:, None]
+    for level in range(_LEVELS):
+        scores, levels = projections[:, 2**level - 1 : 2 ** (level + 1) - 1], np.full((count * 2**level, 1), 0.5)
+        below = mass_below(scores.reshape(-1, points), masses.reshape(-1, points), levels, alpha * _NARROWING**level)
+        first = masses * below.view_as(masses)
+        masses = torch.stack([first, masses - first], dim=2).flatten(1, 2).clamp(min=1e-15)
+    return masses
+
+
+def _on_host(*tensors: torch.Tensor) -> list[tuple[tuple[np.ndarray, np.ndarray], ...]]:
+    """For each pair, each tensor's source and target."""
+    arrays = [tensor.detach().cpu().numpy() for tensor in tensors]
+    count = len(arrays[0]) // 2
+    return [tuple((array[pair], array[count + pair]) for array in arrays) for pair in range(count)]
+
+
+def hard_losses(network: Network, batch: Batch) -> list[float]:
+    """The GW loss of each pair's sorted plan, made as the solver makes it."""
+    with torch.no_grad():
+        lifted = batch.lifted(network(batch.sides))
+    return [
+        exact_loss(tree_plan(*points, *weights), *distances)
+        for points, weights, distances in _on_host(lifted, batch.weights.double(), batch.distances.double())
+    ]

@@ -1,0 +1,133 @@
+"""The training loop. Each step's randomness comes from its number, so a resumed run ends as an unbroken one would."""
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from shapematch.errors import InputError
+from shapematch.io.atomic import PathLike
+from shapematch.io.files import reading
+from shapematch.training.collection import Group
+from shapematch.training.objective import Batch, hard_losses, soft_loss, twin_loss
+from shapematch.training.pools import Pair, Pools, make_pools
+from shapematch.training.store import Check, Store
+from shapematch.transport.amortized.network import Network
+from shapematch.transport.amortized.weights import SHIPPED, read_network
+from shapematch.transport.device import choose_device
+from shapematch.transport.options import require_count
+
+PAIRS_A_STEP, MOST_VIEWS = 16, 10_000
+_FRESH_RATE, _TUNING_RATE, _WARM_UP = 3e-3, 1e-3, 40
+_ALPHAS = 0.1, 0.03  # first and last, where the lifted points have unit variance
+_TWIN_WEIGHT = 2.0
+_CHECKS, _MOST_STEPS_UNSAVED = 10, 250
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`views`: the least number of geodesic examples in a group. `fresh`: start anew, not from the shipped weights."""
+
+    steps: int = 1000
+    views: int = 100
+    fresh: bool = False
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Training:
+    weights: Path
+    checks: tuple[Check, ...]
+
+    @property
+    def best(self) -> Check:
+        """The one whose weights are kept."""
+        return min(self.checks, key=lambda check: math.log(check.gw_loss) + check.twin_loss)
+
+    def summary(self) -> str:
+        first, best = self.checks[0], self.best
+        return (
+            f"On held-out shapes: GW loss {first.gw_loss:.4f} -> {best.gw_loss:.4f}, "
+            f"twin loss {first.twin_loss:.3f} -> {best.twin_loss:.3f}.\n"
+            f"Kept step {best.step:,} of {self.checks[-1].step:,} in {self.weights}"
+        )
+
+
+def train(
+    groups: Sequence[Group],
+    output: PathLike,
+    settings: Settings | None = None,
+    *,
+    device: str = "auto",
+    progress: Callable[[str, float], None] | None = None,
+) -> Training:
+    """Train into the folder `output`, or resume the run that it holds."""
+    settings, report, where = settings or Settings(), progress or (lambda stage, done: None), choose_device(device)
+    require_count(steps=settings.steps)
+    require_count(2, views=settings.views)
+    require_count(0, seed=settings.seed)
+    if settings.views > MOST_VIEWS:
+        raise InputError(f"views={settings.views}: would not fit in memory; give at most {MOST_VIEWS:,}")
+    store = Store(Path(output), asdict(settings) | {"shapes": _fingerprint(groups)})
+    network = (Network(settings.seed % 2**63) if settings.fresh else read_network(SHIPPED)[0]).to(where)
+    optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True)
+    checks = store.resume(network, optimizer)
+
+    def published() -> Training:
+        so_far = Training(store.weights, tuple(checks))
+        store.publish(network, checks, so_far.best == checks[-1])
+        return so_far
+
+    if checks and published().checks[-1].step == settings.steps:
+        return published()
+    pools = make_pools(groups, settings.views, settings.seed, report)
+    interval = min(-(-settings.steps // _CHECKS), _MOST_STEPS_UNSAVED)
+    for step in range(checks[-1].step + 1 if checks else 0, settings.steps + 1):
+        if step:
+            _step(network, optimizer, pools, settings, step)
+        if step % interval == 0 or step == settings.steps:
+            checks.append(Check(step, *_validated(network, pools.validation)))
+            store.save(network, optimizer, checks)
+            published()
+        report(f"step {step:,} of {settings.steps:,}, held-out GW loss {checks[-1].gw_loss:.4f}", step / settings.steps)
+    return Training(store.weights, tuple(checks))
+
+
+def _step(network: Network, optimizer: torch.optim.Optimizer, pools: Pools, settings: Settings, step: int) -> None:
+    done, device = (step - 1) / settings.steps, network.frames.device
+    peak = _FRESH_RATE if settings.fresh else _TUNING_RATE
+    optimizer.param_groups[0]["lr"] = peak * min(step / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+    pairs = pools.draw(PAIRS_A_STEP, np.random.default_rng([settings.seed, 1, step]))
+    with torch.enable_grad():
+        loss = soft_loss(network, Batch(pairs, device), _ALPHAS[0] ** (1 - done) * _ALPHAS[1] ** done)
+        loss = loss + _TWIN_WEIGHT * twin_loss(network, [source for source, _ in pairs], device)
+        optimizer.zero_grad()
+        loss.backward()
+    if torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
+        optimizer.step()
+
+
+def _validated(network: Network, pairs: list[Pair]) -> tuple[float, float]:
+    gw, twins, device = [], 0.0, network.frames.device
+    with torch.no_grad():
+        for start in range(0, len(pairs), PAIRS_A_STEP):
+            some = pairs[start : start + PAIRS_A_STEP]
+            gw += hard_losses(network, Batch(some, device))
+            twins += len(some) * float(twin_loss(network, [one for pair in some for one in pair], device))
+    return float(np.exp(np.log(np.maximum(gw, 1e-6)).mean())), twins / len(pairs)
+
+
+def _fingerprint(groups: Sequence[Group]) -> str:
+    """Changes when a shape is added, removed, renamed or edited."""
+    digest = hashlib.sha256()
+    for group in groups:
+        for member in (*group.training, *group.validation):
+            digest.update(ascii((group.name, member.name)).encode())
+            if member.path:
+                with reading(member.path), member.path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
