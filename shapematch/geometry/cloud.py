@@ -60,6 +60,7 @@ def _rim(points: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> np.ndarr
     # Round a finger or an ear they lie to one side too, but face every way.
     facing = lengths_of(_mean_over(normals, near))
     on_rim = (lengths_of(outward) > 0.33 * gaps[:, -1]) & (facing > 0.8)
+    on_rim &= on_rim[near[:, :NEIGHBOURS]].sum(axis=1) > 3  # chance makes lone ones
     return unit(outward) * (np.sqrt(areas) * on_rim)[:, None]
 
 

@@ -14,7 +14,7 @@ from shapematch.matching.candidates import (
     rigid_candidates,
     solid_candidates,
 )
-from shapematch.matching.partial import partial_candidates
+from shapematch.matching.partial import WHOLE, partial_candidates
 from shapematch.matching.refinement import examined, tried
 from shapematch.threads import thread_map
 
@@ -22,6 +22,7 @@ GEODESIC, PINNED, RIGID, PARTIAL, SOLID = 5, 2, 1, 6, 6  # how many of each kind
 
 CLOSE, FINALISTS = 0.35, 3  # candidates that score this close to the best are examined in full
 STRAINED, WIDER = 0.4, 2.5  # a best fit with more strain than this calls for a wider search
+WIDE_OPEN, AT_EASE = 0.75, 0.3  # with less rim than this, and less strain as a whole, little can be missing
 FINE_BONUS = 1.5  # about what a score gains on the finest level, where a piece is tried from the start
 DISTINCT_SHARE, DISTINCT_DISTANCE = 0.02, 0.12  # two fits differ when this share of the source lands this far apart
 
@@ -65,18 +66,25 @@ def ranked(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
     return _final(pair, _trials(pair, candidates))
 
 
+def _pieces(pair: Pair, hands: tuple[bool, ...], as_wholes: Candidate) -> list[Candidate]:
+    """Where one shape has clearly more rim than the other, the ways that it could be a piece of it."""
+    backwards = pair.target.surface.openness > pair.source.surface.openness
+    inward = pair.swapped() if backwards else pair
+    rim = inward.source.surface.openness
+    if rim < max(OPEN, 1.5 * inward.target.surface.openness):
+        return []
+    large = rim < WIDE_OPEN and bool(np.median(as_wholes.fit.strain) < AT_EASE)
+    found = [replace(each, backwards=backwards) for each in partial_candidates(inward, hands, PARTIAL, large)]
+    return [each for each in _trials(pair, found) if each.fit.scale < WHOLE]
+
+
 def search(pair: Pair, hands: tuple[bool, ...], device: torch.device) -> list[Candidate]:
     """The default method's candidates, best first. `hands` says whether each search is for a mirror image."""
     if pair.solid:
         return ranked(pair, solid_candidates(pair, any(hands), SOLID))
     plans = PINNED if pair.hints.pins else GEODESIC  # a pin rules out most wrong answers
-    candidates = geodesic_candidates(pair, hands, plans, device) + rigid_candidates(pair, hands, RIGID)
-    ours, theirs = pair.source.surface.openness, pair.target.surface.openness
-    if ours > max(OPEN, 1.5 * theirs):
-        candidates += partial_candidates(pair, hands, PARTIAL)
-    if theirs > max(OPEN, 1.5 * ours):
-        candidates += [replace(each, backwards=True) for each in partial_candidates(pair.swapped(), hands, PARTIAL)]
-    candidates = _trials(pair, candidates)
+    candidates = _trials(pair, geodesic_candidates(pair, hands, plans, device) + rigid_candidates(pair, hands, RIGID))
+    candidates = _in_order(candidates + _pieces(pair, hands, candidates[0]))
     if np.median(candidates[0].fit.strain) < STRAINED:
         return _final(pair, candidates)
     more = geodesic_candidates(pair, hands, int(GEODESIC * WIDER), device) + rigid_candidates(pair, hands, 3)

@@ -29,6 +29,7 @@ class Level(NamedTuple):
     springs: np.ndarray  # (links,) so that Σ spring · |change of link|² is the integral of squared strain
     relief: np.ndarray  # (k, r) curvature at a few scales
     relief_slopes: np.ndarray  # (k, r, 3)
+    relief_trust: np.ndarray  # (k,) from 1 down to 0 at a rim, where curvature is measured from one side only
 
 
 def _relief(graph: Graph, points: np.ndarray, normals: np.ndarray, scale: float) -> np.ndarray:
@@ -49,6 +50,12 @@ def _level(nodes: np.ndarray, cells: np.ndarray, patches: Patches, finest: Level
     # The second term keeps a very short link from being very stiff.
     springs = 3 * (shares[rows] + shares[columns]) / (graph.lengths**2 + 0.15 * (areas[rows] + areas[columns]))
     relief = _relief(graph, patches.points, normals, 1) if finest is None else finest.relief[finest.cells[nodes]]
+    on_rim = patches.rim.any(axis=1)[:, None].astype(np.float64)
+    trust = (
+        np.clip(1 - 4 * smoothed(graph, on_rim, 6), 0, 1)[:, 0]
+        if finest is None
+        else finest.relief_trust[finest.cells[nodes]]
+    )
     return Level(
         nodes,
         cells,
@@ -60,6 +67,7 @@ def _level(nodes: np.ndarray, cells: np.ndarray, patches: Patches, finest: Level
         springs.astype(np.float32),
         relief,
         slopes(graph, slope_weights(graph, patches.points, normals), relief).astype(np.float32),
+        trust.astype(np.float32),
     )
 
 

@@ -22,7 +22,9 @@ POLISHED = 150  # guesses at each scale
 PROFILE_GAIN = 0.375  # makes these profiles about as steep as those of a plan
 
 
-def _placements(pair: Pair, hands: tuple[bool, ...], share: float, keep: int) -> list[tuple[float, Similarity]]:
+def _placements(
+    pair: Pair, hands: tuple[bool, ...], share: float, scales: np.ndarray, keep: int
+) -> list[tuple[float, Similarity]]:
     """Rigid placements of that share of the piece which lies around its middle."""
     field, (points, normals) = pair.target.field, pair.source.oriented_samples()
     central = pair.source.central_samples()
@@ -37,7 +39,7 @@ def _placements(pair: Pair, hands: tuple[bool, ...], share: float, keep: int) ->
         guesses = contact_guesses((points[touching], normals[touching]), theirs, scale, hand)
         return best_placements(field, points[judged], normals[judged], guesses, POLISHED, keep, True)
 
-    found = thread_map(at_scale, [(scale, hand) for scale in SCALES for hand in hands])
+    found = thread_map(at_scale, [(scale, hand) for scale in scales for hand in hands])
     return distinct_placements([each for some in found for each in some if each[1].scale < WHOLE], points, keep)
 
 
@@ -61,11 +63,16 @@ def _bent(pair: Pair, motion: Similarity) -> Fit:
     return replace(fit_from_partners(ours, theirs, *partners, profiles, rigid.mirrored, motion.scale), partial=True)
 
 
-def partial_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:
-    """`keep` that place the whole piece rigidly, and as many that place only its middle, as a posed limb misleads."""
+def partial_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, large: bool) -> list[Candidate]:
+    """`keep` that place the whole piece rigidly, and as many that place only its middle, as a posed limb misleads.
+
+    A piece known to be `large` gets a much shorter search.
+    """
     candidates = []
-    for share in SHARES:
-        found = _placements(pair, hands, share, keep)
+    for share in SHARES[:1] if large else SHARES:
+        found = (
+            _placements(pair, hands, share, SCALES[-2:], 2) if large else _placements(pair, hands, share, SCALES, keep)
+        )
         bent = thread_map(lambda each: Candidate(_bent(pair, each[1])), found)
         candidates += with_losses(bent, [cost for cost, _ in found])
     return candidates

@@ -16,7 +16,7 @@ from shapematch.threads import thread_map
 
 TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
 MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10, yielding=0.6)
-FINE = Stage(12, 4e-4, 1.6e-4, 4, normal=0.045, relief=0.035, profile=0.05, iterations=10, momentum=0.8, yielding=0.6)
+FINE = Stage(12, 4e-4, 1.6e-4, 5, grip=0.04, relief=0.04, profile=0.05, iterations=10, momentum=0.8, yielding=0.6)
 AGAIN = MIDDLE._replace(steps=8, first_stiffness=6e-4)
 CLEARLY_BETTER = 0.1
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
@@ -91,4 +91,5 @@ def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray | None]:
     shift = back.reversed().positions - there.positions
     apart = lengths_of(shift)
     shift = smoothed(there.source.graph, shift * (apart < DISAGREEMENT)[:, None], 1)
+    shift[pair.hints.anchors(there.source).nodes] = 0
     return replace(there, positions=there.positions + shift / 2), apart

@@ -13,7 +13,7 @@ from shapematch.matching.fit import Fit
 from shapematch.matching.levels import Level
 from shapematch.matching.partners import WIDTH, improve_partners
 
-PIN_HOLD = 10.0  # against springs of about 1 each
+PIN_HOLD = 200.0  # against springs of about 1 each
 
 
 class Stage(NamedTuple):
@@ -109,7 +109,7 @@ def _partner_forces(
         target.rim,
         source.rim,
     )
-    ours, theirs = source.relief, target.relief
+    ours, theirs, our_trust, their_trust = source.relief, target.relief, source.relief_trust, target.relief_trust
     for pair in range(count + len(backward)):
         if pair < count:
             node, other, weight = (
@@ -139,6 +139,7 @@ def _partner_forces(
         height = x * nx + y * ny + z * nz
         # The relief's pull saturates, as a steep slope is linear only over a short way.
         damped = relief / (np.float32(1) + relief * (ax * ax + ay * ay + az * az + bx * bx + by * by + bz * bz))
+        damped *= our_trust[node] * their_trust[other]
         a = damped * (ours[node, 0] - theirs[other, 0] + ax * x + ay * y + az * z)
         b = damped * (ours[node, 1] - theirs[other, 1] + bx * x + by * y + bz * z)
         forces[node, 0] += weight * (height * nx + grip * x + a * ax + b * bx)
