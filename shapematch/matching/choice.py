@@ -30,7 +30,7 @@ DISTINCT_SHARE, DISTINCT_DISTANCE = 0.02, 0.12  # two fits differ when this shar
 def _alike(one: Candidate, other: Candidate) -> bool:
     if one.backwards != other.backwards:
         return False
-    ours, theirs = (each.fit.positions[each.fit.source.cells] for each in (one, other))
+    ours, theirs = (each.fit.positions[each.fit.source.cells[::8]] for each in (one, other))
     return bool((lengths_of(ours - theirs) > DISTINCT_DISTANCE).mean() < DISTINCT_SHARE)
 
 

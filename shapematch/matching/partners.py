@@ -1,21 +1,46 @@
 """Each node's partner on the other shape: its nearest in position, normal, relief and distance profile."""
 
+from functools import reduce
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from shapematch.geometry.graph import Graph
-from shapematch.jit import Index, Real, kernel
+from shapematch.jit import kernel
 
 # A description is position (3), normal (3), relief (2) and profile, each times its weight.
 WIDTH, PROFILE_WIDTH = 24, 16
 
 
-@kernel
-def gap(ours: np.ndarray, node: int, theirs: np.ndarray, other: Index) -> Real:
-    total = np.float32(0)
-    for column in range(WIDTH):
-        difference = ours[node, column] - theirs[other, column]
-        total += difference * difference
-    return total
+@intrinsic
+def gap(_context: Any, ours: Any, node: Any, theirs: Any, other: Any) -> Any:
+    """The squared distance between two rows of contiguous (k, WIDTH) float32 tables.
+
+    Written as vector instructions: numba unrolls a loop this short into scalar ones, which are several times slower.
+    """
+    if not ours == theirs == types.float32[:, ::1]:
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row_type, rows = ir.VectorType(ir.FloatType(), WIDTH), []
+        for first in (0, 2):
+            table = context.make_array(ours)(context, builder, arguments[first])
+            row = context.cast(builder, arguments[first + 1], signature.args[first + 1], types.intp)
+            start = builder.gep(table.data, [builder.mul(row, row.type(WIDTH))])
+            rows.append(builder.load(builder.bitcast(start, row_type.as_pointer()), align=4))
+        difference = builder.fsub(*rows)
+        terms, width = builder.fmul(difference, difference), WIDTH
+        for parts in (3, 2, 2, 2):
+            width //= parts
+            lanes = ir.VectorType(ir.IntType(32), width)
+            pieces = (lanes(list(range(part * width, (part + 1) * width))) for part in range(parts))
+            terms = reduce(builder.fadd, [builder.shuffle_vector(terms, terms, piece) for piece in pieces])
+        return builder.extract_element(terms, ir.IntType(32)(0))
+
+    return types.float32(ours, node, theirs, other), generate
 
 
 @kernel
