@@ -40,7 +40,8 @@ def report(folder):
         return f"mean IoU {np.mean(found):.2f}, median {np.median(found):.2f}"
     truths = {name: np.loadtxt(folder / "corres" / f"{name}.vts", int) - 1 for name in shapes}
     doubted, rest = np.array([doubted_and_rest(shapes[a], shapes[b], truths[a], truths[b]) for a, b in pairs]).T
-    return f"least confident tenth over the rest: {doubted.mean() / rest.mean():.2f} (median pair {np.median(doubted / rest):.2f})"
+    pooled, usual = doubted.mean() / rest.mean(), np.median(doubted / rest)
+    return f"least confident tenth over the rest: {pooled:.2f} (median pair {usual:.2f})"
 
 
 if __name__ == "__main__":

@@ -11,8 +11,10 @@ from shapematch.matching.fit import Fit
 # Of the logs of: mean tilt, usual tilt, relief, bend, strain, and the proposer's loss. From a logistic fit to which
 # candidate was right on a few hundred pairs of people, animals, teeth and pieces, rounded.
 WEIGHTS, FLOORS = np.array([0.9, 1.5, 0.8, 0.5, 0.3, 0.5]), np.array([1e-4, 1e-4, 1e-5, 1e-2, 1e-5, 0])
-# Doubt is in units of strain. A fit that was not checked the other way gets what that check usually adds.
-GAP_DOUBT, DISAGREEMENT_DOUBT, UNCHECKED_DOUBT, HALF_CONFIDENT = 20.0, 12.0, 1.4, 1.25
+# Doubt is in units of strain, weighed for how well each part ranks true errors. Any two meshes of one surface have
+# LEAST_DOUBT. A fit that was not checked the other way gets what that check usually adds.
+GAP_DOUBT, WIDTH_DOUBT, DISAGREEMENT_DOUBT, UNCHECKED_DOUBT = 1.4, 0.55, 3.0, 1.3
+LEAST_DOUBT, HALF_CONFIDENT = 0.9, 1.25
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,15 @@ def has_counterpart(fit: Fit) -> np.ndarray:
 
 
 def confidence(fit: Fit, disagreement: np.ndarray | None) -> np.ndarray:
-    """(k,) in [0, 1]: low where the fit strains, stays off the target, or differs from the fit made the other way."""
-    found = misfit(fit)
-    pulls = np.bincount(found.nodes, found.weights) + 1e-12
-    gaps = np.bincount(found.nodes, found.weights * found.gap) / pulls * fit.scale
-    doubt = smoothed(fit.source.graph, (found.strain + GAP_DOUBT * gaps)[:, None], 12)[:, 0]
-    if disagreement is None:
-        doubt *= UNCHECKED_DOUBT
-    else:
-        doubt += DISAGREEMENT_DOUBT * smoothed(fit.source.graph, disagreement[:, None], 2)[:, 0]
+    """(k,) in [0, 1]: low where the fit strains, stays off the target, is coarse, or differs from the reverse fit."""
+    found, graph, widths = misfit(fit), fit.source.graph, np.sqrt(fit.source.areas)
+    spacing = max(widths.mean(), np.sqrt(fit.target.areas).mean() / fit.scale)
+    gaps = np.bincount(found.nodes, found.weights * found.gap) / (np.bincount(found.nodes, found.weights) + 1e-30)
+    strain = (
+        UNCHECKED_DOUBT * found.strain if disagreement is None else found.strain + DISAGREEMENT_DOUBT * disagreement
+    )
+    spread = (
+        strain + WIDTH_DOUBT * widths / widths.mean() + GAP_DOUBT * smoothed(graph, gaps[:, None], 30)[:, 0] / spacing
+    )
+    doubt = np.maximum(smoothed(graph, spread[:, None], 12)[:, 0] - LEAST_DOUBT, 0)
     return 1 / (1 + (doubt / HALF_CONFIDENT) ** 2)

@@ -19,7 +19,7 @@ from shapematch.matching.inversion import inverted, size_of
 from shapematch.shape import Shape
 from shapematch.transport import Coupling
 
-POOR_CONFIDENCE = 0.5
+POOR_CONFIDENCE = 0.45
 
 
 def checked_map(vertex_map: object, source: Shape, target: Shape, name: str) -> np.ndarray:
