@@ -92,5 +92,6 @@ def confidence(fit: Fit, disagreement: np.ndarray | None) -> np.ndarray:
     spread = (
         strain + WIDTH_DOUBT * widths / widths.mean() + GAP_DOUBT * smoothed(graph, gaps[:, None], 30)[:, 0] / spacing
     )
+    spread += max(found.weights @ found.gap / spacing - 1.5, 0)  # a target left mostly uncovered casts doubt on all
     doubt = np.maximum(smoothed(graph, spread[:, None], 12)[:, 0] - LEAST_DOUBT, 0)
     return 1 / (1 + (doubt / HALF_CONFIDENT) ** 2)

@@ -173,7 +173,7 @@ class Match:
         return "\n".join(lines)
 
     def picture(self, size: tuple[int, int] = (1400, 700)) -> np.ndarray:
-        """(height, width, 3) uint8: both shapes side by side in matching colours, grey where there is no counterpart."""
+        """(height, width, 3) uint8: both shapes in matching colours, grey where there is no counterpart."""
         from shapematch.render import MISSING, position_colors, render_pair
 
         colors, back = position_colors(self.source), self.inverse()
