@@ -99,8 +99,8 @@ def _shortest_loop(
 
 def without_bridges(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, int]:
     """On a surface of unit area: the faces that stay, and the number of cuts."""
-    cut = np.zeros(len(points), bool)
-    for cuts in range(MOST_HANDLES + 1):
+    cut, cuts = np.zeros(len(points), bool), 0
+    while cuts < MOST_HANDLES:
         sides = face_sides(faces)
         masks = _side_masks(sides, side_twins(faces, len(points)), len(points))
         if not masks.any():
@@ -111,5 +111,5 @@ def without_bridges(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, 
         if not len(loop):
             break
         cut[loop] = True
-        faces = faces[~cut[faces].any(axis=1)]
+        faces, cuts = faces[~cut[faces].any(axis=1)], cuts + 1
     return faces, cuts

@@ -1,6 +1,7 @@
 """A candidate is one way that the shapes could correspond. Here are the kinds that treat both shapes as whole."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import torch
@@ -34,6 +35,13 @@ class Pair:
     def solid(self) -> bool:
         """Whether one of them has no normals."""
         return self.source.surface.solid or self.target.surface.solid
+
+    def piece_side(self) -> Literal["source", "target"] | None:
+        """The one that has clearly more rim than the other, and so may be a piece of it."""
+        ours, theirs = self.source.surface.openness, self.target.surface.openness
+        if max(ours, theirs) < max(OPEN, 1.5 * min(ours, theirs)):
+            return None
+        return "source" if ours > theirs else "target"
 
     def swapped(self) -> "Pair":
         return Pair(self.target, self.source, self.hints.swapped())
@@ -88,13 +96,6 @@ def from_partners(pair: Pair, forward: np.ndarray, mirrored: bool) -> Candidate:
     return Candidate(fit_from_partners(ours, theirs, forward, backward, profiles, mirrored))
 
 
-def from_map(pair: Pair, vertex_map: np.ndarray, mirrored: bool) -> Candidate:
-    vertices = pair.source.surface.patches.origin[pair.source.levels[TRIAL_LEVEL].nodes]
-    return from_partners(
-        pair, pair.target.levels[TRIAL_LEVEL].cells[pair.target.surface.patch_of[vertex_map[vertices]]], mirrored
-    )
-
-
 def from_placement(pair: Pair, motion: Similarity) -> Candidate:
     """From a motion between the two unit-area frames. It trusts no geodesic."""
     ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
@@ -104,13 +105,6 @@ def from_placement(pair: Pair, motion: Similarity) -> Candidate:
     profiles, rotations = pair.with_features((next(blank), next(blank))), np.tile(rotation, (len(positions), 1, 1))
     forward, backward = both_nearest(*described)
     return Candidate(Fit(ours, theirs, positions, rotations, forward, backward, profiles, motion.scale))
-
-
-def as_they_lie(pair: Pair) -> Candidate:
-    """For files that share a frame."""
-    ours, theirs = pair.source.surface.frame.inverse(), pair.target.surface.frame
-    motion = Similarity(theirs.rotation @ ours.rotation, theirs.scale * ours.scale, theirs(ours.shift))
-    return from_placement(pair, motion)
 
 
 def geodesic_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, device: torch.device) -> list[Candidate]:

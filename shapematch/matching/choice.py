@@ -7,7 +7,6 @@ import torch
 
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching.candidates import (
-    OPEN,
     Candidate,
     Pair,
     geodesic_candidates,
@@ -57,9 +56,8 @@ def _final(pair: Pair, candidates: list[Candidate], breadth: float = 1) -> list[
     ][: int(FINALISTS * breadth)]
     if len(close) < 2:
         return candidates
-    return _in_order(thread_map(lambda each: examined(pair, each), close)) + [
-        each for each in candidates if each not in close
-    ]
+    rest = [each for each in candidates if each not in close]
+    return _in_order(thread_map(lambda each: examined(pair, each), close)) + rest
 
 
 def ranked(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
@@ -67,13 +65,11 @@ def ranked(pair: Pair, candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _pieces(pair: Pair, hands: tuple[bool, ...], as_wholes: Candidate) -> list[Candidate]:
-    """Where one shape has clearly more rim than the other, the ways that it could be a piece of it."""
-    backwards = pair.target.surface.openness > pair.source.surface.openness
-    inward = pair.swapped() if backwards else pair
-    rim = inward.source.surface.openness
-    if rim < max(OPEN, 1.5 * inward.target.surface.openness):
+    if not (side := pair.piece_side()):
         return []
-    large = rim < WIDE_OPEN and bool(np.median(as_wholes.fit.strain) < AT_EASE)
+    backwards = side == "target"
+    inward = pair.swapped() if backwards else pair
+    large = inward.source.surface.openness < WIDE_OPEN and bool(np.median(as_wholes.fit.strain) < AT_EASE)
     found = [replace(each, backwards=backwards) for each in partial_candidates(inward, hands, PARTIAL, large)]
     return [each for each in _trials(pair, found) if each.fit.scale < WHOLE]
 

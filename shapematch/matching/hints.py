@@ -11,7 +11,6 @@ from shapematch.geometry.measures import lengths_of, mean_by
 from shapematch.matching.levels import Level
 from shapematch.matching.prepared import Prepared
 from shapematch.matching.registration import NO_ANCHORS, Anchors
-from shapematch.matching.result import Match, checked_map
 
 FEATURE_WIDTH = 6
 FARTHEST_PIN = 0.1  # from its surface, over √area
@@ -136,14 +135,3 @@ def checked_hints(source: Prepared, target: Prepared, pins: object, features: ob
         None if pins is None else _checked_pins(source, target, pins),
         None if features is None else _checked_features(source, target, features),
     )
-
-
-def checked_init(source: Prepared, target: Prepared, init: object) -> np.ndarray:
-    """(n_source,) target vertices, from a Match or from a map."""
-    if isinstance(init, Match):
-        if len(init.target.vertices) != len(target.vertices):
-            raise InputError(f"init: is a match onto another shape than {target.name}; give one between these two")
-        init = init.vertex_map
-    if isinstance(init, str):
-        raise InputError(f"init={init!r}: give 'aligned', a Match, or a target vertex for each source vertex")
-    return checked_map(init, source, target, "init")

@@ -23,7 +23,7 @@ def size_of(shape: Shape) -> float:
 
 
 def _preimages(target: Shape, deformed: np.ndarray, vertex_map: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """(n_target,) the usable source vertex that lands nearest along the target, so never on a sheet that only touches."""
+    """(n_target,) the usable source vertex that lands nearest along the target, not on a sheet that only touches."""
     faces, welded, _ = weld(target.vertices, target.faces)
     misses = lengths_of(deformed[usable] - target.vertices[vertex_map[usable]])
     closest_first = usable[np.argsort(misses, kind="stable")]

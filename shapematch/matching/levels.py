@@ -50,7 +50,7 @@ def _level(nodes: np.ndarray, cells: np.ndarray, patches: Patches, finest: Level
     # The second term keeps a very short link from being very stiff.
     springs = 3 * (shares[rows] + shares[columns]) / (graph.lengths**2 + 0.15 * (areas[rows] + areas[columns]))
     relief = _relief(graph, patches.points, normals, 1) if finest is None else finest.relief[finest.cells[nodes]]
-    on_rim = patches.rim.any(axis=1)[:, None].astype(np.float64)
+    on_rim = np.any(patches.rim, axis=1, keepdims=True).astype(np.float64)
     trust = (
         np.clip(1 - 4 * smoothed(graph, on_rim, 6), 0, 1)[:, 0]
         if finest is None

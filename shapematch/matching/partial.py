@@ -22,6 +22,13 @@ POLISHED = 150  # guesses at each scale
 PROFILE_GAIN = 0.375  # makes these profiles about as steep as those of a plan
 
 
+def _at_first_pin(pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+    """The source's (1, 3) point and normal there."""
+    assert pair.hints.pins
+    pins, level = pair.hints.pins[0], pair.source.levels[TRIAL_LEVEL]
+    return pins.placed[:1], level.normals[level.cells[pins.patches[:1]]].astype(np.float64)
+
+
 def _placements(
     pair: Pair, hands: tuple[bool, ...], share: float, scales: np.ndarray, keep: int
 ) -> list[tuple[float, Similarity]]:
@@ -36,7 +43,10 @@ def _placements(
         # A small piece needs closer guesses, and has fewer distinct points to touch with.
         level, touching = (pair.target.levels[1], central[:2]) if scale < 0.5 else (pair.target.levels[0], central[:4])
         theirs = level.points.astype(np.float64), level.normals.astype(np.float64)
-        guesses = contact_guesses((points[touching], normals[touching]), theirs, scale, hand)
+        ours = points[touching], normals[touching]
+        if pair.hints.pins:
+            ours, theirs = _at_first_pin(pair), _at_first_pin(pair.swapped())
+        guesses = contact_guesses(ours, theirs, scale, hand)
         return best_placements(field, points[judged], normals[judged], guesses, POLISHED, keep, True)
 
     found = thread_map(at_scale, [(scale, hand) for scale in scales for hand in hands])

@@ -1,5 +1,6 @@
 """Each node's partner on the other shape: its nearest in position, normal, relief and distance profile."""
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -9,14 +10,14 @@ from numba import types
 from numba.extending import intrinsic
 
 from shapematch.geometry.graph import Graph
-from shapematch.jit import kernel
+from shapematch.jit import Real, kernel
 
 # A description is position (3), normal (3), relief (2) and profile, each times its weight.
 WIDTH, PROFILE_WIDTH = 24, 16
 
 
 @intrinsic
-def gap(_context: Any, ours: Any, node: Any, theirs: Any, other: Any) -> Any:
+def _gap(_context: Any, ours: Any, node: Any, theirs: Any, other: Any) -> Any:
     """The squared distance between two rows of contiguous (k, WIDTH) float32 tables.
 
     Written as vector instructions: numba unrolls a loop this short into scalar ones, which are several times slower.
@@ -41,6 +42,9 @@ def gap(_context: Any, ours: Any, node: Any, theirs: Any, other: Any) -> Any:
         return builder.extract_element(terms, ir.IntType(32)(0))
 
     return types.float32(ours, node, theirs, other), generate
+
+
+gap: Callable[..., Real] = _gap
 
 
 @kernel

@@ -8,12 +8,13 @@ import numpy as np
 
 from shapematch.errors import InputError
 from shapematch.io import as_shape
-from shapematch.matching.candidates import Pair, as_they_lie, from_coupling, from_map
+from shapematch.matching.candidates import Pair, from_coupling
 from shapematch.matching.choice import ranked, search
 from shapematch.matching.finishing import finished
-from shapematch.matching.hints import checked_hints, checked_init
+from shapematch.matching.hints import checked_hints
 from shapematch.matching.prepared import prepare
 from shapematch.matching.result import Match
+from shapematch.matching.resuming import resumed
 from shapematch.threads import thread_map
 from shapematch.transport.device import choose_device
 
@@ -70,10 +71,8 @@ def match(
     pair, hands = Pair(ours, theirs, checked_hints(ours, theirs, pins, features)), (False, True) if mirror else (False,)
 
     report("trying candidates", 0.3)
-    if isinstance(init, str) and init == "aligned":
-        candidates = ranked(pair, [as_they_lie(pair)])
-    elif init is not None:
-        candidates = ranked(pair, [from_map(pair, checked_init(ours, theirs, init), hand) for hand in hands])[:1]
+    if init is not None:
+        candidates = ranked(pair, resumed(pair, init, hands))[:1]
     elif method == "auto":
         candidates = search(pair, hands, where)
     else:

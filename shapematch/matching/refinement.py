@@ -18,7 +18,7 @@ TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
 MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10, yielding=0.6)
 FINE = Stage(12, 4e-4, 1.6e-4, 5, grip=0.04, relief=0.04, profile=0.05, iterations=10, momentum=0.8, yielding=0.6)
 AGAIN = MIDDLE._replace(steps=8, first_stiffness=6e-4)
-CLEARLY_BETTER = 0.1
+CLEARLY_BETTER = 0.1  # in score; less is the noise between two runs of one fit
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
 SOLID_STIFFNESS = 0.02
 ROUGH = 0.12  # skin has a roughness of about 0.04, and a CT skull 0.25
@@ -52,12 +52,11 @@ def _finest(pair: Pair, fit: Fit, stage: Stage) -> Fit:
 
 
 def tried(pair: Pair, candidate: Candidate) -> Candidate:
-    pair, fit = candidate.facing(pair), candidate.fit
-    if fit.partial:
-        # Relief, and a fair score, need the piece at the whole's resolution, which its scale must settle first.
-        fit = _finest(pair, _run(pair, fit, TRIAL._replace(relief=0.0)), AGAIN)
-    else:
-        fit = _run(pair, fit, TRIAL)
+    pair, partial = candidate.facing(pair), candidate.fit.partial
+    # Relief, and a fair score, need a piece at the whole's resolution, which its scale must settle first.
+    fit = _run(pair, candidate.fit, TRIAL._replace(relief=0.0) if partial else TRIAL)
+    if partial:
+        fit = _finest(pair, fit, AGAIN)
     return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss))
 
 
@@ -70,15 +69,11 @@ def examined(pair: Pair, candidate: Candidate) -> Candidate:
 
 def _settled(pair: Pair, fit: Fit) -> Fit:
     """The fit, or the same with a part turned if that is clearly better."""
-    turned = (
-        []
-        if fit.partial or pair.solid
-        else [from_partners(pair, each, fit.mirrored).fit for each in reseated(pair, fit)]
-    )
+    if fit.partial or pair.solid or not (seatings := reseated(pair, fit)):
+        return _run(pair, fit, MIDDLE)
+    turned = [from_partners(pair, forward, fit.mirrored).fit for forward in seatings]
     fits = thread_map(lambda each: _run(pair, each, MIDDLE), [fit, *turned])
-    return (
-        min(fits, key=lambda each: score(each, 1) + (0 if each is fits[0] else CLEARLY_BETTER)) if turned else fits[0]
-    )
+    return min(fits, key=lambda each: score(each, 1) + (0 if each is fits[0] else CLEARLY_BETTER))
 
 
 def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray | None]:

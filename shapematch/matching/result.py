@@ -199,4 +199,5 @@ class Match:
         encoded = io.BytesIO()
         Image.fromarray(self.picture((900, 450))).save(encoded, "PNG")
         picture = base64.b64encode(encoded.getvalue()).decode()
-        return f'<img alt="both shapes in matching colours" src="data:image/png;base64,{picture}"><pre>{html.escape(self.summary())}</pre>'
+        image = f'<img alt="both shapes in matching colours" src="data:image/png;base64,{picture}">'
+        return f"{image}<pre>{html.escape(self.summary())}</pre>"

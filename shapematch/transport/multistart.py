@@ -1,7 +1,8 @@
 """Entropic Gromov-Wasserstein from many starts at once, on a kernel of the distances and an orientation channel.
 
-With K = height·exp(−d / reach) − slope·(d − 1) and an orientation table A that changes sign under a mirror, a plan T is scored by
-‖K₁ − K₂‖²_T + ‖A₁ − A₂‖²_T, where ‖X − Y‖²_T = Σ (X_ik − Y_jl)² T_ij T_kl. Both tables are held at low rank.
+With K = height·exp(−d / reach) − slope·(d − 1), and an orientation table A that changes sign under a mirror, a plan T
+is scored by ‖K₁ − K₂‖²_T + ‖A₁ − A₂‖²_T, where ‖X − Y‖²_T = Σ (X_ik − Y_jl)² T_ij T_kl. Both tables are held at low
+rank.
 """
 
 from dataclasses import dataclass, replace

@@ -110,3 +110,29 @@ def test_unrelated_shapes_are_called_poor():
     )
     for pair in ((prepared("horse", 2), blob), (blob, prepared("horse", 2))):
         assert "poor" in match(*pair).summary()
+
+
+def test_a_piece_stays_a_piece_when_its_match_is_refined(upper_body):
+    part, truth, region = upper_body
+    whole = prepared("person", 0)
+    assert error(whole, match(part, whole, init=truth).points, truth) < 3
+    again = match(whole, part, init=match(whole, part)).matched
+    assert (again & region).sum() / (again | region).sum() > 0.85
+
+
+def test_a_piece_in_the_wholes_frame_stays_where_it_lies():
+    whole = prepared("horse", 2)
+    part, origin = piece(whole, whole.vertices[:, 2] > 0)
+    assert error(whole, match(part, whole, init="aligned").points, origin) < 0.5
+    assert (match(whole, part, init="aligned").matched == (whole.vertices[:, 2] > 0)).mean() > 0.93
+
+
+def test_a_pin_says_which_limb_a_piece_is():
+    horse, whole = made("horse", 0), prepared("horse", 0)
+    x, y, z = horse.shape.vertices.T
+    part, origin = piece(horse.shape, (x > 0) & (z > 0) & (y < 0.4 * y.max()))
+    top = part.vertices[:, 1].argmax()
+    other_leg = part.vertices + np.array([-2 * part.vertices[:, 0].mean(), 0, 0])
+    goal = np.linalg.norm(whole.vertices - other_leg[top], axis=1).argmin()
+    assert error(whole, match(part, whole).points, origin) < 2
+    assert (match(part, whole, pins=[[top, goal]]).points[:, 0] < 0).all()
