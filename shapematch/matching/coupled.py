@@ -72,6 +72,8 @@ def couple_shapes(
 
     if "proper" in known:
         options.setdefault("proper", not mirror)
+    if "orientations" in known and not mirror:
+        options.setdefault("orientations", (first.orientation, second.orientation))
     if "anchor_plan" in known and options.get("dependent", True) and not {"anchor_plan", "slicer"} & set(options):
         ours, theirs = source.sampled(min(count, ANCHORS)), target.sampled(min(count, ANCHORS))
         orientations = ours.orientation, theirs.orientation

@@ -33,6 +33,7 @@ class Method:
 
 METHODS = {
     "min-gsgw": Method("min_gsgw.solver", 1000),
+    "amortized": Method("amortized.solver", 1000),
     "gw": Method("conditional_gradient", 1000),
     "sinkhorn": Method("entropic", 500),
     "low-rank": Method("low_rank", 500),

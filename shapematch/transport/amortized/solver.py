@@ -65,7 +65,7 @@ def _coupled(network: Network, pairs: Sequence[tuple[Anchored, Anchored]]) -> li
     sides = stacked([pair[side].outline for side in (0, 1) for pair in pairs], network.frames.device)
     with torch.inference_mode():
         lifts = network(sides).lifts.cpu().numpy()
-    return [_sorted(*pair, ours, theirs) for pair, ours, theirs in zip(pairs, *np.split(lifts, 2), strict=True)]
+    return [_sorted(*pair, lifts[number], lifts[len(pairs) + number]) for number, pair in enumerate(pairs)]
 
 
 def _sorted(source: Anchored, target: Anchored, source_lift: np.ndarray, target_lift: np.ndarray) -> Coupling:
