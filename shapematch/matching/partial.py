@@ -9,7 +9,7 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.rigid import Similarity
 from shapematch.matching.appraisal import misfit
-from shapematch.matching.candidates import Candidate, Pair, from_placement, with_losses
+from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_placement, with_losses
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.partners import PROFILE_WIDTH, both_nearest
 from shapematch.matching.placing import TOLERANCE, best_placements, contact_guesses, distinct_placements
