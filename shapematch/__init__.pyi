@@ -28,4 +28,5 @@ from .tools.transfer import transfer_values as transfer_values
 from .tools.transfer import wrap as wrap
 from .transport import Coupling as Coupling
 from .transport import Space as Space
+from .transport.amortized.solver import couple_batch as couple_batch
 from .viewer import view as view

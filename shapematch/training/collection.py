@@ -14,7 +14,7 @@ from shapematch.io import load
 from shapematch.io.atomic import PathLike
 from shapematch.io.shapenet_part import is_shapenet_part, list_shapenet_part
 from shapematch.shape import Shape
-from shapematch.tools.landmarks.targets import _is_specimen
+from shapematch.tools.landmarks.targets import is_specimen
 
 MOST_SHAPES = 50_000
 TRAINED_SEEDS = 100_000
@@ -55,7 +55,7 @@ def folder_groups(folder: PathLike) -> list[Group]:
     else:
         for path in sorted(folder.rglob("*")):
             within = path.relative_to(folder)
-            if _is_specimen(path) and not any(part.startswith((".", "__MACOSX")) for part in within.parts):
+            if is_specimen(path) and not any(part.startswith((".", "__MACOSX")) for part in within.parts):
                 members[within.parent.as_posix()].append(Member(path.name, partial(load, path), path))
     if not members:
         raise InputError(f"{folder}: holds no shapes to train on; give a folder of meshes, or of ShapeNet Part")

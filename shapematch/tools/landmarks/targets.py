@@ -16,7 +16,7 @@ def find_targets(targets: Iterable[PathLike]) -> list[Path]:
     for target in map(Path, targets):
         if not target.exists():
             raise InputError(f"{target}: no such file or folder; check the name")
-        found = sorted(filter(_is_specimen, target.iterdir())) if target.is_dir() else [target]
+        found = sorted(filter(is_specimen, target.iterdir())) if target.is_dir() else [target]
         if not found:
             raise InputError(f"{target}: holds no meshes; give a folder of specimens, or name the files")
         for path in found:
@@ -27,6 +27,6 @@ def find_targets(targets: Iterable[PathLike]) -> list[Path]:
     return list(paths.values())
 
 
-def _is_specimen(path: Path) -> bool:
+def is_specimen(path: Path) -> bool:
     is_shape = path.suffix.lower() in set(READ_SUFFIXES) - _NOT_TAKEN_FROM_FOLDERS
     return is_shape and not path.name.startswith(".") and not path.is_dir()
