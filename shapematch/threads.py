@@ -3,7 +3,12 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ContextDecorator
+from functools import cached_property
+from threading import Lock
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 MOST_THREADS = 16  # no step has more pieces worth a thread, and each thread has scratch memory of its own
 
@@ -20,3 +25,32 @@ def thread_count() -> int:
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(function, items))
+
+
+class _SerialBlas(ContextDecorator):
+    """Hold NumPy's BLAS to one thread, and restore its setting when the last caller leaves.
+
+    After each small product its own threads spin on the cores that ours need, which makes a match half again as slow.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._callers = Lock(), 0
+
+    @cached_property
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit = self._controller.limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *_error: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()

@@ -15,7 +15,7 @@ from shapematch.matching.hints import checked_hints
 from shapematch.matching.prepared import prepare
 from shapematch.matching.result import Match
 from shapematch.matching.resuming import resumed
-from shapematch.threads import thread_map
+from shapematch.threads import serial_blas, thread_map
 from shapematch.transport.device import choose_device
 
 ALTERNATIVES = 3
@@ -30,6 +30,7 @@ def _check_settings(method: str, refine: bool, init: object, seed: int, options:
         raise InputError("init: is a map to refine, so it goes with neither another method nor refine=False")
 
 
+@serial_blas
 def match(
     source: object,
     target: object,
@@ -83,6 +84,7 @@ def match(
 
     report("fitting the best", 0.75)
 
+    @serial_blas
     def alternatives() -> list[Match]:
         others = candidates[1 : 1 + ALTERNATIVES]
         return thread_map(lambda other: finished(pair, other, method, refine), others)

@@ -15,6 +15,7 @@ from shapematch.io import as_shape
 from shapematch.matching.levels import LEVEL_NODES, Level, levels_of, roughness_of
 from shapematch.matching.placing import Field, field_of
 from shapematch.shape import Shape
+from shapematch.threads import serial_blas
 from shapematch.transport import Space
 from shapematch.transport.multistart import Structure, leading_basis, structure_of
 
@@ -123,6 +124,7 @@ def _profiles(sampling: Sampling) -> np.ndarray:
     return nearness @ reading - mean @ reading
 
 
+@serial_blas
 def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
     """Do the per-shape work once, for a shape that will be matched several times.
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 from bodies import disguised, error, horses, made, prepared, sheet, size, sphere
 from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_info
 
 from shapematch import InputError, Shape, match
 from shapematch.figures import KINDS, true_map
@@ -161,3 +162,12 @@ def test_awkward_shapes_still_get_a_valid_map(shape):
 def test_bad_arguments_name_their_cause(options, words):
     with pytest.raises(InputError, match=words):
         match(*horses()[:2], **options)
+
+
+def test_the_callers_thread_settings_are_restored():
+    source, target, _, _ = horses()
+    before = threadpool_info(), torch.get_num_threads()
+    match(source, target)
+    with pytest.raises(InputError):
+        match(source, "missing.obj")
+    assert (threadpool_info(), torch.get_num_threads()) == before
