@@ -14,7 +14,7 @@ from pathlib import Path
 import shapematch
 
 SIZES = 500, 5000, 50_000, 1_000_000
-PEER_LIMIT = 60_000  # vertices; pyFM needs many minutes beyond this
+PEER_LIMIT = 20_000  # vertices; at 50,000 pyFM needs minutes
 
 
 def ours(source, target):
@@ -55,11 +55,11 @@ def command(*arguments):
 
 def row(source, target):
     count = len(shapematch.load(source).vertices)
-    repeats = 5 if count < PEER_LIMIT else 1
+    repeats = 5 if count < 100_000 else 1
     ours(source, target)
     library = seconds(repeats, ours, source, target)
     whole, memory = min(command("-m", "shapematch", "match", source, target) for _ in range(min(repeats, 3)))
-    peer = seconds(1 if count > 10_000 else 3, pyfm, source, target) if count < PEER_LIMIT else None
+    peer = seconds(3, pyfm, source, target) if count < PEER_LIMIT else None
     beside = f"{peer:.2f} | {peer / library:.0f}x" if peer else " | "
     return f"| {count:,} | {library:.2f} | {beside} | {whole:.2f} | {memory:.0f} |"
 

@@ -1,3 +1,3 @@
-from shapematch.cli import main
+from shapematch.cli import program
 
-main()
+program()

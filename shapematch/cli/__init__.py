@@ -1,5 +1,6 @@
 """The `shapematch` command. Each module of `commands` is one subcommand, and imports its libraries when it runs."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -26,3 +27,12 @@ def main(arguments: list[str] | None = None) -> None:
             build_app()(arguments, prog_name="shapematch")
     except InputError as error:
         sys.exit(f"error: {error}")
+
+
+def program() -> None:
+    """`main` as a whole process. torch and numba make a million lasting objects, which are slow to keep scanning."""
+    gc.set_threshold(1_000_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

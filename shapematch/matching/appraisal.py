@@ -17,6 +17,9 @@ GAP_DOUBT, WIDTH_DOUBT, DISAGREEMENT_DOUBT, UNCHECKED_DOUBT = 1.4, 0.55, 3.0, 1.
 LEAST_DOUBT, HALF_CONFIDENT = 0.9, 1.25
 
 
+OFF_RIM = 0.025  # more than the spacing of nodes, or a pinhole would cost its neighbours their counterparts
+
+
 @dataclass(frozen=True)
 class Misfit:
     strain: np.ndarray  # (k,) at each source node
@@ -78,7 +81,7 @@ def score(fit: Fit, relative_loss: float) -> float:
 def has_counterpart(fit: Fit) -> np.ndarray:
     """(k,) False for the source's nodes that lie off the target's rim."""
     found, count = misfit(fit), len(fit.forward)
-    return ~(found.overhanging & (found.gap > 0.015))[:count]
+    return ~(found.overhanging & (found.gap > OFF_RIM))[:count]
 
 
 def confidence(fit: Fit, disagreement: np.ndarray | None) -> np.ndarray:

@@ -81,7 +81,7 @@ def search(pair: Pair, hands: tuple[bool, ...], device: torch.device) -> list[Ca
     plans = PINNED if pair.hints.pins else GEODESIC  # a pin rules out most wrong answers
     candidates = _trials(pair, geodesic_candidates(pair, hands, plans, device) + rigid_candidates(pair, hands, RIGID))
     candidates = _in_order(candidates + _pieces(pair, hands, candidates[0]))
-    if np.median(candidates[0].fit.strain) < STRAINED:
+    if pair.hints.pins or np.median(candidates[0].fit.strain) < STRAINED:
         return _final(pair, candidates)
     more = geodesic_candidates(pair, hands, int(GEODESIC * WIDER), device) + rigid_candidates(pair, hands, 3)
     return _final(pair, _in_order(candidates + _trials(pair, more)), WIDER)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from bodies import error, horses, prepared, size, sphere
@@ -92,3 +94,17 @@ def test_a_notebook_shows_a_picture_and_names_stay_text():
     ball = sphere(1).replace(name="<b>ball")
     page = Match.from_map(ball, ball, np.arange(42))._repr_html_()
     assert "data:image/png" in page and "&lt;b&gt;ball" in page and "<b>" not in page
+
+
+def test_a_version_1_file_still_opens_whole():
+    loaded = load_match(Path(__file__).with_name("saved-version-1.npz"))
+    assert (loaded.source.name, len(loaded.target.vertices), loaded.method, loaded.refined) == (
+        "horse-2",
+        100,
+        "auto",
+        True,
+    )
+    assert_array_equal(loaded.points[0], loaded.pins[0, 1])
+    assert_allclose(loaded.matrix.sum(axis=1), 1)
+    assert_allclose(loaded.coupling.plan.sum(), 1, rtol=1e-3)
+    assert len(loaded.alternatives) == 1
