@@ -81,7 +81,9 @@ def score(fit: Fit, relative_loss: float) -> float:
 def has_counterpart(fit: Fit) -> np.ndarray:
     """(k,) False for the source's nodes that lie off the target's rim."""
     found, count = misfit(fit), len(fit.forward)
-    return ~(found.overhanging & (found.gap > OFF_RIM))[:count]
+    off = (found.overhanging & (found.gap > OFF_RIM))[:count]
+    # A lone node is only a poor fit beside a pinhole.
+    return ~(off & (smoothed(fit.source.graph, off[:, None].astype(np.float64), 1)[:, 0] > 0.35))
 
 
 def confidence(fit: Fit, disagreement: np.ndarray | None) -> np.ndarray:

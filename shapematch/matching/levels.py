@@ -32,10 +32,11 @@ class Level(NamedTuple):
     relief_trust: np.ndarray  # (k,) from 1 down to 0 at a rim, where curvature is measured from one side only
 
 
-def _relief(graph: Graph, points: np.ndarray, normals: np.ndarray, scale: float) -> np.ndarray:
+def _relief(graph: Graph, points: np.ndarray, normals: np.ndarray, rim: np.ndarray, scale: float) -> np.ndarray:
     """(k, 2) as it would be measured were the surface `scale` times as large."""
     smoothings = np.round(RELIEF_SMOOTHINGS * min(len(points) / (LEVEL_NODES[-1] * scale**2), 10)).astype(int)
     sums, curvatures = bending_sums(graph, points.astype(np.float64), normals.astype(np.float64)), []
+    sums[np.any(rim, axis=1)] *= 1e-3  # their links span holes and their normals are one-sided
     for times, usual in zip(np.diff(smoothings, prepend=0), RELIEF_CURVATURES, strict=True):
         sums = smoothed(graph, sums, times)
         curvatures.append(np.tanh(sums[:, 0] / sums[:, 1] / (usual * scale)))
@@ -49,7 +50,11 @@ def _level(nodes: np.ndarray, cells: np.ndarray, patches: Patches, finest: Level
     shares = areas / np.maximum(np.diff(graph.indptr), 1)
     # The second term keeps a very short link from being very stiff.
     springs = 3 * (shares[rows] + shares[columns]) / (graph.lengths**2 + 0.15 * (areas[rows] + areas[columns]))
-    relief = _relief(graph, patches.points, normals, 1) if finest is None else finest.relief[finest.cells[nodes]]
+    relief = (
+        _relief(graph, patches.points, normals, patches.rim, 1)
+        if finest is None
+        else finest.relief[finest.cells[nodes]]
+    )
     on_rim = np.any(patches.rim, axis=1, keepdims=True).astype(np.float64)
     trust = (
         np.clip(1 - 4 * smoothed(graph, on_rim, 6), 0, 1)[:, 0]
@@ -84,7 +89,7 @@ def levels_of(surface: Surface, samples: np.ndarray) -> tuple[Level, ...]:
 def as_piece(levels: tuple[Level, ...], scale: float) -> Level:
     """The level of a piece, `scale` times the whole's size, that is about as fine as the whole's finest."""
     level = min(levels, key=lambda each: abs(np.log(len(each.nodes) / (LEVEL_NODES[-1] * scale**2))))
-    return level._replace(relief=_relief(level.graph, level.points, level.normals, scale))
+    return level._replace(relief=_relief(level.graph, level.points, level.normals, level.rim, scale))
 
 
 def roughness_of(level: Level) -> float:

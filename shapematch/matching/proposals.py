@@ -7,7 +7,7 @@ from shapematch.matching.prepared import FEW_SAMPLES, Prepared
 from shapematch.transport.multistart import descend, extremity_pairings, losses
 from shapematch.transport.sinkhorn import sinkhorn
 
-STARTS_PER_PLAN, LIFTED_PER_PLAN = 8, 2  # for each plan that is asked for
+STARTS_PER_PLAN, LIFTED_PER_PLAN = 10, 2  # for each plan that is asked for
 START_EPSILON = 0.02
 FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.006, 0.004, 10), np.geomspace(0.005, 0.002, 5)
 # Two plans differ when they send this share of the mass this many mean distances apart: a limb, rather than a jitter.

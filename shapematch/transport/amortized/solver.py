@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from shapematch.errors import InputError
-from shapematch.threads import serial_blas
 from shapematch.transport.coupling import Coupling
 from shapematch.transport.device import choose_device
 from shapematch.transport.min_gsgw.slicer import tree_plan
@@ -23,7 +22,6 @@ Weights = str | PathLike[str] | Network | None
 _PAIRS_A_PASS = 16
 
 
-@serial_blas
 def solve(
     source: Space,
     target: Space,
@@ -42,7 +40,6 @@ def solve(
     return _coupled(network, [(Anchored(source, tables[0]), Anchored(target, tables[1]))])[0]
 
 
-@serial_blas
 def couple_batch(
     pairs: Iterable[tuple[Space | ArrayLike, Space | ArrayLike]], *, weights: Weights = None, device: str = "auto"
 ) -> list[Coupling]:
