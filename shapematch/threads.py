@@ -27,10 +27,16 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
         return list(pool.map(function, items))
 
 
+def _on_a_thread_of_its_own(function: Callable[[], Result]) -> Result:
+    """threadpoolctl heeds only the thread that first set a limit, for as long as that thread lives."""
+    return thread_map(lambda _: function(), [None])[0]
+
+
 class _SerialBlas(ContextDecorator):
     """Hold NumPy's BLAS to one thread, and restore its setting when the last caller leaves.
 
     After each small product its own threads spin on the cores that ours need, which makes a match half again as slow.
+    Its rounding also depends on their number, and a match must be the same from whichever thread it is asked for.
     """
 
     def __init__(self) -> None:
@@ -43,14 +49,14 @@ class _SerialBlas(ContextDecorator):
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._limit = self._controller.limit(limits=1)
+                self._limit = _on_a_thread_of_its_own(lambda: self._controller.limit(limits=1))
             self._callers += 1
 
     def __exit__(self, *_error: object) -> None:
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                self._limit.restore_original_limits()
+                _on_a_thread_of_its_own(self._limit.restore_original_limits)
 
 
 serial_blas = _SerialBlas()
