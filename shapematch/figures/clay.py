@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from shapematch.figures.anatomy import Anatomy, Stroke
+from shapematch.figures.anatomy import Stroke
 from shapematch.jit import kernel
 
 
-def sculpt(anatomy: Anatomy) -> tuple[np.ndarray, np.ndarray]:
-    """The figure at rest, as a fine mesh wound outwards."""
+def sculpt(strokes: list[Stroke], step: float) -> tuple[np.ndarray, np.ndarray]:
+    """The strokes and their mirror images, as a mesh wound outwards, from a grid of that step."""
     from skimage.measure import marching_cubes
 
-    step = anatomy.voxel
-    strokes = [stroke for limb in anatomy.limbs for stroke in limb.strokes]
     boxes = np.array([_box(stroke, 3 * step) for stroke in strokes])
     origin = boxes[:, 0].min(axis=0)
     origin[0] = step / 2
@@ -33,7 +31,7 @@ def distance_to(stroke: Stroke, points: np.ndarray) -> np.ndarray:
     """(k,) signed distances, exact only near the surface."""
     across = np.array(stroke.across) / np.linalg.norm(stroke.across)
     widen = np.eye(3) + (1 / stroke.squash - 1) * np.outer(across, across)
-    balls = _smooth_path(np.array(stroke.balls, float))
+    balls = smooth_path(np.array(stroke.balls, float))
     balls[:, :3] = balls[:, :3] @ widen
     return _tube_distance(widen @ points.T, balls, across, stroke.squash)
 
@@ -44,7 +42,7 @@ def _box(stroke: Stroke, margin: float) -> np.ndarray:
     return np.array([(balls[:, :3] - reach).min(axis=0), (balls[:, :3] + reach).max(axis=0)])
 
 
-def _smooth_path(balls: np.ndarray) -> np.ndarray:
+def smooth_path(balls: np.ndarray) -> np.ndarray:
     """The four-point subdivision scheme, twice: a smooth curve through the given balls."""
     if len(balls) < 3:
         return balls[[0, -1]]

@@ -36,7 +36,7 @@ class Template:
 
 @cache
 def template(anatomy: Anatomy) -> Template:
-    vertices, faces = sculpt(anatomy)
+    vertices, faces = sculpt([stroke for limb in anatomy.limbs for stroke in limb.strokes], anatomy.voxel)
     starts, ends = faces.ravel(), faces[:, [1, 2, 0]].ravel()
     average = sparse.csr_array((1 / np.bincount(starts)[starts].astype(np.float32), (starts, ends)))
     for step in (0.6, -0.62) * 3:  # Taubin's smoothing evens out the grid's slivers and shrinks nothing
