@@ -2,31 +2,68 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name `path` in whatever the system refuses inside the block."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror or error}); choose another place") from error
+
+
+def make_folder(path: PathLike) -> Path:
+    """With any that it lies in. It may be there already."""
+    path = as_path(path, "folder")
+    with writing(path):
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path}: is a file; name a folder")
+        path.mkdir(parents=True, exist_ok=True)
+    _check_writable(path)
+    return path
+
+
+def _check_writable(path: Path) -> None:
+    if not os.access(path, os.W_OK):
+        raise InputError(f"{path}: is read-only; choose another place, or allow writing to it")
+
+
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path:
     """Refuse an output that cannot or must not be written. Cheap, so call it before long work."""
-    path = Path(path)
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder; give a file name")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the folder {path.parent} does not exist; create it or choose another")
-    if path.exists() and any(given and Path(given).exists() and path.samefile(given) for given in inputs):
-        raise InputError(f"{path}: is one of the inputs; choose another name for the output")
+    path = as_path(path)
+    with writing(path):
+        if not path.parent.is_dir():
+            raise InputError(f"{path}: the folder {path.parent} does not exist; create it or choose another")
+        if path.exists():
+            if not path.is_file():
+                raise InputError(f"{path}: is a {'folder' if path.is_dir() else 'device or pipe'}; give a file name")
+            if any(_is_same_file(path, given) for given in as_list(inputs, "inputs") if given):
+                raise InputError(f"{path}: is one of the inputs; choose another name for the output")
+            _check_writable(path)
+        _check_writable(path.parent)
     return path
+
+
+def _is_same_file(path: Path, other: PathLike) -> bool:
+    with suppress(OSError):  # an input that is not there is reported by its reader
+        return path.samefile(as_path(other, "inputs"))
+    return False
 
 
 def check_outputs(paths: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
     """`check_output` for each path that is given; also, no two may be one file."""
     inputs = list(inputs)
-    checked = [check_output(path, inputs).resolve() for path in paths if path]
+    checked = [os.path.realpath(check_output(path, inputs)) for path in paths if path]
     for path in checked:
         if checked.count(path) > 1:
             raise InputError(f"{path}: is named for two outputs; give each its own name")
@@ -34,14 +71,19 @@ def check_outputs(paths: Iterable[PathLike | None], inputs: Iterable[PathLike | 
 
 @contextmanager
 def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix; it takes the place of `path` once the block succeeds."""
+    """Yield a scratch path with the same suffix; it takes the place of `path` once the block succeeds.
+
+    A link is followed, and a file that is replaced keeps its permissions.
+    """
     path = check_output(path, inputs)
-    scratch = path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
+    final = Path(os.path.realpath(path))
+    scratch = final.with_name(f".{secrets.token_hex(6)}{path.suffix}")
     try:
-        yield scratch
-        scratch.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}); choose another place") from error
+        with writing(path):
+            yield scratch
+            with suppress(OSError):  # nothing is replaced, or the disk has no permissions
+                shutil.copymode(final, scratch)
+            scratch.replace(final)
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
