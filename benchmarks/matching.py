@@ -46,7 +46,10 @@ def seconds(repeats, function, *arguments):
 
 def command(*arguments):
     """Seconds and peak megabytes of a whole Python process."""
-    launcher = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    launcher = (
+        "import os, sys; _, failed, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0); "
+        "sys.exit(1) if failed else print(used.ru_maxrss)"
+    )
     start = time.perf_counter()
     # A process inherits its parent's peak, so a small one stands between.
     printed = subprocess.check_output([sys.executable, "-S", "-c", launcher, sys.executable, *arguments])
