@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint clean
+.PHONY: setup demo test lint reference install-check clean
 
 setup: .venv/installed
 
@@ -21,6 +21,12 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: setup
+	$(BIN)/python docs/make_reference.py
+
+install-check:
+	$(PYTHON) .ci/install_check.py
 
 clean:
 	find shapematch -name __pycache__ -prune -exec rm -r {} +
