@@ -28,12 +28,14 @@ def main(paths):
         captions=[f"t = {t:.2f}" for t in times],
         same_units=True,
     )
-    save_image("horses.png", strip, paths)
+    save_image("horses.png", strip, morph.files)
     print("wrote horses.gif, horses.glb and horses.png")
 
 
 if __name__ == "__main__":
+    if len(sys.argv) == 2:
+        sys.exit(__doc__)
     try:
-        sys.exit(__doc__) if len(sys.argv) == 2 else main(sys.argv[1:])
+        main(sys.argv[1:])
     except shapematch.InputError as error:
         sys.exit(f"error: {error}")

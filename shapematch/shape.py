@@ -6,11 +6,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from shapematch.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+def as_image(pixels: np.ndarray) -> "Image":
+    """From (h, w, 3), (h, w, 4) or grey (h, w) uint8 pixels, top row first."""
+    from PIL.Image import fromarray
+
+    is_bytes = isinstance(pixels, np.ndarray) and pixels.dtype == np.uint8 and pixels.size
+    if not (is_bytes and pixels.ndim > 1 and pixels.shape[2:] in ((), (3,), (4,))):
+        raise InputError("image: is not a picture; give an (h, w, 3) array of uint8")
+    return fromarray(pixels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +35,8 @@ class Texture:
     @classmethod
     def from_image(cls, image: np.ndarray) -> Self:
         """From (h, w, 3) or (h, w, 4) uint8 pixels, top row first."""
-        from PIL import Image
-
         encoded = io.BytesIO()
-        Image.fromarray(image).save(encoded, "PNG")
+        as_image(image).save(encoded, "PNG")
         return cls(encoded.getvalue())
 
     @cached_property
@@ -37,6 +48,13 @@ class Texture:
             return np.asarray(Image.open(io.BytesIO(self.data)).convert("RGB"))
         except (OSError, ValueError, Image.DecompressionBombError) as error:
             raise InputError("texture: the picture is damaged or too large; save it again as PNG or JPEG") from error
+
+    @cached_property
+    def portable(self) -> tuple[bytes, str]:
+        """The picture as every program reads it, and "png" or "jpeg"."""
+        if self.data.startswith(b"\xff\xd8"):
+            return self.data, "jpeg"
+        return (self if self.data.startswith(b"\x89PNG") else Texture.from_image(self.image)).data, "png"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +89,7 @@ class Shape:
     _: KW_ONLY
     name: str = "shape"
     path: Path | None = None  # the file that it came from
+    sidecars: tuple[Path, ...] = ()  # the materials, pictures and other files that were read with it
     system: str | None = None  # "RAS" or "LPS", where the file says so
     polygon_sizes: np.ndarray | None = None  # (p,) corners of each polygon; None when all are triangles
     uvs: np.ndarray | None = None  # (m, 3, 2) per corner; (0, 0) is the texture's bottom left
@@ -90,6 +109,16 @@ class Shape:
         """The first texture; most shapes have no other."""
         return self.textures[0] if self.textures else None
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All that it was read from, which no output may replace."""
+        return (self.path, *self.sidecars) if self.path else self.sidecars
+
+    def has(self, name: str) -> bool:
+        """Whether that field holds anything."""
+        value = getattr(self, name)
+        return isinstance(value, np.ndarray) or bool(value)
+
     def attributes(self) -> dict[str, Any]:
         """Every field of a plain Shape, by name: `Subclass(**shape.attributes(), extra=...)`."""
         return {entry.name: getattr(self, entry.name) for entry in fields(Shape)}
@@ -103,7 +132,7 @@ class Shape:
         return self.replace(vertices=np.ascontiguousarray(vertices, np.float64))
 
     def save(self, path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str] | None] = ()) -> None:
-        """Write in the format that the suffix names; never over `inputs` or the file that the shape came from."""
+        """Write in the format that the suffix names; never over `inputs` or the shape's own `files`."""
         from shapematch.io import save
 
         save(self, path, inputs)

@@ -58,9 +58,9 @@ def house():
     )
 
 
-def loaded(folder, name, content):
+def loaded(folder, name, content, read=load):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return load(folder / name)
+    return read(folder / name)
 
 
 def rows(values, start="", gap=" "):

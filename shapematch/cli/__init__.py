@@ -1,38 +1,69 @@
-"""The `shapematch` command. Each module of `commands` is one subcommand, and imports its libraries when it runs."""
+"""The `shapematch` command, and how it ends. Nothing slow is imported before Ctrl-C is looked after."""
 
 import gc
-import importlib
-import pkgutil
+import os
+import signal
 import sys
+import threading
 import warnings
+from typing import Any
 
-import typer
-
-from shapematch.cli import commands
 from shapematch.errors import InputError
 
 
-def build_app() -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help="Say which point of one 3D shape is which point of another.")(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").run)
-    return app
-
-
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit. Whatever a user can put right is reported in one line."""
+    from typer import TyperException
+
+    from shapematch.cli.app import build_app
+
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)  # type: ignore[assignment]
-            build_app()(arguments, prog_name="shapematch")
-    except InputError as error:
-        sys.exit(f"error: {error}")
+            status = build_app()(arguments or ["--help"], prog_name="shapematch", standalone_mode=False)
+    except TyperException as error:
+        print(f"error: {error.format_message()} (--help shows the usage)", file=sys.stderr)
+        status = error.exit_code
+    except (InputError, OSError) as error:
+        status = f"error: {error}"
+    except MemoryError:
+        status = "error: out of memory; simplify the shapes, or close other programs"
+    sys.exit(status or 0)
 
 
 def program() -> None:
-    """`main` as a whole process. torch and numba make a million lasting objects, which are slow to keep scanning."""
-    gc.set_threshold(1_000_000)
+    """`main` as a whole process."""
+    gc.set_threshold(1_000_000)  # torch and numba make a million lasting objects, which are slow to keep scanning
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a file's name may be any bytes
+    sys.unraisablehook = _interrupt_again
+    interrupted = _watch_for_interrupt()
     try:
         main()
     finally:
         gc.freeze()
+        # Libraries turn an interrupt into errors of their own, above all while they are being imported.
+        if interrupted.is_set():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            print("interrupted", file=sys.stderr)
+            signal.raise_signal(signal.SIGINT)  # waits for no thread, and stops a shell's loop as well
+
+
+def _watch_for_interrupt() -> threading.Event:
+    interrupted = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        interrupted.set()
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # as it is for a job in the background
+        signal.signal(signal.SIGINT, interrupt)
+    return interrupted
+
+
+def _interrupt_again(ignored: Any) -> None:
+    """Python drops an interrupt that lands in a finalizer or a callback, and numba's compiler has many."""
+    if isinstance(ignored.exc_value, KeyboardInterrupt):
+        threading.Timer(0.01, os.kill, [os.getpid(), signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(ignored)

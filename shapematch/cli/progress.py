@@ -1,17 +1,20 @@
 """Progress on the terminal's error stream; nothing when that is not a terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from shapematch.arguments import Progress
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[[str, float], None]]:
+def progress_display() -> Iterator[Progress]:
     """Yield `report(stage, fraction done)`."""
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Display
 
     console = Console(stderr=True)
     columns = SpinnerColumn(), BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
+    with Display(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
         task = display.add_task("starting", total=1.0)
         yield lambda stage, done: display.update(task, description=stage, completed=done)

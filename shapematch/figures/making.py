@@ -1,11 +1,10 @@
 """A figure from its seeds, and the truth about two figures."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
+from shapematch.arguments import require_choice, require_count, require_instance
 from shapematch.errors import InputError
 from shapematch.figures.kinds.cat import CAT
 from shapematch.figures.kinds.elephant import ELEPHANT
@@ -15,6 +14,7 @@ from shapematch.figures.posing import posed_vertices
 from shapematch.figures.remeshing import remesh
 from shapematch.figures.template import template
 from shapematch.geometry.measures import vertex_normals
+from shapematch.geometry.nearest import nearest_points
 from shapematch.shape import Shape
 
 _ANATOMIES = {"horse": HORSE, "cat": CAT, "elephant": ELEPHANT, "person": PERSON}
@@ -49,13 +49,9 @@ def figure(kind: str, pose: int = 0, body: int = 0, vertices: int = 5000, *, mes
 
     Each figure is meshed by itself, in random vertex order; `meshing` seeds another mesh of the same surface.
     """
-    if kind not in _ANATOMIES:
-        raise InputError(f"kind: there is no figure {kind!r}; choose from {', '.join(KINDS)}")
-    for name, seed in (("pose", pose), ("body", body), ("meshing", meshing)):
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"{name}: {seed!r} is not a seed; give a whole number from 0 up")
-    if not _FEWEST <= vertices <= _MOST:
-        raise InputError(f"vertices: cannot mesh a figure with {vertices}; ask for {_FEWEST} to {_MOST:,}")
+    require_choice(KINDS, kind=kind)
+    require_count(0, pose=pose, body=body, meshing=meshing)
+    require_count(_FEWEST, _MOST, vertices=vertices)
     anatomy = _ANATOMIES[kind]
     fine = template(anatomy)
     surface = posed_vertices(fine, pose, body)
@@ -78,11 +74,12 @@ def figure(kind: str, pose: int = 0, body: int = 0, vertices: int = 5000, *, mes
 
 def true_map(source: Figure, target: Figure) -> np.ndarray:
     """(n_source,) the target vertex nearest to each source vertex's own place on the skin."""
+    require_instance(Figure, "what `figure` returns", source=source, target=target)
     if source.kind != target.kind:
         raise InputError(
             f"target: {source.kind} and {target.kind} share only landmarks and labels; give two of one kind"
         )
-    return KDTree(target.address).query(source.address)[1].astype(np.int64)
+    return nearest_points(target.address, source.address)[1]
 
 
 def _subdivide(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -93,8 +90,5 @@ def _subdivide(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.nd
     normals, tips = vertex_normals(points, faces)[ends], points[ends]
     bulge = np.einsum("ec,ecd->ed", np.einsum("ecd,ecd->ec", tips - tips[:, ::-1], normals), normals) / 8
     six = np.hstack([faces, middle.reshape(-1, 3) + len(points)])
-    return (
-        np.vstack([points, tips.mean(axis=1) + bulge]),
-        six[:, [0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5]].reshape(-1, 3),
-        ends,
-    )
+    quarters = six[:, [[0, 3, 5], [1, 4, 3], [2, 5, 4], [3, 4, 5]]].reshape(-1, 3)
+    return np.vstack([points, tips.mean(axis=1) + bulge]), quarters, ends

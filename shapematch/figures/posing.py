@@ -1,9 +1,9 @@
 """The template's vertices in a body and a pose drawn from seeds."""
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from shapematch.figures.template import Bone, Template
+from shapematch.geometry.nearest import nearest_points
 
 _PROBES = 4000  # vertices that stand for the skin when looking for collisions
 
@@ -58,10 +58,10 @@ def _clear_of_itself(template: Template, vertices: np.ndarray, joints: np.ndarra
     rest, weights = vertices[some], template.weights[some]
     limb_of_bone = np.cumsum([bone.index == 0 for bone in template.bones])
     limb_of_probe = limb_of_bone[weights.argmax(axis=1)]
-    reach = 1.1 * np.median(KDTree(rest).query(rest, k=5)[0][:, -1])
+    reach = 1.1 * np.median(nearest_points(rest, rest, 5)[0][:, -1])
     for _ in range(20):
         points = _skin(rest, weights, _motions(template.bones, joints, angles))
-        distances, near = KDTree(points).query(points, k=8)
+        distances, near = nearest_points(points, points, 8)
         touching = ((distances < reach) & (np.linalg.norm(rest[near] - rest[:, None], axis=2) > 4 * reach)).any(axis=1)
         if not touching.any():
             break

@@ -47,7 +47,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path
         if path.exists():
             if not path.is_file():
                 raise InputError(f"{path}: is a {'folder' if path.is_dir() else 'device or pipe'}; give a file name")
-            if any(_is_same_file(path, given) for given in as_list(inputs, "inputs") if given):
+            if any(_is_same_file(path, given) for given in as_list(inputs, "inputs") if given is not None):
                 raise InputError(f"{path}: is one of the inputs; choose another name for the output")
             _check_writable(path)
         _check_writable(path.parent)

@@ -1,19 +1,30 @@
 """What every shape must satisfy, wherever it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from shapematch.errors import InputError
 from shapematch.io.polygons import fan_corners
-from shapematch.shape import Shape
+from shapematch.shape import Groups, Shape, Skin, Texture
 
 MAX_VERTICES = 50_000_000
 MAX_FACES = 2 * MAX_VERTICES
 MAX_FILE_BYTES = 8 << 30
 MAX_COORDINATE = 1e30  # beyond any unit in use, and within single precision
+
+_FIELD_TYPES: dict[str, Any] = {
+    "system": str | None,
+    "polygon_sizes": np.ndarray | None,
+    "textures": tuple | list,
+    "scalars": Mapping,
+    "groups": Groups | None,
+    "skin": Skin | None,
+    "morphs": Mapping,
+}
 
 
 class Unusable(Exception):
@@ -53,7 +64,7 @@ def check_indices(indices: np.ndarray, count: int, what: str = "vertex") -> None
 
 
 def checked_vertices(values: object) -> np.ndarray:
-    vertices = _numbers(values, "vertices")
+    vertices = real_array(values, "vertices")
     if vertices.size == 0:
         raise Unusable("has no vertices; give a mesh or a point cloud")
     if vertices.ndim != 2 or vertices.shape[1] != 3:
@@ -69,7 +80,7 @@ def checked_vertices(values: object) -> np.ndarray:
 
 def checked_faces(values: object, vertex_count: int) -> np.ndarray:
     """(m, k) int64, for any k of 3 or more."""
-    faces = _numbers(() if values is None else values, "faces")
+    faces = real_array(() if values is None else values, "faces")
     if faces.size == 0:
         return np.empty((0, 3), np.int64)
     if faces.ndim != 2 or faces.shape[1] < 3:
@@ -77,12 +88,17 @@ def checked_faces(values: object, vertex_count: int) -> np.ndarray:
     check_counts(0, len(faces))
     if faces.dtype.kind == "f" and not np.array_equal(faces, np.rint(faces)):
         raise Unusable("the faces are not whole numbers; give an (m, 3) array of vertex numbers")
+    if faces.dtype.kind == "i":  # a file's records are often unaligned, and slow to scan
+        faces = np.ascontiguousarray(faces, np.int64)
     check_indices(faces, vertex_count)
     return np.ascontiguousarray(faces, np.int64)
 
 
 def check_attributes(shape: Shape) -> None:
     """Each attribute has one entry for each vertex or face, and refers only to what exists."""
+    for name, kind in _FIELD_TYPES.items():
+        if not isinstance(getattr(shape, name), kind):
+            raise Unusable(f"its {name} cannot be a {type(getattr(shape, name)).__name__}; see the fields of Shape")
     n, m = len(shape.vertices), len(shape.faces)
     sized: list[tuple[str, np.ndarray | None, tuple[int, ...]]] = [
         ("uvs", shape.uvs, (m, 3, 2)),
@@ -93,16 +109,23 @@ def check_attributes(shape: Shape) -> None:
     ]
     if shape.groups:
         sized.append(("group ids", shape.groups.ids, (m,)))
-        check_indices(shape.groups.ids, len(shape.groups.names), "group")
     if skin := shape.skin:
-        per_vertex, j = (n, skin.joints.shape[-1]), len(skin.names)
+        per_vertex, j = (n, np.shape(skin.joints)[-1]), len(skin.names)
         sized += [("skin joints", skin.joints, per_vertex), ("skin weights", skin.weights, per_vertex)]
         sized += [("skin parents", skin.parents, (j,)), ("skin rest", skin.rest, (j, 4, 4))]
+    for name, values, size in sized:
+        is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "fiub"
+        if values is not None and not (is_numeric and values.shape == size):
+            raise Unusable(f"{name} does not fit the shape; give a NumPy array of numbers, of shape {size}")
+    if shape.colors is not None and not -0.001 <= shape.colors.min() <= shape.colors.max() <= 1.001:
+        raise Unusable("its colors are not all from 0 to 1; divide bytes by 255, and replace any NaN")
+    if not all(isinstance(texture, Texture) for texture in shape.textures):
+        raise Unusable("its textures are not Texture records; make each with Texture.from_image")
+    if shape.groups:
+        check_indices(shape.groups.ids, len(shape.groups.names), "group")
+    if skin:
         check_indices(skin.joints, j, "joint")
         check_indices(skin.parents[skin.parents >= 0], j, "joint")
-    for name, values, size in sized:
-        if values is not None and np.shape(values) != size:
-            raise Unusable(f"{name} has shape {np.shape(values)}; give an array of shape {size}")
     rigging = [*shape.morphs.values(), *((skin.weights, skin.rest) if skin else ())]
     if not all(np.isfinite(values).all() for values in rigging):
         raise Unusable("a morph, joint or skin weight is not finite; mend it or export it again")
@@ -129,11 +152,11 @@ def _same_faces(faces: np.ndarray, given: object) -> bool:
     return faces is given or (isinstance(given, np.ndarray) and given.shape == (0, 3) and given.dtype == np.int64)
 
 
-def _numbers(values: object, what: str) -> np.ndarray:
+def real_array(values: object, what: str) -> np.ndarray:
     try:
         array = np.asarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
         raise Unusable(f"the {what} do not form an array; give rows of equal length") from error
-    if array.dtype.kind not in "fiu":
+    if array.dtype.kind not in "fiub":
         raise Unusable(f"the {what} are not real numbers; give a numeric array")
     return array

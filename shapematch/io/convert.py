@@ -33,11 +33,11 @@ def _unpack(thing: Any) -> Shape:
         return Shape(
             np.array(thing.vertices),
             np.array(thing.triangles),
-            colors=np.array(thing.vertex_colors) if thing.has_vertex_colors() else None,
+            colors=np.clip(thing.vertex_colors, 0, 1) if thing.has_vertex_colors() else None,
             uvs=np.array(thing.triangle_uvs).reshape(-1, 3, 2) if thing.has_triangle_uvs() else None,
         )
     if hasattr(thing, "has_points"):
-        return Shape(np.array(thing.points), colors=np.array(thing.colors) if thing.has_colors() else None)
+        return Shape(np.array(thing.points), colors=np.clip(thing.colors, 0, 1) if thing.has_colors() else None)
     if hasattr(thing, "vertices"):
         return _from_trimesh(thing)
     if isinstance(thing, tuple | list) and len(thing) == 2 and _is_table(thing[0]):

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from shapematch.errors import InputError
+from shapematch.arguments import as_path, require_count
 from shapematch.io.checks import Unusable
+from shapematch.io.files import reading
+from shapematch.io.meshes.npy import read_array
 from shapematch.io.text import CUT_SHORT, quoted
 
 
@@ -27,29 +29,22 @@ class Embeddings:
 
 def load_embeddings(path: str | PathLike[str], limit: int | None = None) -> Embeddings:
     """Read a .npy table, or UTF-8 text with a word and its numbers on each line; at most the first `limit` rows."""
-    path = Path(path)
-    if limit is not None and limit < 1:
-        raise InputError(f"limit={limit}: give a number of rows above 0")
-    try:
+    path = as_path(path)
+    if limit is not None:
+        require_count(limit=limit)
+    with reading(path):
         table = _read_array(path, limit) if path.suffix.lower() == ".npy" else _read_words(path, limit)
         if not table.vectors.size:
             raise Unusable("holds no vectors; check that it is the right file")
         if not (finite := np.isfinite(table.vectors).all(axis=1)).all():
             raise Unusable(f"vector {finite.argmin() + 1} has a NaN or infinite value; remove it")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from error
-    except Unusable as error:
-        raise InputError(f"{path}: {error}") from error
     return table
 
 
 def _read_array(path: Path, limit: int | None) -> Embeddings:
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise Unusable("is not a whole .npy array of numbers; write it again with numpy.save") from error
-    if array.ndim != 2 or array.dtype.kind not in "fiu":
-        raise Unusable(f"holds {array.dtype} of shape {array.shape}; save an (n, d) array of real numbers")
+    array = read_array(path)
+    if array.ndim != 2:
+        raise Unusable(f"has shape {array.shape}; save an (n, d) array")
     return Embeddings(np.array(array[:limit], np.result_type(array.dtype, np.float32)))
 
 

@@ -1,15 +1,17 @@
 """Which module reads and writes which suffix."""
 
 import importlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from shapematch.arguments import as_list, as_path, require_instance
 from shapematch.errors import InputError
-from shapematch.io.atomic import PathLike, atomic_output, check_output
+from shapematch.io.atomic import PathLike, atomic_output, check_output, writing
 from shapematch.io.checks import Unusable, blaming, check_size, checked
+from shapematch.io.sidecars import SidecarWriter
 from shapematch.shape import Shape
 
 _READERS = {
@@ -26,7 +28,10 @@ _HELD = {
     ".stl": set(),
     ".glb": {"uvs", "textures", "colors", "scalars", "groups", "skin", "morphs"},
 }
-_IN_WORDS = {"polygon_sizes": "polygons", "uvs": "UVs", "colors": "colours"}
+_IN_WORDS = {
+    **{"polygon_sizes": "polygons", "uvs": "UVs", "textures": "textures", "colors": "colours"},
+    **{name: name for name in ("scalars", "groups", "skin", "morphs")},
+}
 
 READ_SUFFIXES = tuple(_READERS)
 WRITE_SUFFIXES = tuple(_WRITERS)
@@ -51,7 +56,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def load(path: PathLike) -> Shape:
     """Read a mesh or point cloud, with its vertices in file order and units. The suffix names the format."""
-    path = Path(path)
+    path = as_path(path)
     with reading(path):
         if (module := _READERS.get(path.suffix.lower())) is None:
             raise Unusable(f"is not in a known format; give one of {', '.join(READ_SUFFIXES)}")
@@ -61,24 +66,40 @@ def load(path: PathLike) -> Shape:
         return checked(shape.replace(name=path.stem, path=path.absolute()))
 
 
-def check_shape_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path:
-    """Refuse a path that `save` would refuse. Cheap, so call it before long work."""
-    path = check_output(path, inputs)
-    if path.suffix.lower() not in _WRITERS:
+def _written_suffix(path: Path) -> str:
+    if (suffix := path.suffix.lower()) not in _WRITERS:
         raise InputError(f"{path}: shapes cannot be written in that format; use one of {', '.join(WRITE_SUFFIXES)}")
-    return path
+    return suffix
+
+
+def check_shape_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse a path that `save` would refuse. Cheap, so call it before long work."""
+    _written_suffix(check_output(path, inputs))
+
+
+def can_hold(path: PathLike, name: str) -> bool:
+    """Whether this file's format keeps that field of a Shape."""
+    return name in _HELD[_written_suffix(as_path(path))]
 
 
 def lost_attributes(shape: Shape, path: PathLike) -> list[str]:
     """What the shape has that this file's format cannot hold, in words."""
-    lacking = set.union(*_HELD.values()) - _HELD[Path(path).suffix.lower()]
-    present = [name for name, value in shape.attributes().items() if isinstance(value, np.ndarray) or value]
-    return [_IN_WORDS.get(name, name) for name in present if name in lacking]
+    require_instance(Shape, "a Shape", shape=shape)
+    return [word for name, word in _IN_WORDS.items() if not can_hold(path, name) and shape.has(name)]
 
 
 def save(shape: Shape, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Write a shape with all that the format can hold; never over `inputs` or the file that it came from."""
-    path = check_shape_output(path, [shape.path, *inputs])
-    writer = importlib.import_module(f"shapematch.io.{_WRITERS[path.suffix.lower()]}")
-    with blaming(path), atomic_output(path) as scratch, scratch.open("wb") as stream:
-        writer.write(checked(shape), stream, path)
+    """Write a shape with all that the format can hold; never over `inputs` or the files that it came from."""
+    require_instance(Shape, "a Shape", shape=shape)
+    save_all([shape], [as_path(path)], [*shape.files, *as_list(inputs, "inputs")])
+
+
+def save_all(shapes: Iterable[Shape], paths: Sequence[Path], inputs: Sequence[PathLike | None]) -> None:
+    """Shapes into one folder. They share their textures' files, and all appear or none does."""
+    with ExitStack() as pending:
+        sidecars = SidecarWriter(paths[0], pending)
+        for shape, path in zip(shapes, paths, strict=True):
+            writer = importlib.import_module(f"shapematch.io.{_WRITERS[_written_suffix(path)]}")
+            scratch = pending.enter_context(atomic_output(path, inputs))
+            with blaming(path), writing(path), scratch.open("wb") as stream:
+                writer.write(checked(shape), stream, sidecars)

@@ -5,55 +5,43 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
+from shapematch.arguments import as_path
 from shapematch.errors import InputError
-from shapematch.io.atomic import PathLike, atomic_output
+from shapematch.io.atomic import PathLike
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.files import reading
-from shapematch.io.text import Words, quoted, read_text
+from shapematch.io.meshes.npy import read_array
+from shapematch.io.text import quoted, read_titled_numbers
+from shapematch.io.values import save_values
 
 FORWARD, BACKWARD = "forward", "backward"  # an entry for each source vertex, or for each target vertex
-
-_SEPARATORS = bytes.maketrans(b",;|\"'[]", b"       ")
-_FIRST_ROW = re.compile(rb"(?im)^[ \t]*(?:(?:[-+]?[\d.]+(?:e[-+]?\d+)?|nan?)(?:[ \t]+|$))+$")
 
 
 def save_map(path: PathLike, vertex_map: np.ndarray, inputs: Iterable[PathLike | None] = ()) -> None:
     """Line i holds the target vertex of source vertex i; both count from 0."""
-    with atomic_output(path, inputs) as scratch:
-        scratch.write_text("".join(f"{vertex}\n" for vertex in vertex_map.tolist()))
+    save_values(path, vertex_map, inputs)
 
 
 def _text_table(path: Path) -> np.ndarray:
-    text = re.sub(rb"[#%].*", b"", read_text(path))
-    text = re.sub(rb"\A\s*,0\n", b"", text).translate(_SEPARATORS)  # pandas' heading for a column with no name
-    if not (first := _FIRST_ROW.search(text)):
-        raise Unusable("has no line of vertex numbers alone; give one, or a pair, on each line")
-    words = Words(re.sub(rb"\bNA\b", b"nan", text[first.start() :]))
+    heading, words = read_titled_numbers(path)
     if words.sizes.min() != words.sizes.max():
         odd = int(np.argmax(words.sizes != np.median(words.sizes)))
         raise Unusable(f"the line {quoted(words.line(odd))} is unlike the others; give one vertex number on each line")
-    table, heading = words.columns(1), text[: first.start()].strip().rpartition(b"\n")[2].decode()
+    table = words.columns(1)
     if table.shape[1] == 2 and len(heading.split()) <= 3 and any(map(str.isdigit, heading.split())):
         raise Unusable(f"the line {quoted(heading)} is neither a heading nor a pair of numbers; mend it")
     is_turned = re.search(r"(?i)target.*source", heading) and (np.diff(table[:, 0]) != 1).any()
     return table[:, ::-1] if is_turned else table
 
 
-def _npy_table(path: Path) -> np.ndarray:
-    try:
-        return np.atleast_2d(np.lib.format.open_memmap(path, "r").astype(float, casting="same_kind"))
-    except (ValueError, SyntaxError, TypeError, OverflowError, TokenError) as error:
-        raise Unusable("is not a complete array of numbers; write it again with numpy.save") from error
-
-
 def _read_table(path: Path) -> np.ndarray:
     """(k, 1) or (k, 2) whole numbers, with -1 for a missing one."""
     with reading(path):
-        table = np.asarray(_npy_table(path) if path.suffix.lower() == ".npy" else _text_table(path))
+        is_array = path.suffix.lower() == ".npy"
+        table = np.array(read_array(path), float, ndmin=2) if is_array else _text_table(path)
         table = table.T if len(table) == 1 and (table.size != 2 or path.suffix.lower() == ".vts") else table
         if table.ndim != 2 or table.shape[1] > 2 or not table.size:
             raise Unusable(f"is a table of shape {table.shape}; give one vertex number, or a pair, on each line")
@@ -114,7 +102,8 @@ class MapFile:
 
 def read_map(path: PathLike, source_count: int, target_count: int) -> MapFile:
     """Text with a vertex number, or a pair of them, on each line; or the same as .npy."""
-    return MapFile(Path(path), _read_table(Path(path)), source_count, target_count)
+    path = as_path(path)
+    return MapFile(path, _read_table(path), source_count, target_count)
 
 
 @dataclass(frozen=True)
@@ -154,7 +143,7 @@ def agreed_reading(files: Sequence[MapFile], hint: Hint, flag: str) -> tuple[str
 
 def load_template(path: PathLike, vertex_count: int, base: int | None = None) -> np.ndarray:
     """A .vts file: each template point's vertex, here counted from 0, or -1 for none. The format counts from 1."""
-    table, base = _read_table(Path(path)), 1 if base is None else base
+    table, base = _read_table(as_path(path)), 1 if base is None else base
     if table.shape[1] != 1:
         raise InputError(f"{path}: has two numbers on each line; give one vertex for each template point")
     if (vertices := _from_zero(table[:, 0], vertex_count, base)) is None:

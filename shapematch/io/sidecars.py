@@ -4,6 +4,8 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -16,27 +18,40 @@ from shapematch.shape import Texture
 _PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tga", ".tif", ".tiff", ".webp", ".gif"}
 
 
-def find_sidecar(folder: Path, name: str, may_climb: bool = True) -> Path | None:
-    """The file that `name` means, looked for only near the mesh.
+class SidecarReader:
+    """Finds the files that a mesh names, and remembers them."""
 
-    The name comes from someone else's file. An address, an absolute path or a path that climbs more than one folder
-    is never followed: its last part is looked for beside the mesh, which is where it is once a model has been moved.
-    """
-    name = posixpath.normpath(name.strip().strip('"').replace("\\", "/"))
-    is_near = ":" not in name and not name.startswith(("/", "../.." if may_climb else ".."))
-    for candidate in [name] * is_near + [re.split("[/:]", name)[-1]]:
-        try:
-            if (path := folder / candidate).is_file():
-                check_size(path)
-                return path
-        except OSError:  # too long for a file's name
-            continue
-    return None
+    def __init__(self, mesh: Path) -> None:
+        self._folder = mesh.absolute().parent
+        self.found: tuple[Path, ...] = ()
+
+    def find(self, name: str, may_climb: bool = True) -> Path | None:
+        """The file that `name` means, looked for only near the mesh.
+
+        The name comes from someone else's file. An address, an absolute path or a path that climbs more than one folder
+        is never followed: its last part is looked for beside the mesh, which is where it is once a model has moved.
+        """
+        name = posixpath.normpath(name.strip().strip('"').replace("\\", "/"))
+        is_near = ":" not in name and not name.startswith(("/", "../.." if may_climb else ".."))
+        last_part = re.split("[/:]", name)[-1]
+        for candidate in (name, last_part) if is_near else (last_part,):
+            with suppress(OSError):  # no such folder, or too long a name
+                if (path := reduce(_in_any_case, candidate.split("/"), self._folder)).is_file():
+                    check_size(path)
+                    self.found += (path,)
+                    return path
+        return None
+
+    def texture(self, name: str) -> Texture | None:
+        path = self.find(name)
+        return Texture(path.read_bytes()) if path and path.suffix.lower() in _PICTURE_SUFFIXES else None
 
 
-def read_texture(folder: Path, name: str) -> Texture | None:
-    path = find_sidecar(folder, name)
-    return Texture(path.read_bytes()) if path and path.suffix.lower() in _PICTURE_SUFFIXES else None
+def _in_any_case(folder: Path, name: str) -> Path:
+    """Models made on Windows or macOS often name their files in another letter case."""
+    if (exact := folder / name).exists():
+        return exact
+    return next((path for path in folder.iterdir() if path.name.casefold() == name.casefold()), exact)
 
 
 def texture_fields(choices: Sequence[Texture | None], face_choices: np.ndarray) -> dict[str, Any]:
@@ -48,25 +63,24 @@ def texture_fields(choices: Sequence[Texture | None], face_choices: np.ndarray) 
     return {"textures": tuple(kept.values()), "face_textures": ids if kept and ids.any() else None}
 
 
-def portable(texture: Texture) -> tuple[bytes, str]:
-    """The picture as every program reads it, and "png" or "jpeg"."""
-    if texture.data.startswith(b"\xff\xd8"):
-        return texture.data, "jpeg"
-    return (texture if texture.data.startswith(b"\x89PNG") else Texture.from_image(texture.image)).data, "png"
+class SidecarWriter:
+    """Writes beside a mesh, under its name. The files appear when `pending` closes without an error."""
 
+    def __init__(self, mesh: Path, pending: ExitStack) -> None:
+        self._folder, self._stem, self._pending = mesh.parent, re.sub(r"[^\w.-]", "_", mesh.stem), pending
+        self._names: dict[bytes, str] = {}
 
-def write_sidecar(mesh_path: Path, suffix: str, data: bytes) -> str:
-    """Write beside the mesh and return the name. Another model may rely on a file that is there, so that one stays."""
-    stem = re.sub(r"[^\w.-]", "_", mesh_path.stem)
-    path = mesh_path.with_name(stem + suffix)
-    if path.exists() and not (path.is_file() and path.read_bytes() == data):
-        path = mesh_path.with_name(f"{stem}_{hashlib.sha256(data).hexdigest()[:8]}{suffix}")
-    with atomic_output(path) as scratch:
-        scratch.write_bytes(data)
-    return path.name
+    def write(self, suffix: str, data: bytes) -> str:
+        """Returns the file's name. Another model may rely on a file that is there, so that one stays."""
+        if data not in self._names:
+            path = self._folder / (self._stem + suffix)
+            is_foreign = path.exists() and not (path.is_file() and path.read_bytes() == data)
+            if is_foreign or path.name in self._names.values():
+                path = path.with_stem(f"{self._stem}_{hashlib.sha256(data).hexdigest()[:8]}")
+            self._pending.enter_context(atomic_output(path)).write_bytes(data)
+            self._names[data] = path.name
+        return self._names[data]
 
-
-def write_textures(mesh_path: Path, textures: Sequence[Texture]) -> list[str]:
-    return [
-        write_sidecar(mesh_path, ".png" if kind == "png" else ".jpg", data) for data, kind in map(portable, textures)
-    ]
+    def texture(self, texture: Texture) -> str:
+        data, kind = texture.portable
+        return self.write(".png" if kind == "png" else ".jpg", data)

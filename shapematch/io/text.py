@@ -1,16 +1,25 @@
 """Text to numbers, a whole block at a time."""
 
+import codecs
 import io
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
+from charset_normalizer import from_bytes
 
 from shapematch.io.checks import Unusable
 from shapematch.io.decimals import parse_numbers
 
 CUT_SHORT = "it was probably cut short; copy or export it again"
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_MAX_HEADER_BYTES = 1 << 20
+_SEPARATORS = bytes.maketrans(b",;|\"'[]", b"       ")
+_ROW_OF_NUMBERS = re.compile(rb"(?im)^[ \t]*(?:(?:[-+]?[\d.]+(?:e[-+]?\d+)?|nan?)(?:[ \t]+|$))+$")
 
 
 def read_text(path: Path) -> bytes:
@@ -19,18 +28,27 @@ def read_text(path: Path) -> bytes:
 
 def clean_text(data: bytes) -> bytes:
     """UTF-8 with no byte order mark, and lines that end in LF."""
-    if not data.isascii() or b"\0" in data:
-        from charset_normalizer import from_bytes
-
-        # Rows of numbers look like noise in any language, so no amount of "mess" rules an encoding out.
-        readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=np.inf)
-        data = str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset)).encode()
-        if b"\0" in data:
-            raise Unusable("is not text, or is damaged; check that the suffix is right, or export it again")
+    # Rows of numbers look like noise in any language, so the library is told not to judge by how the text looks.
+    text = from_bytes(data, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=_ENCODINGS).best()
+    data = str(text).encode()
+    if b"\0" in data:
+        raise Unusable("is not text, or is damaged; check that the suffix is right, or export it again")
     if b"\r" in data:
         # Beside LFs a bare CR ends no line: Slicer leaves some inside rows.
         data = data.replace(b"\r", b"" if b"\n" in data else b"\n")
     return data
+
+
+def read_header(path: Path, last_line: re.Pattern[bytes], kind: str) -> tuple[str, Callable[[], np.ndarray]]:
+    """The text at the top of a file, through its `last_line`, and a function that reads the bytes after it."""
+    with path.open("rb") as stream:
+        head = stream.read(_MAX_HEADER_BYTES)
+    is_utf_16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # then the rest is text too
+    data = read_text(path) if is_utf_16 else head
+    if not (last := last_line.search(data)):
+        raise Unusable(f"has no complete {kind} header: it is another format, or {CUT_SHORT}")
+    read_body = partial(np.frombuffer, data) if is_utf_16 else partial(np.fromfile, path)
+    return clean_text(data[: last.end()]).decode(), partial(read_body, np.uint8, offset=last.end())
 
 
 def quoted(text: str | bytes) -> str:
@@ -61,9 +79,7 @@ class Words:
         """(lines + 1,) the first word of each line that has any, then the number of words."""
         is_line_end = np.frombuffer(self.text, np.uint8) == ord("\n")
         after_ends = np.flatnonzero(is_line_end[self._spans[:-1, 1]]) + 1
-        if len(after_ends) != np.count_nonzero(
-            is_line_end[self.starts[0] : self.starts[-1]] if len(self.starts) else ()
-        ):
+        if len(self.starts) and len(after_ends) != np.count_nonzero(is_line_end[self.starts[0] : self.starts[-1]]):
             # Some line is empty or ends in a space, so the slower search is needed.
             after_ends = np.searchsorted(self.starts, np.flatnonzero(is_line_end))
         bounds = np.concatenate([[0], after_ends, [len(self.starts)]])
@@ -113,6 +129,16 @@ def _first_misfit(text: bytes, kind: type) -> str:
             except (ValueError, OverflowError):
                 return f"{quoted(word)} in the line {quoted(line)}"
     return "something else"
+
+
+def read_titled_numbers(path: Path) -> tuple[str, Words]:
+    """The last of any title lines, and the rows of numbers below it. Commas part them, and NA is read as NaN."""
+    text = re.sub(rb"[#%].*", b"", read_text(path))
+    text = re.sub(rb"\A\s*,0\n", b"", text).translate(_SEPARATORS)  # pandas' title for a column with no name
+    if not (first := _ROW_OF_NUMBERS.search(text)):
+        raise Unusable("has no line of vertex numbers or values alone; give one for each vertex")
+    title = text[: first.start()].strip().rpartition(b"\n")[2].decode()
+    return title, Words(re.sub(rb"NA\b", b"nan", text[first.start() :]))
 
 
 def format_rows(row: str, values: np.ndarray) -> bytes:

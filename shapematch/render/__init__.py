@@ -10,9 +10,10 @@ from shapematch.render.colors import (
     position_colors,
     scalar_colors,
 )
+from shapematch.render.images import check_image_name, save_image
 from shapematch.render.layout import arrange, pair_frames, spread_vertices
 from shapematch.render.lettering import legend_image
-from shapematch.render.pictures import check_image_name, render_grid, render_pair, render_shape, save_image
+from shapematch.render.pictures import render_grid, render_pair, render_shape
 from shapematch.render.standing import standing_frame
 
 __all__ = [

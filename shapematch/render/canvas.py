@@ -2,13 +2,15 @@
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
-from pykdtree.kdtree import KDTree
 
-from shapematch.errors import InputError
+from shapematch.geometry.nearest import nearest_points
+from shapematch.io.given import numbers
 from shapematch.render.colors import Colors, Textured, vertex_colors
 from shapematch.render.raster import FAR, draw_balls, draw_triangles, unsigned_normals
-from shapematch.render.shading import average_blocks, darken_hollows, shade_balls, shade_triangles
+from shapematch.render.shading import darken_hollows, shade_balls, shade_triangles
+from shapematch.shape import as_image
 
+WHITE = (255, 255, 255)
 _NO_TEXTURE = np.empty((0, 0, 3), np.uint8)
 _SHADOW = (40, 46, 66)
 
@@ -28,7 +30,9 @@ class Canvas:
         points = np.ascontiguousarray(points * self.step + (self.step - 1) / 2)
         faces = np.array(faces, np.int64, order="C")
         values, value_faces, texture = _paint(colors, len(points), faces)
-        radius = self.step * radius if radius else 0.0 if len(faces) else _spacing(points, len(self.depth) / 60)
+        radius = self.step * (radius or 0.0)
+        if not radius and not len(faces):
+            radius = _spacing(points, len(self.depth) / 60)
         # Only the rows that the shape covers, so that a grid of shapes costs no more than one large one.
         top = max(int(points[:, 1].min() - radius), 0)
         rows = slice(top, max(int(points[:, 1].max() + radius) + 2, 0))
@@ -56,15 +60,14 @@ class Canvas:
     def visible(self, points: np.ndarray, slack: float) -> np.ndarray:
         """Which (k, 3) points lie no more than `slack` pixels behind what has been drawn."""
         x, y = (points[:, :2] * self.step + self.step / 2).astype(int).T
-        return (
-            self.depth[y.clip(0, len(self.depth) - 1), x.clip(0, self.depth.shape[1] - 1)]
-            <= (points[:, 2] + slack) * self.step
-        )
+        height, width = self.depth.shape
+        return self.depth[y.clip(0, height - 1), x.clip(0, width - 1)] <= (points[:, 2] + slack) * self.step
 
     def finish(self, unit: float) -> Image.Image:
         """The picture so far, with hollows shaded at the scale of a shape of `unit` pixels' radius."""
         # Samples that see nothing are zero, so the averaged colours come out multiplied by their coverage.
-        shapes = average_blocks(self.image, self.step)
+        samples = Image.frombuffer("CMYK", self.depth.shape[::-1], self.image)  # any four plain channels, with no copy
+        shapes = np.array(samples.reduce(self.step))
         darken_hollows(self.depth, self.step, 0.13 * unit * self.step, shapes)
         layer = Image.frombuffer("RGBa", self.size, shapes.tobytes()).convert("RGBA")
         picture = self.floor.copy()
@@ -76,18 +79,15 @@ def _paint(colors: Colors, count: int, faces: np.ndarray) -> tuple[np.ndarray, n
     """A table of colours or UVs, each corner's row in it, and the texture."""
     if not isinstance(colors, Textured):
         return vertex_colors(colors, count), faces, _NO_TEXTURE
-    uv = np.nan_to_num(np.asarray(colors.uv, float), posinf=0, neginf=0)
-    if uv.shape not in {(count, 2), (len(faces), 3, 2)} or not uv.size:
-        raise InputError(
-            f"uv: has shape {uv.shape}; give ({count}, 2) for vertices or ({len(faces)}, 3, 2) for corners"
-        )
+    per_corner = [(len(faces), 3, 2)] if len(faces) else []
+    uv = np.nan_to_num(numbers(colors.uv, "uv", (count, 2), *per_corner).astype(float), posinf=0, neginf=0)
     rows = faces if uv.ndim == 2 else np.arange(faces.size).reshape(-1, 3)
-    return np.ascontiguousarray(uv.reshape(-1, 2)), rows, np.array(Image.fromarray(colors.image).convert("RGB"))
+    return np.ascontiguousarray(uv.reshape(-1, 2)), rows, np.array(as_image(colors.image).convert("RGB"))
 
 
 def _spacing(points: np.ndarray, most: float) -> float:
     """A ball radius that about closes a cloud's gaps."""
     some = points[np.random.default_rng(0).permutation(len(points))[:20_000]]
-    distances = KDTree(some).query(some[:1000], k=min(5, len(some)))[0].reshape(min(len(some), 1000), -1)
+    distances = nearest_points(some, some[:1000], min(5, len(some)))[0].reshape(min(len(some), 1000), -1)
     gap = 0.8 * np.median(distances[:, -1]) * np.sqrt(len(some) / len(points))
     return float(max(min(gap or most, most), 1.5))

@@ -1,10 +1,13 @@
 """Where shapes stand in a picture: their heading, their size and their place in a row."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from shapematch.geometry.rigid import fit_similarity
+from shapematch.io import as_shape
+from shapematch.io.given import checked_map
 from shapematch.render.standing import standing_frame
 from shapematch.render.surface import sketch
 from shapematch.shape import Shape
@@ -19,11 +22,13 @@ def turn(yaw: float, pitch: float) -> np.ndarray:
     return np.array([[1, 0, 0], [0, np.cos(b), -np.sin(b)], [0, np.sin(b), np.cos(b)]]) @ about_up
 
 
-def pair_frames(source: Shape, target: Shape, vertex_map: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+def pair_frames(source: Any, target: Any, vertex_map: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Standing frames for both shapes. Given the (n_source,) map, the target takes the source's heading."""
+    source, target = as_shape(source, "source"), as_shape(target, "target")
     frame, own = standing_frame(source), standing_frame(target)
     if vertex_map is None:
         return frame, own
+    vertex_map = checked_map(vertex_map, source, target, "vertex_map", gaps=True)
     some = slice(None, None, max(len(vertex_map) // 5000, 1))
     return frame, following_frame(source.vertices[some] @ frame.T, target.vertices[vertex_map[some]], own)
 

@@ -23,7 +23,7 @@ def _light(image: np.ndarray, y: int, x: int, color: tuple[float, float, float],
 
 
 @kernel
-def _texel(texture: np.ndarray, u: float, v: float) -> tuple[float, float, float]:
+def texel(texture: np.ndarray, u: float, v: float) -> tuple[float, float, float]:
     """Bilinear and repeating, with v = 0 at the image's bottom."""
     height, width = texture.shape[:2]
     x, y = u * width - 0.5, (1 - v) * height - 0.5
@@ -76,9 +76,8 @@ def shade_triangles(
                 first += weight * values[row, 0]
                 second += weight * values[row, 1]
                 third += weight * values[row, last]
-            _light(
-                image, y, x, _texel(texture, first, second) if texture.size else (first, second, third), (nx, ny, nz)
-            )
+            color = texel(texture, first, second) if texture.size else (first, second, third)
+            _light(image, y, x, color, (nx, ny, nz))
 
 
 @kernel
@@ -93,7 +92,7 @@ def shade_balls(
                 continue
             dx, dy = x - points[point, 0], y - points[point, 1]
             first, second, third = values[point, 0], values[point, 1], values[point, values.shape[1] - 1]
-            color = _texel(texture, first, second) if texture.size else (first, second, third)
+            color = texel(texture, first, second) if texture.size else (first, second, third)
             _light(image, y, x, color, (dx, dy, np.sqrt(max(radius * radius - dx * dx - dy * dy, 0.0)) + radius / 2))
 
 
@@ -119,34 +118,10 @@ def darken_hollows(depth: np.ndarray, step: int, reach: float, image: np.ndarray
             for pair in range(pairs):
                 slopes = 0.0
                 for side in (-1, 1):
-                    i, j = (
-                        min(max(y + side * down[pair], 0), height - 1),
-                        min(max(x + side * across[pair], 0), width - 1),
-                    )
+                    i = min(max(y + side * down[pair], 0), height - 1)
+                    j = min(max(x + side * across[pair], 0), width - 1)
                     rise = max(depth[i, j] - here, -20 * reach)
                     slopes += rise / np.sqrt(rise * rise + span[pair] ** 2)
                 hidden += max(slopes, 0.0)
             for channel in range(3):
                 image[row, column, channel] = np.uint8(image[row, column, channel] * (1 - 0.42 * hidden / pairs))
-
-
-@kernel
-def average_blocks(image: np.ndarray, step: int) -> np.ndarray:
-    """Each pixel as the mean of its step x step samples."""
-    pixels = np.zeros((image.shape[0] // step, image.shape[1] // step, 4), np.uint8)
-    for row in range(pixels.shape[0]):
-        for column in range(pixels.shape[1]):
-            red = green = blue = alpha = 0
-            for y in range(row * step, (row + 1) * step):
-                for x in range(column * step, (column + 1) * step):
-                    if image[y, x, 3]:
-                        red, green, blue, alpha = (
-                            red + image[y, x, 0],
-                            green + image[y, x, 1],
-                            blue + image[y, x, 2],
-                            alpha + 255,
-                        )
-            if alpha:
-                for channel, total in enumerate((red, green, blue, alpha)):
-                    pixels[row, column, channel] = total // (step * step)
-    return pixels

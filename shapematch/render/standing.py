@@ -4,37 +4,49 @@ Down is where the legs are: the direction in which the most surface forms separa
 and in which the thin parts lie.
 """
 
-import numpy as np
-from pykdtree.kdtree import KDTree
+from typing import Any
 
+import numpy as np
+
+from shapematch.errors import InputError
+from shapematch.geometry.nearest import nearest_points
+from shapematch.io import as_shape
+from shapematch.io.given import numbers
 from shapematch.jit import kernel
 from shapematch.render.surface import sketch
-from shapematch.shape import Shape
 
 _AXES = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0], [0, -1, 0], [0, 0, -1], [-1, 0, 0]])  # the usual ups come first
 _SHELL = 0.2  # opening, as a share of the area, above which a shape is a shell such as a tooth's crown or a face
 _LEGLESS = 0.08  # share of the surface in legs below which a shape has none
 
 
-def standing_frame(shape: Shape) -> np.ndarray:
+def standing_frame(shape: Any) -> np.ndarray:
     """The (3, 3) rotation whose rows are right, up and towards the eye: `vertices @ frame.T` stands on the floor.
 
     People face the eye and animals face right. A shape with no legs shows its broadest side.
     """
-    drawn = sketch(shape, 1500)
+    drawn = sketch(as_shape(shape), 1500)
     points = (drawn.points - drawn.center) / drawn.radius
     if len(points) < 50:
         return np.eye(3)
     opening = drawn.normals.mean(axis=0)  # zero for a closed surface
     if np.linalg.norm(opening) > _SHELL:
         return _broadside(points, opening)
-    near = KDTree(points).query(points, k=9)[1].astype(np.int64)
+    near = nearest_points(points, points, 9)[1]
     normals = drawn.normals if drawn.normals.any() else fitted_normals(points[near])
     up = _up_from_legs(points, normals, near)
     if up is None:
         return _broadside(points, np.zeros(3))
     frame = _facing(points, normals, up)
     return frame * np.array([[-1], [1], [-1]]) if _faces_away(points @ frame.T) else frame
+
+
+def checked_frames(frames: object, count: int) -> np.ndarray:
+    """(count, 3, 3) from a caller's frame for each shape, or one for all."""
+    given = numbers(frames, "frame", (3, 3), (count, 3, 3))
+    if not np.allclose(given @ given.swapaxes(-1, -2), np.eye(3), atol=0.05):
+        raise InputError("frame: is not a rotation; give rows of length 1 at right angles")
+    return np.broadcast_to(given, (count, 3, 3))
 
 
 def _facing(points: np.ndarray, normals: np.ndarray, up: np.ndarray) -> np.ndarray:

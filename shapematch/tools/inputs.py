@@ -1,15 +1,24 @@
-"""What the tools' commands start from: shapes that are still to be matched, or saved matches."""
+"""What the tools start from: a match, or for a command, files that hold matches or shapes still to be matched."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import shapematch
+from shapematch.arguments import Progress, require_instance
 from shapematch.errors import InputError
 from shapematch.io import load
-from shapematch.matching import Match, load_match
+from shapematch.matching import Match, load_match, match, prepare
 
 _DEFAULTS = {"method": "auto", "refine": True, "mirror": False, "seed": 0}
+
+
+def require_match(result: object) -> None:
+    require_instance(Match, "what `match` or `load_match` returns", result=result)
+
+
+def is_read_from_plan(result: Match) -> bool:
+    """Whether no fit followed the coupling. Once one has, the map itself is the finer coupling."""
+    return result.coupling is not None and not result.refined
 
 
 class Inputs:
@@ -26,13 +35,14 @@ class Inputs:
         self._saved = [load_match(path) for path in paths] if any(saved) else []
         shapes = [self._saved[0].source, *(each.target for each in self._saved)] if any(saved) else map(load, paths)
         self.source, *self.targets = shapes
+        self.files = [*paths, *(file for shape in (self.source, *self.targets) for file in shape.sidecars)]
 
-    def matches(self, progress: Callable[[str, float], None], **options: Any) -> list[Match]:
+    def matches(self, progress: Progress, **options: Any) -> list[Match]:
         """From the source to each target. `options` are those of `match`."""
         if self._saved:
             if any(value != _DEFAULTS[name] for name, value in options.items()):
                 raise InputError("a saved match is used as it is; give options for matching to `shapematch match`")
             return self._saved
         progress("starting (the first run compiles for a minute)", 0.0)
-        source = shapematch.prepare(self.source)
-        return [shapematch.match(source, target, progress=progress, **options) for target in self.targets]
+        source = prepare(self.source)
+        return [match(source, target, progress=progress, **options) for target in self.targets]

@@ -6,13 +6,13 @@ from scipy.sparse.linalg import splu
 
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.graph import edge_graph
-from shapematch.geometry.measures import mean_by, sum_by
+from shapematch.geometry.measures import sum_by
 from shapematch.geometry.repair import weld
 from shapematch.geometry.rotations import nearest_rotations
 from shapematch.geometry.surface import surface_of
 from shapematch.matching import Match
-from shapematch.tools.nodes import local_rotations, spread_nodes
-from shapematch.tools.placement import placement_between
+from shapematch.tools.alignment import alignment_between
+from shapematch.tools.nodes import spread_nodes
 
 FEATHER = 12  # rounds of smoothing, over which a part with no counterpart leaves the target's surface
 CLOUD_SMOOTHING = 2
@@ -24,22 +24,21 @@ def _carried_along(result: Match, end: np.ndarray) -> np.ndarray:
 
     Rotations are continued smoothly from the matched nodes, then positions from the links as those rotations turn them.
     """
-    start, surface = result.source.vertices, surface_of(result.source)
-    nodes, origin = spread_nodes(surface, start), surface.patches.origin
-    if not result.matched[origin].any():
+    start = result.source.vertices
+    nodes = spread_nodes(surface_of(result.source), start)
+    matched = result.matched[nodes.origin]
+    if not matched.any():
         return result.deformed
-    motion = placement_between(surface, nodes, start, end, result.mirrored, result.matched)
-    count, graph, centre = nodes.graph.size, nodes.graph, motion(start[origin].mean(axis=0))
+    motion = alignment_between(nodes, start, end, result.mirrored, result.matched)
+    count, graph, centre = nodes.graph.size, nodes.graph, motion(start[nodes.origin].mean(axis=0))
     start, end = motion(start) - centre, end - centre
-    areas = surface.patches.areas + 1e-12
-    known = areas * np.where(result.matched[origin], 1, 1e-9)
-    holds = HOLD * np.bincount(nodes.cells, known, count) / np.bincount(nodes.cells, areas, count)
-    neighbours = sparse.csr_array((np.ones(len(graph.indices)), graph.indices, graph.indptr), (count, count))
-    solve = splu((sparse.diags_array(np.diff(graph.indptr) + holds) - neighbours).tocsc()).solve
+    known = nodes.areas * np.where(matched, 1, 1e-9)
+    holds = HOLD * nodes.totals(known) / nodes.totals(nodes.areas)
+    solve = splu((sparse.diags_array(np.diff(graph.indptr) + holds) - nodes.neighbours()).tocsc()).solve
 
-    turns = local_rotations(nodes, start[origin], end[origin], known).reshape(-1, 9)
+    turns = nodes.rotations(start, end, known).reshape(-1, 9)
     turns = nearest_rotations(np.ascontiguousarray(solve(holds[:, None] * turns)).reshape(-1, 3, 3))
-    before, after = (mean_by(nodes.cells, pose[origin], known, count) for pose in (start, end))
+    before, after = nodes.centres(start, known), nodes.centres(end, known)
     own, other = graph.rows, graph.indices
     links = np.einsum("eab,eb->ea", turns[own] + turns[other], before[own] - before[other]) / 2
     shifts = solve(holds[:, None] * after + sum_by(own, links, count)) - np.einsum("kab,kb->ka", turns, before)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from shapematch.geometry.closest import weight_matrix
 from shapematch.geometry.graph import Graph, link_graph
-from shapematch.geometry.measures import lengths_of, sum_by
+from shapematch.geometry.measures import lengths_of, mean_by, sum_by
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.rotations import nearest_rotations
 from shapematch.geometry.sampling import farthest_points
@@ -22,12 +22,36 @@ STEERING = 4  # nodes to a vertex
 class Nodes:
     graph: Graph  # nodes are neighbours where their cells touch
     cells: np.ndarray  # (patches,) the node nearest to each patch along the surface
+    origin: np.ndarray  # (patches,) the file's vertex at each patch
+    areas: np.ndarray  # (patches,) all above 0
     steering: np.ndarray  # (n, STEERING) nodes for each vertex of the file
     weights: np.ndarray  # (n, STEERING), rows sum to 1; a vertex that is a node follows that node alone
 
     def blend(self) -> sparse.csr_array:
         """(n, k): from values at the nodes to values at the file's vertices."""
         return weight_matrix(self.steering, self.weights, self.graph.size)
+
+    def neighbours(self) -> sparse.csr_array:
+        """(k, k) ones between the nodes that are linked."""
+        indptr, indices, _ = self.graph
+        return sparse.csr_array((np.ones(len(indices)), indices, indptr), (self.graph.size,) * 2)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """(k,) sums of (patches,) values over each node's cell."""
+        return np.bincount(self.cells, values, self.graph.size)
+
+    def centres(self, pose: np.ndarray, areas: np.ndarray) -> np.ndarray:
+        """(k, 3) the middle of each node's cell in an (n, 3) pose, with the patches weighed by `areas`."""
+        return mean_by(self.cells, pose[self.origin], areas, self.graph.size)
+
+    def rotations(self, start: np.ndarray, end: np.ndarray, areas: np.ndarray) -> np.ndarray:
+        """(k, 3, 3) the best turn between two (n, 3) poses, over each node's cell and its neighbours'."""
+        count, ones = self.graph.size, np.ones(len(areas))
+        start, end = (np.column_stack([pose[self.origin], ones]) for pose in (start, end))
+        own = sum_by(self.cells, np.einsum("n,na,nb->nab", areas, end, start), count).reshape(count, 16)
+        sums = (own + self.neighbours() @ own).reshape(count, 4, 4)
+        covariances = sums[:, :3, :3] - sums[:, :3, 3:] * sums[:, 3:, :3] / sums[:, 3:, 3:]
+        return nearest_rotations(covariances / (lengths_of(covariances.reshape(count, 9))[:, None, None] + 1e-300))
 
 
 @kernel
@@ -69,20 +93,11 @@ def nodes_at(surface: Surface, vertices: np.ndarray, chosen: np.ndarray) -> Node
     graph, points = surface.patches.graph(), surface.frame(vertices)
     cells = nearest_sources(graph, surface.patch_of[chosen])[1]
     between = link_graph(points[chosen], cells[graph.links()])
-    return Nodes(between, cells, *_shepard_weights(between, points[chosen], cells[surface.patch_of], points))
+    steering, weights = _shepard_weights(between, points[chosen], cells[surface.patch_of], points)
+    return Nodes(between, cells, surface.patches.origin, surface.patches.areas + 1e-12, steering, weights)
 
 
 def spread_nodes(surface: Surface, vertices: np.ndarray) -> Nodes:
     """Up to NODES of them, evenly along the surface."""
     patches = surface.patches
     return nodes_at(surface, vertices, patches.origin[farthest_points(patches.graph(), NODES, 0)])
-
-
-def local_rotations(nodes: Nodes, start: np.ndarray, end: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """(k, 3, 3) the best turn from the patches' start to their end, over each node's cell and its neighbours'."""
-    count, (indptr, indices, _) = nodes.graph.size, nodes.graph
-    start, end = (np.column_stack([points, np.ones(len(points))]) for points in (start, end))
-    own = sum_by(nodes.cells, np.einsum("n,na,nb->nab", areas, end, start), count).reshape(count, 16)
-    sums = (own + sparse.csr_array((np.ones(len(indices)), indices, indptr), (count, count)) @ own).reshape(-1, 4, 4)
-    covariances = sums[:, :3, :3] - sums[:, :3, 3:] * sums[:, 3:, :3] / sums[:, 3:, 3:]
-    return nearest_rotations(covariances / (lengths_of(covariances.reshape(count, 9))[:, None, None] + 1e-300))

@@ -5,16 +5,14 @@ import sys
 import numpy as np
 import pytest
 from bodies import error, horses
+from carried_samples import run_command
 from PIL import Image
 
 from shapematch import load_match
-from shapematch.cli import main
 
 
 def run(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main([str(argument) for argument in arguments])
-    return stopped.value.code
+    return run_command(list(arguments))
 
 
 @pytest.fixture

@@ -4,8 +4,6 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from io_samples import VERTICES, foreign_files, house, loaded, pcd_header, ply_header, saved
 
 from shapematch import InputError
@@ -78,11 +76,9 @@ def assert_read_or_refused(path):
 
 
 @pytest.mark.parametrize("name", SHAPE_NAMES + LANDMARK_NAMES)
-@settings(max_examples=8)
-@given(seed=st.integers(0, 2**32))
-def test_fuzzed(tmp_path, whole_files, name, seed):
-    random = np.random.default_rng(seed)
-    for _ in range(12):
+def test_fuzzed(tmp_path, whole_files, name):
+    random = np.random.default_rng(0)
+    for _ in range(60):
         (tmp_path / name).write_bytes(damaged(whole_files[name], random))
         assert_read_or_refused(tmp_path / name)
 
@@ -103,44 +99,61 @@ def test_missing_and_empty(tmp_path, suffix):
         loaded(tmp_path, f"a{suffix}", b"")
 
 
+BAD_SHAPES = [
+    ("a.obj", TRIANGLE + "v nan 0 0\n", "vertex 3 is not finite"),
+    ("a.obj", TRIANGLE + "v 1 x 0\n", "'x' in the line '1 x 0'"),
+    ("a.obj", TRIANGLE + "v 1 0", "fewer than 3 numbers"),
+    ("a.obj", TRIANGLE + "f 1 2 3\nf 1 2", "cut short"),
+    ("a.obj", TRIANGLE + "f 0 1 2\n", "counts from 1"),
+    ("a.obj", TRIANGLE + "f 1 2 4\n", "refers to vertex 3"),
+    ("a.obj", TRIANGLE + "f 1 2 -4\n", "refers to vertex -1"),
+    ("a.obj", TRIANGLE + f"f 1 2 {2**64 + 3}\n", "where a whole number should be"),
+    ("a.obj", "version https://git-lfs\nsize 12\n", "no vertices"),
+    ("a.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 1 2 3\n", "refers to vertex 3"),
+    ("a.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 0 1 1.5\n", "not whole"),
+    ("a.ply", ply_header("ascii", 1, 0) + "0 0 0\n1 1 1\n", "more data"),
+    ("a.xyz", "1 2 inf\n", "not finite"),
+    ("a.xyz", "1 2 x\n1 2 3\n", "'x' in the line"),
+    ("a.csv", "x,y,z\nn/a,2,3\n1,2,3\n", "neither a title nor a point"),
+    ("a.xyz", "1 2 3\n1 2\n", "does not have 3"),
+    ("a.xyz", "1 5 5 5\n2 6 6 6\n3 7 7 7\n4 8 8 8\n", "row numbers"),
+    ("a.pts", "Version 1.0\n1\nS0 1 2 3\n", "Landmark Editor"),
+    ("a.pcd", pcd_header("ascii", 1) + "nan nan nan\n", "not finite"),
+    ("a.npy", saved(np.save, np.array([[None] * 3])), "array of numbers"),
+    ("a.npy", saved(np.save, np.zeros((3, 9))), r"shape \(3, 9\)"),
+    ("a.vert", "0 0 0\n", "needs a.tri"),
+    ("a.fbx", "?", "known format"),
+    ("a.ply", ply_header("binary_little_endian", 10**12), "limit is 50,000,000"),
+    ("a.ply", ply_header("ascii", 9, 10**12), "limit"),
+    ("a.off", "OFF\n50000001 1 0\n", "limit"),
+    ("a.stl", bytes(80) + b"\xff" * 4, "limit"),
+    ("a.pts", "90000000\n1 2 3\n", "limit"),
+    ("a.pcd", pcd_header("binary", 10**9), "limit"),
+]
+BAD_LANDMARKS = [
+    ("a.tps", "LM=1\n1 2\n", "two coordinates"),
+    ("a.tps", "LM3=2\n1 2 3\n", "promises 2"),
+    ("a.pts", "1\n1 2 3\n", "may be a scan"),
+    ("a.fcsv", "# CoordinateSystem = 2\na,1,2,3,1,1\n", "RAS or LPS"),
+    ("a.csv", "1,2,3\n,,\n4,5,6\n", "empty row"),
+    ("a.csv", "1.5,2,3,0.9\n", "title line"),
+    ("a.csv", "1,2,x\n4,5,6\n", "finite numbers"),
+    ("a.csv", "1,2,3\n4,5\n", "finite numbers"),
+    ("a.txt", "1 5\n2 7\n", "two numbers"),
+    ("a.vts", "0\n", "counts from 1"),
+    ("a.json", '{"markups": []}', "no landmarks"),
+    ("a.pp", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),
+]
+
+
 @pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("a.obj", TRIANGLE + "v nan 0 0\n", "vertex 3 is not finite"),
-        ("a.obj", TRIANGLE + "v 1 x 0\n", "'x' in the line '1 x 0'"),
-        ("a.obj", TRIANGLE + "v 1 0", "fewer than 3 numbers"),
-        ("a.obj", TRIANGLE + "f 1 2 3\nf 1 2", "cut short"),
-        ("a.obj", TRIANGLE + "f 0 1 2\n", "counts from 1"),
-        ("a.obj", TRIANGLE + "f 1 2 4\n", "refers to vertex 3"),
-        ("a.obj", TRIANGLE + "f 1 2 -4\n", "refers to vertex -1"),
-        ("a.obj", TRIANGLE + f"f 1 2 {2**64 + 3}\n", "where a whole number should be"),
-        ("a.obj", "version https://git-lfs\nsize 12\n", "no vertices"),
-        ("a.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 1 2 3\n", "refers to vertex 3"),
-        ("a.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 0 1 1.5\n", "not whole"),
-        ("a.ply", ply_header("ascii", 1, 0) + "0 0 0\n1 1 1\n", "more data"),
-        ("a.xyz", "1 2 inf\n", "not finite"),
-        ("a.xyz", "1 2 x\n1 2 3\n", "'x' in the line"),
-        ("a.csv", "x,y,z\nn/a,2,3\n1,2,3\n", "neither a title nor a point"),
-        ("a.xyz", "1 2 3\n1 2\n", "does not have 3"),
-        ("a.xyz", "1 5 5 5\n2 6 6 6\n3 7 7 7\n4 8 8 8\n", "row numbers"),
-        ("a.pts", "Version 1.0\n1\nS0 1 2 3\n", "Landmark Editor"),
-        ("a.pcd", pcd_header("ascii", 1) + "nan nan nan\n", "not finite"),
-        ("a.npy", saved(np.save, np.array([[None] * 3])), "array of numbers"),
-        ("a.npy", saved(np.save, np.zeros((3, 9))), r"shape \(3, 9\)"),
-        ("a.vert", "0 0 0\n", "needs a.tri"),
-        ("a.fbx", "?", "known format"),
-        ("a.ply", ply_header("binary_little_endian", 10**12), "limit is 50,000,000"),
-        ("a.ply", ply_header("ascii", 9, 10**12), "limit"),
-        ("a.off", "OFF\n50000001 1 0\n", "limit"),
-        ("a.stl", bytes(80) + b"\xff" * 4, "limit"),
-        ("a.pts", "90000000\n1 2 3\n", "limit"),
-        ("a.pcd", pcd_header("binary", 10**9), "limit"),
-    ],
-    ids=lambda value: str(value)[-20:],
+    ("read", "name", "content", "cause"),
+    [(load, *row) for row in BAD_SHAPES] + [(load_specimens, *row) for row in BAD_LANDMARKS],
+    ids=lambda value: getattr(value, "__name__", str(value)[-20:]),
 )
-def test_the_cause_is_named(tmp_path, name, content, cause):
+def test_the_cause_is_named(tmp_path, read, name, content, cause):
     with pytest.raises(InputError, match=cause):
-        loaded(tmp_path, name, content)
+        loaded(tmp_path, name, content, read)
 
 
 def test_an_oversized_file_is_not_read(tmp_path):

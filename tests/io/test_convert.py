@@ -75,7 +75,7 @@ def test_a_subclass_passes_through_until_it_is_moved():
         ((VERTICES, FACES + 1), "numbering"),
         ((VERTICES, FACES - 1), "vertex -1"),
         ((VERTICES * np.inf, FACES), "not finite"),
-        (Shape(VERTICES, FACES, name="source", colors=VERTICES[:3]), "colors has shape"),
+        (Shape(VERTICES, FACES, name="source", colors=VERTICES[:3]), "colors does not fit"),
     ],
 )
 def test_refusals(thing, cause):

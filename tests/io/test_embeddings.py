@@ -40,7 +40,7 @@ def test_a_limit_keeps_the_first_rows(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "no vectors"),
+        (b"\n", "no vectors"),
         (b"3 2\na 1 2\n", "announces 3 words"),
         (b"a 1 2\nb 3\n", "b 3"),
         (b"a 1 2\nb 3 4 5\n", "b 3 4 5"),

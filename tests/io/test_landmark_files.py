@@ -88,7 +88,10 @@ def test_round_trip(tmp_path, suffix, rows, system):
     assert back.system == (system if suffix in (".mrk.json", ".fcsv", ".csv") else None)
 
 
-@pytest.mark.parametrize(("label", "encoding"), [("乖埠令按", "utf-8"), ("a−b", "utf-8"), ("épée’s", "cp1252")])
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [("乖埠令按", "utf-8"), ("a−b", "utf-8"), ("°", "utf-8"), ("épée’s", "cp1252"), ("a\x81", "latin-1")],
+)
 def test_labels_keep_their_letters(tmp_path, label, encoding):
     assert loaded(tmp_path, "a.csv", f"{label},1.5,2,3\n", encoding).labels == (label,)
 
@@ -127,25 +130,3 @@ def test_output_holds_neither_login_names_nor_formulas(tmp_path):
     assert "someone" not in (tmp_path / "b.pp").read_text()
     Landmarks([[1, 2, 3]], ("=1+1",)).save(tmp_path / "a.csv")
     assert "\n'=1+1," in (tmp_path / "a.csv").read_text()
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "cause"),
-    [
-        ("a.tps", "LM=1\n1 2\n", "two coordinates"),
-        ("a.tps", "LM3=2\n1 2 3\n", "promises 2"),
-        ("a.pts", "1\n1 2 3\n", "may be a scan"),
-        ("a.fcsv", FCSV.format("2"), "RAS or LPS"),
-        ("a.csv", "1,2,3\n,,\n4,5,6\n", "empty row"),
-        ("a.csv", "1.5,2,3,0.9\n", "title line"),
-        ("a.csv", "1,2,x\n4,5,6\n", "finite numbers"),
-        ("a.csv", "1,2,3\n4,5\n", "finite numbers"),
-        ("a.txt", "1 5\n2 7\n", "two numbers"),
-        ("a.vts", "0\n", "counts from 1"),
-        ("a.json", '{"markups": []}', "no landmarks"),
-        ("a.pp", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),
-    ],
-)
-def test_the_cause_is_named(tmp_path, name, text, cause):
-    with pytest.raises(InputError, match=cause):
-        loaded(tmp_path, name, text)

@@ -106,6 +106,22 @@ def test_saving_harms_no_other_file(tmp_path):
         back.with_vertices(2 * back.vertices).save(tmp_path / "a.obj")
 
 
+def test_a_link_is_written_through_and_a_private_file_stays_private(tmp_path):
+    (tmp_path / "a.ply").touch(0o600)
+    (tmp_path / "link.ply").symlink_to("a.ply")
+    Shape(VERTICES).save(tmp_path / "link.ply")
+    assert_array_equal(load(tmp_path / "a.ply").vertices, VERTICES)
+    assert (tmp_path / "a.ply").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".obj"])
+def test_sidecars_are_found_in_any_letter_case_and_remembered(tmp_path, suffix):
+    house().save(path := tmp_path / f"a{suffix}")
+    (tmp_path / "a.png").rename(tmp_path / "A.PNG")
+    assert len(load(path).textures) == 2
+    assert set(load(path).files) == set(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("suffix", [".ply", ".obj"])
 def test_names_cannot_add_statements(tmp_path, suffix):
     groups = Groups(np.zeros(14, int), ("a\nv 9 9 9\nend_header\n",))

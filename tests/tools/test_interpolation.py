@@ -144,7 +144,7 @@ def test_a_map_onto_one_point_and_a_single_triangle_give_finite_frames(method):
 
 @pytest.mark.parametrize("arguments", [(1.5,), (-0.1,), (np.nan,), ("half",), (0.5, "spline")])
 def test_bad_arguments_are_named(arguments):
-    with pytest.raises(shapematch.InputError, match=r"^(t|method):"):
+    with pytest.raises(shapematch.InputError, match=r"^(t|method)="):
         shapematch.interpolate(bend(tube(10)), *arguments)
 
 

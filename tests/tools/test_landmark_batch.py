@@ -1,6 +1,7 @@
 """A folder of specimens. They share one mesh, so that a stand-in for the matcher knows the true map."""
 
 import csv
+import os
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -109,6 +110,22 @@ def test_a_corrected_file_is_kept_and_used(study, matches, name):
         assert statuses(study.run(**options))["a"] == "corrected"
         assert (study.out / name).read_bytes() == content
         assert_array_equal(np.array(table(study.out / "landmarks.csv")[1][1:], float), corrected.points.ravel())
+
+
+def test_a_correction_is_drawn(study, matches):
+    study.run(targets=study.scans / "a.ply", pictures=True)
+    before = (study.out / "pictures/a.png").read_bytes()
+    os.utime(study.out / "pictures/a.png", (0, 0))
+    Landmarks(house(2).vertices[:4], LABELS, "LPS").save(study.out / "a.fcsv")
+    study.run(targets=study.scans / "a.ply", pictures=True)
+    assert (study.out / "pictures/a.png").read_bytes() != before
+
+
+def test_an_estimate_that_could_not_be_recorded_is_not_taken_for_a_correction(study, matches):
+    (blocked := study.out / ".shapematch/specimens/a.json").mkdir(parents=True)
+    assert statuses(study.run())["a"] == "failed"
+    blocked.rmdir()
+    assert statuses(study.run())["a"] == "new"
 
 
 def test_files_that_no_run_wrote_are_never_replaced(study, matches):

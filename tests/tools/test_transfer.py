@@ -22,10 +22,10 @@ from scipy import sparse
 import shapematch
 from shapematch.figures import figure
 from shapematch.geometry.measures import face_normals, unit
+from shapematch.io.values import load_values
 from shapematch.shape import Groups, Shape, Skin, Texture
 from shapematch.tools.transfer import transfer, transfer_labels, transfer_values, wrap
 from shapematch.tools.transfer.texels import colors_at
-from shapematch.tools.transfer.values import load_values
 from shapematch.transport import Coupling, Space
 
 OTHER = tube(47, 17, twist=0.5)
@@ -232,7 +232,7 @@ def test_values_read_as_people_save_them(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("1\n2\n", "2 values"), ("0,5\n1,5\n2,5", "one column"), ("a\nb", "no row")]
+    ("text", "cause"), [("1\n2\n", "2 values"), ("0,5\n1,5\n2,5", "one column"), ("a\nb", "no line")]
 )
 def test_unclear_values_are_refused(tmp_path, text, cause):
     (tmp_path / "v.txt").write_text(text)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from shapematch.arguments import require_choice, require_number
 from shapematch.cli.progress import progress_display
 
 
@@ -34,24 +35,23 @@ def run(
     """Move A's mesh through the poses of B, C and so on."""
     from shapematch.io import check_shape_output
     from shapematch.tools.inputs import Inputs
-    from shapematch.tools.interpolation import Morph, check_morph_output, save_morph
-    from shapematch.tools.interpolation.morph import check_method, check_time
+    from shapematch.tools.interpolation import METHODS, Morph, check_morph_output, save_morph
 
-    check_method(method)
+    require_choice(METHODS, method=method)
     with progress_display() as report:
         report("reading", 0.0)
         given = Inputs(poses)
         if at is None:
-            check_morph_output(output, len(given.targets) + 1, frames, len(given.source.vertices), fps, poses)
+            check_morph_output(output, len(given.targets) + 1, frames, len(given.source.vertices), fps, given.files)
         else:
-            check_time(at, len(given.targets))
-            check_shape_output(output, poses)
+            require_number(0, len(given.targets), at=at)
+            check_shape_output(output, given.files)
         results = given.matches(report, method=backend, refine=refine, mirror=mirror, seed=seed)
         morph = Morph(results, method, align)
         if at is None:
-            written = save_morph(morph, output, frames, fps, poses, report)
+            written = save_morph(morph, output, frames, fps, given.files, report)
         else:
-            morph.shape(at).save(output, poses)
+            morph.shape(at).save(output, given.files)
             written = [output]
     for result, aligned in zip(results, morph.aligned, strict=True):
         echo(result.summary())

@@ -1,31 +1,34 @@
+"""`shapematch landmarks`."""
+
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Exit, Option, echo
+
+from shapematch.cli.progress import progress_display
 
 
 def run(
-    targets: Annotated[list[Path], typer.Argument(metavar="TARGET...", help="Meshes to landmark, or folders of them.")],
+    targets: Annotated[list[Path], Argument(metavar="TARGET...", help="Meshes to landmark, or folders of them.")],
     template: Annotated[
         list[tuple[str, str]],
-        typer.Option(
+        Option(
             metavar="MESH LANDMARKS",
             help="A mesh and its landmark file. Repeat it for a consensus with uncertainties.",
         ),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")],
     file_format: Annotated[
-        str | None, typer.Option("--format", help="mrk.json, fcsv, pp, tps, pts or csv. By default, the template's.")
+        str | None, Option("--format", help="mrk.json, fcsv, pp, tps, pts or csv. By default, the template's.")
     ] = None,
-    mirror: Annotated[bool, typer.Option("--mirror", help="Let a left specimen match a right template.")] = False,
-    pictures: Annotated[bool, typer.Option(help="Draw each specimen beside the first template.")] = True,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same landmarks.")] = 0,
+    mirror: Annotated[bool, Option("--mirror", help="Let a left specimen match a right template.")] = False,
+    pictures: Annotated[bool, Option(help="Draw each specimen beside the first template.")] = True,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same landmarks.")] = 0,
 ) -> None:
     """Carry landmarks from templates to other specimens.
 
     Run it again to add specimens: finished ones are skipped, and files that you have corrected are kept and used.
     """
-    from shapematch.cli.progress import progress_display
     from shapematch.tools.landmarks import landmark_specimens
 
     with progress_display() as progress:
@@ -39,6 +42,6 @@ def run(
             mirror=mirror,
             seed=seed,
         )
-    print(batch.summary())
+    echo(batch.summary())
     if batch.failed:
-        raise typer.Exit(1)
+        raise Exit(1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapematch.errors import InputError
+from shapematch.arguments import require_choice, require_count
 from shapematch.figures.objects.aeroplane import aeroplane
 from shapematch.figures.objects.furniture import chair, table
 from shapematch.figures.objects.lamp import lamp
@@ -32,12 +32,9 @@ class LabelledCloud:
 
 def object_cloud(kind: str, seed: int = 0, points: int = 1024, *, drawing: int = 0) -> LabelledCloud:
     """A chair, table, aeroplane or lamp. Each seed is another design; `drawing` seeds other points on the same one."""
-    if kind not in _KINDS:
-        raise InputError(f"kind: there is no object {kind!r}; choose from {', '.join(OBJECT_KINDS)}")
-    if not all(isinstance(value, int | np.integer) and value >= 0 for value in (seed, drawing)):
-        raise InputError(f"seed={seed!r}, drawing={drawing!r}: give whole numbers from 0 up")
-    if not isinstance(points, int | np.integer) or not 1 <= points <= _MOST_POINTS:
-        raise InputError(f"points={points!r}: give a whole number from 1 to {_MOST_POINTS:,}")
+    require_choice(OBJECT_KINDS, kind=kind)
+    require_count(0, seed=seed, drawing=drawing)
+    require_count(1, _MOST_POINTS, points=points)
     build, names = _KINDS[kind]
     design = OBJECT_KINDS.index(kind), seed
     parts = {names.index(name): np.concatenate(pieces) for name, pieces in build(np.random.default_rng(design)).items()}

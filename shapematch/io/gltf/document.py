@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from shapematch.io.checks import Unusable, check_counts
-from shapematch.io.sidecars import find_sidecar, read_texture
+from shapematch.io.sidecars import SidecarReader
 from shapematch.io.text import CUT_SHORT, quoted
 from shapematch.shape import Texture
 
@@ -33,7 +33,7 @@ class Document:
     """A file being read. A malformed tree raises LookupError, TypeError, ValueError and the like."""
 
     def __init__(self, path: Path) -> None:
-        data, self._folder = path.read_bytes(), path.parent
+        data, self.sidecars = path.read_bytes(), SidecarReader(path)
         self._buffers: dict[int, bytes | memoryview] = {}
         self._textures: dict[int, Texture | None] = {}
         if data.startswith(b"glTF"):
@@ -59,13 +59,13 @@ class Document:
         count, width = accessor["count"], _WIDTHS[accessor["type"]]
         check_counts(count if width > 1 else count // 6)
         kind = np.dtype(_COMPONENTS[accessor["componentType"]])
-        values = (
-            self._strided(accessor, kind, count, width) if "bufferView" in accessor else np.zeros((count, width), kind)
-        )
+        if "bufferView" in accessor:
+            values = self._strided(accessor, kind, count, width)
+        else:
+            values = np.zeros((count, width), kind)
         if sparse := accessor.get("sparse"):
-            places = self._strided(
-                sparse["indices"], np.dtype(_COMPONENTS[sparse["indices"]["componentType"]]), sparse["count"], 1
-            )
+            place_kind = np.dtype(_COMPONENTS[sparse["indices"]["componentType"]])
+            places = self._strided(sparse["indices"], place_kind, sparse["count"], 1)
             values = values.copy()
             values[places[:, 0]] = self._strided(sparse["values"], kind, sparse["count"], width)
         return np.maximum(values / np.iinfo(kind).max, -1) if accessor.get("normalized") else values
@@ -80,7 +80,7 @@ class Document:
             elif image["uri"].startswith("data:"):
                 self._textures[source] = Texture(_decode(image["uri"]))
             else:
-                self._textures[source] = read_texture(self._folder, unquote(image["uri"]))
+                self._textures[source] = self.sidecars.texture(unquote(image["uri"]))
         return self._textures.get(source)
 
     def _strided(self, place: dict[str, Any], kind: np.dtype, count: int, width: int) -> np.ndarray:
@@ -101,7 +101,7 @@ class Document:
             return self._chunk
         if uri.startswith("data:"):
             return _decode(uri)
-        if path := find_sidecar(self._folder, unquote(uri), may_climb=False):
+        if path := self.sidecars.find(unquote(uri), may_climb=False):
             return path.read_bytes()
         raise Unusable(f"needs {quoted(uri)}, which is not in its folder; put that file beside it, or use .glb")
 

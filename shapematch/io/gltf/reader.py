@@ -78,7 +78,9 @@ def _read(document: Document) -> Shape:
         del fields["groups"]
     system = _extras(next(iter(meshes.values()))).get("system")
     skin = build_skin(document, scene, joints, weights) if any("skin" in node for node in nodes.values()) else None
-    return Shape(**fields, skin=skin, system=system if system in ("RAS", "LPS") else None)
+    return Shape(
+        **fields, skin=skin, sidecars=document.sidecars.found, system=system if system in ("RAS", "LPS") else None
+    )
 
 
 def _extras(item: dict[str, Any]) -> dict[str, Any]:

@@ -1,23 +1,23 @@
 """A shape, or an animation of one, as GLB."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from shapematch.arguments import as_list, require_instance, require_positive
 from shapematch.io.atomic import PathLike, atomic_output
-from shapematch.io.checks import Unusable, blaming, checked
+from shapematch.io.checks import Unusable, blaming, checked, checked_vertices
 from shapematch.io.conventions import is_far, property_name
 from shapematch.io.distinct import distinct_rows
 from shapematch.io.gltf.document import INDEX_DATA, VERTEX_DATA, Builder, to_linear
-from shapematch.io.sidecars import portable
+from shapematch.io.sidecars import SidecarWriter
 from shapematch.shape import Shape, Skin
 
 _POINTS = 0
 
 
-def write(shape: Shape, stream: BinaryIO, path: Path) -> None:
+def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter) -> None:
     _build(shape).write(stream)
 
 
@@ -32,11 +32,15 @@ def save_animation(
 
     The first frame is the rest pose and each later one is a morph target. They replace the shape's own skin and morphs.
     """
-    with blaming(path), atomic_output(path, [shape.path, *inputs]) as scratch:
+    require_instance(Shape, "a Shape", shape=shape)
+    require_positive(fps=fps)
+    frames = as_list(frames, "frames")
+    with blaming(path), atomic_output(path, [*shape.files, *inputs]) as scratch:
         if scratch.suffix.lower() != ".glb":
             raise Unusable("an animation is written as GLB; end the name in .glb")
-        if len(frames) < 2 or not 0 < fps < np.inf or any(np.shape(frame) != shape.vertices.shape for frame in frames):
-            raise Unusable(f"an animation needs two or more frames of shape {shape.vertices.shape} and a positive fps")
+        frames = [checked_vertices(frame) for frame in frames]
+        if len(frames) < 2 or any(len(frame) != len(shape.vertices) for frame in frames):
+            raise Unusable(f"an animation needs two or more frames of {len(shape.vertices)} vertices each")
         morphs = {f"frame {number}": frames[number] - frames[0] for number in range(1, len(frames))}
         builder = _build(checked(shape.replace(vertices=frames[0], morphs=morphs, skin=None)))
         sampler = {
@@ -116,7 +120,8 @@ def _add_parts(builder: Builder, shape: Shape, faces: np.ndarray) -> list[dict[s
     if not len(faces):
         return [{"mode": _POINTS}]
     textures = shape.textures if shape.uvs is not None else ()
-    for data, kind in map(portable, textures):
+    for texture in textures:
+        data, kind = texture.portable
         image = builder.add("images", {"bufferView": builder.add_bytes(data), "mimeType": f"image/{kind}"})
         builder.add("textures", {"source": image})
     choices = len(shape.textures) + 1

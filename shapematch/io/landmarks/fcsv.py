@@ -40,7 +40,6 @@ def compose(landmarks: Landmarks) -> str:
         for index, (point, label) in enumerate(zip(written_points(landmarks, "nan"), landmarks.labels, strict=True))
     ]
     if not present.all():  # some programs stumble over the extra columns, so they appear only when needed
-        rows = [
-            [*row, _DEFINED if is_present else _UNDEFINED, 0] for row, is_present in zip(rows, present, strict=True)
-        ]
+        for row, is_present in zip(rows, present, strict=True):
+            row += [_DEFINED if is_present else _UNDEFINED, 0]
     return header + write_rows(rows)

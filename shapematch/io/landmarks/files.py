@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from shapematch.arguments import as_path, require_count, require_instance
 from shapematch.io.atomic import PathLike, atomic_output
 from shapematch.io.checks import Unusable, blaming
 from shapematch.io.files import reading
@@ -27,7 +28,7 @@ _KNOWN = ", ".join([*POINT_SUFFIXES, *_FIRST_VERTEX])
 
 def load_specimens(path: PathLike) -> list[Landmarks]:
     """Every specimen in a landmark file. Only TPS holds more than one."""
-    path = Path(path)
+    path = as_path(path)
     with reading(path):
         if (suffix := path.suffix.lower()) not in (*_COMPOSERS, ".tsv"):
             raise Unusable(f"is not in a known landmark format; give one of {_KNOWN}")
@@ -50,7 +51,8 @@ def load_landmarks(path: PathLike, specimen: str | int | None = None) -> Landmar
     elif isinstance(specimen, str):
         chosen = [candidate for candidate in specimens if candidate.name.casefold() == specimen.casefold()]
     else:
-        chosen = specimens[specimen : specimen + 1] if specimen >= 0 else []
+        require_count(0, specimen=specimen)
+        chosen = specimens[specimen : specimen + 1]
     if len(chosen) == 1:
         return chosen[0]
     names = ", ".join(candidate.name for candidate in specimens[:6]) + ", ..." * (len(specimens) > 6)
@@ -61,13 +63,15 @@ def load_landmarks(path: PathLike, specimen: str | int | None = None) -> Landmar
 
 def save_landmarks(landmarks: Landmarks, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
     """Write landmarks as they are, in the format that the suffix names."""
-    path = Path(path)
+    require_instance(Landmarks, "a Landmarks record", landmarks=landmarks)
+    path = as_path(path)
     with blaming(path), atomic_output(path, [landmarks.path, *inputs]) as scratch:
         if (suffix := path.suffix.lower()) not in _COMPOSERS:
             raise Unusable(f"landmarks cannot be written in that format; use one of {_KNOWN}")
         if suffix not in _FIRST_VERTEX and landmarks.vertices is not None and not landmarks.present.any():
             raise Unusable("these landmarks are vertex numbers; use place_landmarks first, to give them points")
-        scratch.write_bytes(_COMPOSERS[suffix](replace(landmarks, name=landmarks.name or _stem(path))).encode())
+        named = replace(landmarks, name=landmarks.name or _stem(path))
+        scratch.write_bytes(_COMPOSERS[suffix](named).encode(errors="replace"))
 
 
 def _parse(text: str, suffix: str) -> list[Landmarks]:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from shapematch.arguments import as_list, require_choice
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike
 from shapematch.io.checks import MAX_COORDINATE, Unusable
+from shapematch.io.given import numbers
 from shapematch.io.text import quoted
 
 HALF_TURN = np.array([-1.0, -1.0, 1.0])  # between RAS and LPS, either way
@@ -32,14 +34,15 @@ class Landmarks:
     vertices: np.ndarray | None = None  # (k,) from 0, -1 where missing, for a list of vertex numbers
 
     def __post_init__(self) -> None:
-        points = np.array(self.points, np.float64)
-        if points.ndim != 2 or points.shape[1] != 3 or len(self.labels) not in (0, len(points)):
-            raise InputError("landmarks: give (k, 3) points, and k labels or none")
-        if self.system not in (None, "RAS", "LPS"):
-            raise InputError(f"landmarks: {self.system!r} is not a coordinate system; give 'RAS', 'LPS' or None")
+        points = numbers(self.points, "landmarks", (-1, 3)).astype(np.float64)
+        labels = () if self.labels is None else tuple(map(str, as_list(self.labels, "labels")))
+        if len(labels) not in (0, len(points)):
+            raise InputError(f"labels: {len(labels)} for {len(points)} points; give one for each, or none")
+        if self.system is not None:
+            require_choice(("RAS", "LPS"), system=self.system)
         points[~np.isfinite(points).all(axis=1)] = np.nan
         object.__setattr__(self, "points", points)
-        object.__setattr__(self, "labels", tuple(map(str, self.labels)) or ("",) * len(points))
+        object.__setattr__(self, "labels", labels or ("",) * len(points))
 
     def __len__(self) -> int:
         return len(self.points)

@@ -1,1 +1,1 @@
-"""A module for each format: `read(path) -> Shape`, and for some `write(shape, stream, path)`."""
+"""A module for each format: `read(path) -> Shape`, and for some `write(shape, stream, sidecars)`."""

@@ -28,9 +28,7 @@ def read(path: Path) -> Shape:
         variables = dict(_matrix(body, order) for body in _variables(memoryview(data)[128:], order))
         for found in (*variables.values(), variables):
             if isinstance(found, dict) and "TRIV" in found and ("VERT" in found or {"X", "Y", "Z"} <= set(found)):
-                vertices = (
-                    found["VERT"] if "VERT" in found else np.column_stack([found[axis].ravel() for axis in "XYZ"])
-                )
+                vertices = found["VERT"] if "VERT" in found else np.column_stack([found[x].ravel() for x in "XYZ"])
                 return Shape(vertices.copy(), found["TRIV"] - 1.0)
     except (struct.error, zlib.error, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Unusable("is damaged or was cut short; copy or save it again") from error

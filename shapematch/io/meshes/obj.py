@@ -10,7 +10,11 @@ from shapematch.io.checks import Unusable, check_counts, check_indices
 from shapematch.io.conventions import marked_system, unit_colors
 from shapematch.io.distinct import distinct_rows
 from shapematch.io.polygons import kept_sizes, per_triangle, polygon_layout, spread
-from shapematch.io.sidecars import find_sidecar, read_texture, texture_fields, write_sidecar, write_textures
+from shapematch.io.sidecars import (
+    SidecarReader,
+    SidecarWriter,
+    texture_fields,
+)
 from shapematch.io.text import CUT_SHORT, Words, format_polygons, format_rows, one_line, read_text
 from shapematch.shape import Groups, Shape, Texture
 
@@ -93,7 +97,8 @@ def read(path: Path) -> Shape:
         places = np.where(uv_corners, _from_zero(uv_corners, uv_lines, face_lines, sizes), 0)
         check_indices(places, len(uvs), "texture coordinate")
         uvs = np.pad(uvs, ((0, 0), (0, 2 - uvs.shape[1])))[places] * (uv_corners != 0)[:, None]
-        fields |= {"uvs": per_triangle(uvs, sizes)} | _read_textures(statements, path.parent, face_lines, sizes)
+        fields["uvs"] = per_triangle(uvs, sizes)
+        fields |= _read_textures(statements, SidecarReader(path), face_lines, sizes)
     return shape.replace(polygon_sizes=kept_sizes(sizes), groups=_read_groups(statements, face_lines, sizes), **fields)
 
 
@@ -133,17 +138,19 @@ def _read_groups(statements: _Statements, face_lines: np.ndarray, sizes: np.ndar
     return groups if groups and groups.names != (_NO_GROUP,) else None
 
 
-def _read_textures(statements: _Statements, folder: Path, face_lines: np.ndarray, sizes: np.ndarray) -> dict[str, Any]:
+def _read_textures(
+    statements: _Statements, sidecars: SidecarReader, face_lines: np.ndarray, sizes: np.ndarray
+) -> dict[str, Any]:
     pictures: dict[str, str] = {}
     for name in set(statements.names(b"mtllib").values()):
         # One name with spaces in it, or several names.
-        for library in {find_sidecar(folder, part) for part in (name, *name.split())}:
+        for library in {sidecars.find(part) for part in (name, *name.split())}:
             if library and library.suffix.lower() == ".mtl":
                 pictures |= _read_library(library)
     materials = _in_force(statements.names(b"usemtl"), face_lines, sizes)
     chosen = [pictures.get(material) for material in materials.names]
-    textures: dict[str | None, Texture | None] = {name: read_texture(folder, name) for name in set(chosen) if name}
-    return texture_fields([textures.get(name) for name in chosen], materials.ids)
+    textures: dict[str | None, Texture | None] = {name: sidecars.texture(name) for name in set(chosen) if name}
+    return texture_fields([textures.get(name) for name in chosen], materials.ids) | {"sidecars": sidecars.found}
 
 
 def _read_library(path: Path) -> dict[str, str]:
@@ -157,11 +164,11 @@ def _read_library(path: Path) -> dict[str, str]:
     return pictures
 
 
-def write(shape: Shape, stream: BinaryIO, path: Path) -> None:
+def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter) -> None:
     if shape.system:
         stream.write(f"# SPACE={shape.system}\n".encode())
     if shape.textures:
-        stream.write(f"mtllib {_write_library(shape, path)}\n".encode())
+        stream.write(f"mtllib {_write_library(shape, sidecars)}\n".encode())
     if shape.colors is None:
         stream.write(format_rows("v %r %r %r\n", shape.vertices))
     else:
@@ -192,9 +199,9 @@ def _material_name(texture: int) -> str:
     return f"texture{texture}" if texture >= 0 else "plain"
 
 
-def _write_library(shape: Shape, path: Path) -> str:
-    pictures = write_textures(path, shape.textures)
+def _write_library(shape: Shape, sidecars: SidecarWriter) -> str:
+    pictures = map(sidecars.texture, shape.textures)
     materials = [f"newmtl {_material_name(i)}\nKd 1 1 1\nmap_Kd {name}\n" for i, name in enumerate(pictures)]
     if shape.face_textures is not None:
         materials.append(f"newmtl {_material_name(-1)}\nKd 0.8 0.8 0.8\n")
-    return write_sidecar(path, ".mtl", "\n".join(materials).encode())
+    return sidecars.write(".mtl", "\n".join(materials).encode())

@@ -9,6 +9,7 @@ import numpy as np
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.conventions import byte_colors, unit_colors
 from shapematch.io.polygons import kept_sizes, per_triangle, polygon_layout, runs
+from shapematch.io.sidecars import SidecarWriter
 from shapematch.io.text import CUT_SHORT, Words, format_polygons, format_rows, quoted, read_text
 from shapematch.shape import Shape
 
@@ -53,7 +54,7 @@ def _read_polygons(words: Words, first_row: int, count: int) -> tuple[np.ndarray
     return values[runs(starts + 1, sizes)], sizes
 
 
-def write(shape: Shape, stream: BinaryIO, path: Path) -> None:
+def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter) -> None:
     sizes, _, places = polygon_layout(shape)
     stream.write(f"{'OFF' if shape.colors is None else 'COFF'}\n{len(shape.vertices)} {len(sizes)} 0\n".encode())
     if shape.colors is None:

@@ -1,12 +1,13 @@
 """The Point Cloud Library's PCD: text, binary or compressed."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from shapematch.io.checks import MAX_FILE_BYTES, Unusable, check_counts
-from shapematch.io.text import CUT_SHORT, Words, clean_text, read_text
+from shapematch.io.text import CUT_SHORT, Words, clean_text, read_header
 from shapematch.shape import Shape
 
 _LAST_HEADER_LINE = re.compile(rb"(?im)(?:^|\r)[ \t]*DATA[ \t]+(ascii|binary_compressed|binary)[ \t]*(?:\r\n?|\n)")
@@ -14,17 +15,12 @@ _LZF_BEST_RATIO = 88  # three bytes stand for 264 at most
 
 
 def read(path: Path) -> Shape:
-    with path.open("rb") as stream:
-        head = stream.read(1 << 16)
-    if is_wide := head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        head = read_text(path)
-    if not (last := _LAST_HEADER_LINE.search(head)):
-        raise Unusable(f"has no complete PCD header: it is another format, or {CUT_SHORT}")
-    names, kinds, count = _parse_header(clean_text(head[: last.start()]).decode())
+    header, read_body = read_header(path, _LAST_HEADER_LINE, "PCD")
+    names, kinds, count = _parse_header(header)
     check_counts(count)
-    body = (head if is_wide else path.read_bytes())[last.end() :]
-    read_columns = {b"ascii": _text, b"binary": _binary, b"binary_compressed": _compressed}[last[1].lower()]
-    columns = dict(zip(names, read_columns(body, kinds, count), strict=True))
+    encoding = header.split()[-1].lower()
+    read_columns = {"ascii": _text, "binary": _binary, "binary_compressed": _compressed}[encoding]
+    columns = dict(zip(names, read_columns(read_body().tobytes(), kinds, count), strict=True))
     vertices = np.column_stack([columns[axis] for axis in "xyz"])
     if np.isnan(vertices).any():
         raise Unusable("has points that are not finite, as depth cameras leave; remove them (removeNaNFromPointCloud)")
@@ -34,7 +30,7 @@ def read(path: Path) -> Shape:
     packed = columns[color]
     if packed.dtype.kind == "f":
         # The bytes of a float, though text files from PCL give them as an integer whatever the header says.
-        is_integer = last[1].lower() == b"ascii" and (packed == np.rint(packed)).all()
+        is_integer = encoding == "ascii" and (packed == np.rint(packed)).all()
         packed = packed.astype(np.int64) if is_integer else packed.astype("<f4").view("<u4")
     return Shape(vertices, colors=((packed.astype(np.int64)[:, None] >> [16, 8, 0]) & 255) / 255)
 
@@ -74,14 +70,10 @@ def _compressed(body: bytes, kinds: list[np.dtype], count: int) -> list[np.ndarr
 
     *offsets, stride = np.cumsum([0, *(kind.itemsize for kind in kinds)]).tolist()
     packed, size = body[8:][: int.from_bytes(body[:4], "little")], count * stride
-    try:
-        data = (
-            lzf.decompress(packed, size)
-            if size <= min(_LZF_BEST_RATIO * len(packed), MAX_FILE_BYTES // 4 - 1)
-            else None
-        )
-    except ValueError:
-        data = None
+    data = None
+    if size <= min(_LZF_BEST_RATIO * len(packed), MAX_FILE_BYTES // 4 - 1):
+        with suppress(ValueError):
+            data = lzf.decompress(packed, size)
     if data is None or len(data) != size:
         raise Unusable(f"its compressed points are damaged: {CUT_SHORT}")
     return [np.ndarray(count, k.base, data, at * count, (k.itemsize,)) for k, at in zip(kinds, offsets, strict=True)]

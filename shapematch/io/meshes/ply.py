@@ -10,7 +10,7 @@ from shapematch.io.checks import Unusable, checked_faces
 from shapematch.io.conventions import byte_colors, marked_system, property_name, unit_colors
 from shapematch.io.meshes.ply_elements import TYPES, Element, Property, read_elements
 from shapematch.io.polygons import kept_sizes, per_triangle, polygon_layout, runs, spread, unstrip
-from shapematch.io.sidecars import read_texture, texture_fields, write_textures
+from shapematch.io.sidecars import SidecarReader, SidecarWriter, texture_fields
 from shapematch.io.text import one_line
 from shapematch.shape import Groups, Shape
 
@@ -33,13 +33,13 @@ def read(path: Path) -> Shape:
         system=marked_system(" ".join(comments).encode()),
     )
     if (face := elements.get("face")) and face.count:
-        shape = shape.replace(**_read_faces(face, len(shape.vertices), comments, path.parent))
+        shape = shape.replace(**_read_faces(face, comments, SidecarReader(path)))
     elif (strips := elements.get("tristrips")) and strips.count:
         lists = _corners(strips)
         row = np.insert(lists.values.ravel().astype(np.int64), np.cumsum(lists.sizes), -1)
-        shape = shape.replace(faces=checked_faces(unstrip(row), len(shape.vertices)))
+        shape = shape.replace(faces=unstrip(row))
     if uv and shape.uvs is None and len(shape.faces):
-        shape = shape.replace(uvs=_stack(uv)[shape.faces])
+        shape = shape.replace(uvs=_stack(uv)[checked_faces(shape.faces, len(shape.vertices))])
     elif uv:
         shape = shape.replace(scalars={**shape.scalars, "s": _widened(uv[0]), "t": _widened(uv[1])})
     return shape if shape.uvs is not None else shape.replace(textures=(), face_textures=None)
@@ -65,12 +65,12 @@ def _corners(element: Element) -> Property:
     return corners
 
 
-def _read_faces(face: Element, vertex_count: int, comments: list[str], folder: Path) -> dict[str, Any]:
+def _read_faces(face: Element, comments: list[str], sidecars: SidecarReader) -> dict[str, Any]:
     corners = _corners(face)
     sizes = corners.sizes
-    indices = corners.values if corners.stored.kind == "f" else corners.values.astype(np.int64)
-    faces = checked_faces(per_triangle(indices.ravel(), sizes), vertex_count)
-    fields: dict[str, Any] = {"faces": faces, "polygon_sizes": kept_sizes(sizes)}
+    are_triangles = corners.values.shape[1:] == (3,)
+    faces = corners.values if are_triangles else per_triangle(corners.values.ravel(), sizes)
+    fields: dict[str, Any] = {"faces": faces, "polygon_sizes": None if are_triangles else kept_sizes(sizes)}
 
     def ids(name: str, count: int) -> np.ndarray | None:
         """Per triangle; `count` stands for any that is out of range."""
@@ -83,10 +83,11 @@ def _read_faces(face: Element, vertex_count: int, comments: list[str], folder: P
         uvs[np.repeat(has_uv, sizes)] = uv.values.ravel()[np.repeat(has_uv, uv.sizes)].reshape(-1, 2)
         fields["uvs"] = per_triangle(uvs, sizes)
     if pictures := _commented(comments, "TextureFile"):
-        textures = {name: read_texture(folder, name) for name in set(pictures)}
+        textures = {name: sidecars.texture(name) for name in set(pictures)}
         numbers = ids("texnumber", len(pictures))
         choices = [*map(textures.get, pictures), None]
         fields |= texture_fields(choices, np.zeros(len(faces), int) if numbers is None else numbers)
+        fields["sidecars"] = sidecars.found
     names = _commented(comments, "GroupName")
     if (groups := ids("group", len(names))) is not None and (groups < len(names)).all():
         fields["groups"] = Groups(groups, tuple(names))
@@ -97,10 +98,10 @@ def _commented(comments: list[str], keyword: str) -> list[str]:
     return [found[1] for comment in comments if (found := re.fullmatch(rf"(?i){keyword}\s*(.*)", comment))]
 
 
-def write(shape: Shape, stream: BinaryIO, path: Path) -> None:
+def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter) -> None:
     header = ["ply", "format binary_little_endian 1.0"]
     header += [f"comment SPACE={shape.system}"] if shape.system else []
-    header += [f"comment TextureFile {name}" for name in write_textures(path, shape.textures)]
+    header += [f"comment TextureFile {sidecars.texture(texture)}" for texture in shape.textures]
     header += [f"comment GroupName {one_line(name)}" for name in (shape.groups.names if shape.groups else ())]
 
     columns = dict(zip("xyz", _narrowed(shape.vertices).T, strict=True))

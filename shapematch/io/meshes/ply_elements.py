@@ -9,7 +9,7 @@ import numpy as np
 
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.polygons import runs
-from shapematch.io.text import CUT_SHORT, Words, clean_text, quoted, read_text
+from shapematch.io.text import CUT_SHORT, Words, quoted, read_header
 
 TYPES = {
     **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"},
@@ -18,7 +18,6 @@ TYPES = {
 }
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _HEADER_END = re.compile(rb"(?i)[\r\n][ \t]*end_header[ \t]*(?:\r\n?|\n|\Z)")
-_MAX_HEADER_BYTES = 1 << 20
 
 
 @dataclass
@@ -38,15 +37,9 @@ class Element:
 
 def read_elements(path: Path) -> tuple[dict[str, Element], list[str]]:
     """The elements by name, and the comments."""
-    with path.open("rb") as stream:
-        data = stream.read(_MAX_HEADER_BYTES)
-        if is_wide := data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            data = read_text(path)
-        if not (end := _HEADER_END.search(data)):
-            raise Unusable(f"has no complete PLY header: it is another format, or {CUT_SHORT}")
-        elements, comments, is_text = _parse_header(clean_text(data[: end.start()]).decode())
-        body = data[end.end() :] if is_wide else np.fromfile(stream, np.uint8, offset=end.end() - stream.tell())
-    raw = Words(bytes(body)).numbers().view(np.uint8) if is_text else np.frombuffer(body, np.uint8)
+    header, read_body = read_header(path, _HEADER_END, "PLY")
+    elements, comments, is_text = _parse_header(header)
+    raw = Words(read_body().tobytes()).numbers().view(np.uint8) if is_text else read_body()
     offset = 0
     for element in elements.values():
         if element.count and element.properties:

@@ -9,6 +9,7 @@ import numpy as np
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.conventions import is_far, marked_system
 from shapematch.io.distinct import distinct_rows
+from shapematch.io.sidecars import SidecarWriter
 from shapematch.io.text import CUT_SHORT, Words, format_rows, read_text
 from shapematch.shape import Shape
 
@@ -44,7 +45,7 @@ def _read_text_corners(path: Path) -> np.ndarray:
     return corners[:, :3]
 
 
-def write(shape: Shape, stream: BinaryIO, path: Path) -> None:
+def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter) -> None:
     if not len(shape.faces):
         raise Unusable("STL cannot hold a point cloud; save it as .ply")
     corners = shape.vertices[shape.faces]

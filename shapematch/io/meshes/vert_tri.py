@@ -2,22 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from shapematch.io.checks import Unusable, check_counts, check_size
 from shapematch.io.text import Words, read_text
 from shapematch.shape import Shape
 
 
 def read(path: Path) -> Shape:
-    tables = []
-    for suffix in ".vert", ".tri":
-        part = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
-        if not part.is_file():
-            raise Unusable(f"needs {part.name} beside it; copy both files")
-        check_size(part)
-        words = Words(read_text(part))
-        check_counts(0, len(words.sizes))
-        tables.append(words.columns(3))
-    vertices, faces = tables
+    parts = [path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix) for suffix in (".vert", ".tri")]
+    vertices, faces = map(_read_table, parts)
     if not len(faces):
         raise Unusable("its .tri file is empty; copy it again")
-    return Shape(vertices, faces - 1)
+    return Shape(vertices, faces - 1, sidecars=tuple(part.absolute() for part in parts if part != path))
+
+
+def _read_table(path: Path) -> np.ndarray:
+    if not path.is_file():
+        raise Unusable(f"needs {path.name} beside it; copy both files")
+    check_size(path)
+    words = Words(read_text(path))
+    check_counts(0, len(words.sizes))
+    return words.columns(3)

@@ -33,22 +33,24 @@ def read(path: Path) -> Shape:
     words = Words(body.translate(_SEPARATORS_BESIDE_DECIMAL_COMMAS if _has_decimal_commas(body) else _SEPARATORS))
     check_counts(len(words.sizes))
     table = _read_table(words)
-    names = (
-        re.findall(rb"[^\s,;|\"#/]+", re.sub(rb"[(\[][^\n)\]]{0,20}[)\]]", b"", titles[-1].lower())) if titles else []
-    )
+    axes = _axis_columns(titles[-1] if titles else b"", table)
+    last = table[:, -3:]
+    are_bytes = 1 < last.max() <= 255 and (last == np.abs(np.rint(last))).all()
+    has_colors = table.shape[1] in (6, 7) and max(axes) == 2 and are_bytes
+    return Shape(table[:, axes], colors=unit_colors(last, 255) if has_colors else None)
+
+
+def _axis_columns(title: bytes, table: np.ndarray) -> list[int]:
+    without_units = re.sub(rb"[(\[][^\n)\]]{0,20}[)\]]", b"", title.lower())
+    names = re.findall(rb'[^\s,;|"#/]+', without_units)
+    counts_rows = (np.diff(table[:, 0]) == 1).all()
     if {b"x", b"y", b"z"} <= set(names) and len(names) <= table.shape[1]:
         # A column with no name, as pandas and R write for the row number, comes first.
-        unnamed = int(len(names) + 1 == table.shape[1] and (np.diff(table[:, 0]) == 1).all())
-        axes = [names.index(axis) + unnamed for axis in (b"x", b"y", b"z")]
-    elif table.shape[1] > 3 and table[0, 0] in (0, 1) and (np.diff(table[:, 0]) == 1).all() and len(table) > 3:
+        unnamed = int(len(names) + 1 == table.shape[1] and counts_rows)
+        return [names.index(axis) + unnamed for axis in (b"x", b"y", b"z")]
+    if min(table.shape) > 3 and table[0, 0] in (0, 1) and counts_rows:
         raise Unusable("its first column looks like row numbers; add a title line that names the x, y and z columns")
-    else:
-        axes = [0, 1, 2]
-    last = table[:, -3:]
-    has_colors = (
-        table.shape[1] in (6, 7) and max(axes) == 2 and 1 < last.max() <= 255 and (last == np.abs(np.rint(last))).all()
-    )
-    return Shape(table[:, axes], colors=unit_colors(last, 255) if has_colors else None)
+    return [0, 1, 2]
 
 
 def _is_mostly_numbers(line: bytes) -> bool:

@@ -10,10 +10,9 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import splu
 from scipy.spatial.transform import Rotation
 
-from shapematch.geometry.measures import lengths_of, mean_by, unit
-from shapematch.geometry.surface import Surface
+from shapematch.geometry.measures import lengths_of, unit
 from shapematch.jit import kernel
-from shapematch.tools.nodes import Nodes, local_rotations
+from shapematch.tools.nodes import Nodes
 
 STRAIN = 0.3  # a link whose ends disagree on it by this share of its length counts a quarter
 
@@ -55,14 +54,12 @@ def _steered(
 class RigidBlend:
     """Call it with t for the (n, 3) vertices between two aligned poses, both centred on the origin."""
 
-    def __init__(self, surface: Surface, nodes: Nodes, start: np.ndarray, end: np.ndarray) -> None:
+    def __init__(self, nodes: Nodes, start: np.ndarray, end: np.ndarray) -> None:
         self._nodes, self._start, self._end = nodes, start, end
         count, links = nodes.graph.size, nodes.graph.links()
-        areas = surface.patches.areas + 1e-12
-        poses = start[surface.patches.origin], end[surface.patches.origin]
-        self._shares = np.bincount(nodes.cells, areas, count) / areas.sum()
-        self._centres = [mean_by(nodes.cells, pose, areas, count) for pose in poses]
-        self._rotations = local_rotations(nodes, *poses, areas)
+        self._shares = nodes.totals(nodes.areas) / nodes.areas.sum()
+        self._centres = [nodes.centres(pose, nodes.areas) for pose in (start, end)]
+        self._rotations = nodes.rotations(start, end, nodes.areas)
         self._turns = _unwrapped_turns(self._rotations, links)
 
         # Each link is seen from both its ends. A link across a gap that opens, or a tear in the map, counts for little.

@@ -4,8 +4,8 @@ import numpy as np
 
 from shapematch.geometry.surface import Surface
 from shapematch.matching import Match
+from shapematch.tools.alignment import alignment_of
 from shapematch.tools.nodes import nodes_at
-from shapematch.tools.placement import placement_of
 
 
 def projected_vertices(result: Match, surface: Surface) -> np.ndarray:
@@ -16,5 +16,5 @@ def projected_vertices(result: Match, surface: Surface) -> np.ndarray:
     sent = masses > 0
     samples = coupling.source_samples[sent]
     images = (coupling.plan @ result.target.vertices[coupling.target_samples])[sent] / masses[sent, None]
-    aligned = placement_of(vertices[samples], images, masses[sent], result.mirrored)(vertices)
+    aligned = alignment_of(vertices[samples], images, masses[sent], result.mirrored)(vertices)
     return aligned + nodes_at(surface, vertices, samples).blend() @ (images - aligned[samples])

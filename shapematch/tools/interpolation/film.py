@@ -8,12 +8,12 @@ from PIL import Image
 
 from shapematch.io.atomic import atomic_output
 from shapematch.render import standing_frame
-from shapematch.render.canvas import Canvas
+from shapematch.render.canvas import WHITE, Canvas
+from shapematch.render.colors import own_colors
 from shapematch.render.layout import turn
-from shapematch.render.pictures import VIEW, WHITE
+from shapematch.render.pictures import VIEW
 from shapematch.render.surface import sketch
 from shapematch.tools.interpolation.morph import Morph
-from shapematch.tools.transfer.picture import own_colors
 
 SIZE = 640, 520
 GLIMPSES = 7  # from each pose to the next, to find how much room the motion takes

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from numbers import Real
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from shapematch.arguments import require_choice, require_count, require_flag, require_number
 from shapematch.errors import InputError
 from shapematch.geometry.rigid import Similarity
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.matching import Match
 from shapematch.shape import Shape
+from shapematch.tools.alignment import alignment_between
+from shapematch.tools.inputs import is_read_from_plan, require_match
 from shapematch.tools.interpolation.arap import RigidBlend
 from shapematch.tools.interpolation.barycentric import projected_vertices
 from shapematch.tools.landing import landed_vertices
 from shapematch.tools.nodes import Nodes, spread_nodes
-from shapematch.tools.placement import placement_between
-from shapematch.tools.transfer.blending import is_read_from_plan
 
 METHODS = "arap", "barycentric"
 
@@ -26,14 +26,10 @@ METHODS = "arap", "barycentric"
 SHARED_TURN, SHARED_SCALE, SHARED_SHIFT = 45.0, 1.5, 1.0
 
 
-def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise InputError(f"method: there is no interpolation {method!r}; choose from {', '.join(METHODS)}")
-
-
-def check_time(t: object, last: int) -> None:
-    if not isinstance(t, Real) or not 0 <= float(t) <= last:
-        raise InputError(f"t: {t!r} is not between the poses; give a number from 0 to {last}")
+def _check_options(method: str, align: bool | None) -> None:
+    require_choice(METHODS, method=method)
+    if align is not None:
+        require_flag(align=align)
 
 
 def _shares_frame(motion: Similarity, surface: Surface) -> bool:
@@ -59,11 +55,11 @@ class _Step:
         return self.blend(t) @ linear.T + ((1 - t) * self.centres[0] + t * self.centres[1])
 
 
-def _step(surface: Surface, nodes: Nodes, start: np.ndarray, end: np.ndarray, method: str) -> _Step:
-    motion = placement_between(surface, nodes, start, end)
-    centre = np.average(start[surface.patches.origin], axis=0, weights=surface.patches.areas)
+def _step(nodes: Nodes, start: np.ndarray, end: np.ndarray, method: str) -> _Step:
+    motion = alignment_between(nodes, start, end)
+    centre = np.average(start[nodes.origin], axis=0, weights=nodes.areas)
     before, after = start - centre, motion.inverse()(end) - centre
-    blend = RigidBlend(surface, nodes, before, after) if method == "arap" else lambda t: (1 - t) * before + t * after
+    blend = RigidBlend(nodes, before, after) if method == "arap" else lambda t: (1 - t) * before + t * after
     return _Step(blend, Rotation.from_matrix(motion.rotation).as_rotvec(), motion.scale, (centre, motion(centre)))
 
 
@@ -76,10 +72,10 @@ class Morph:
     """
 
     def __init__(self, results: Match | Sequence[Match], method: str = "arap", align: bool | None = False) -> None:
-        check_method(method)
-        results = list(results) if isinstance(results, list | tuple) else [results]  # type: ignore[list-item]
-        if not results or not all(isinstance(result, Match) for result in results):
-            raise InputError("result: is not a match; give what `match` or `load_match` returns")
+        _check_options(method, align)
+        results = list(results) if isinstance(results, Sequence) and results else [results]  # type: ignore[list-item]
+        for result in results:
+            require_match(result)
         source = results[0].source
         surface = surface_of(source)
         nodes = spread_nodes(surface, source.vertices)
@@ -89,18 +85,18 @@ class Morph:
                 raise InputError(f"{result.source.name}: is not {source.name}; match one source to each of the poses")
             through_plan = method == "barycentric" and is_read_from_plan(result)
             end = projected_vertices(result, surface) if through_plan else landed_vertices(result)
-            motion = placement_between(surface, nodes, source.vertices, end, result.mirrored, result.matched)
+            motion = alignment_between(nodes, source.vertices, end, result.mirrored, result.matched)
             aligned.append(result.mirrored or (not _shares_frame(motion, surface) if align is None else align))
             poses.append(motion.inverse()(end) if aligned[-1] else end)
         self.source: Shape = source.replace(skin=None, morphs={})  # a rig holds for its own rest pose only
         self.aligned = tuple(aligned)  # for each target, whether it was moved into the source's frame
-        self.paths = source.path, *(result.target.path for result in results)  # files never to be written over
+        self.files = [*source.files, *(file for result in results for file in result.target.files)]
         self._poses = poses
-        self._steps = [_step(surface, nodes, start, end, method) for start, end in pairwise(poses)]
+        self._steps = [_step(nodes, start, end, method) for start, end in pairwise(poses)]
 
     def vertices(self, t: float) -> np.ndarray:
         """(n_source, 3) at t."""
-        check_time(t, len(self._steps))
+        require_number(0, len(self._steps), t=t)
         pose, rest = divmod(float(t), 1)
         return self._steps[int(pose)](rest) if rest else self._poses[int(pose)].copy()
 
@@ -110,6 +106,7 @@ class Morph:
 
     def times(self, count: int) -> np.ndarray:
         """Values of t for `count` frames from each pose to the next, both included."""
+        require_count(2, count=count)
         return np.linspace(0, len(self._steps), len(self._steps) * (count - 1) + 1)
 
 
@@ -118,8 +115,9 @@ def interpolate(result: Match, t: float, method: str = "arap", align: bool | Non
 
     The set-up is kept with the match, so further calls cost only their own frame.
     """
-    check_method(method)
-    kept = vars(result).setdefault("_morphs", {}) if isinstance(result, Match) else {}
+    require_match(result)
+    _check_options(method, align)
+    kept = vars(result).setdefault("_morphs", {})
     if (method, align) not in kept:
         kept[method, align] = Morph(result, method, align)
     return kept[method, align].shape(t)

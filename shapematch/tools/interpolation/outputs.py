@@ -1,14 +1,16 @@
 """A morph as numbered meshes, an animated GLB or a GIF."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from shapematch.arguments import Progress, as_path, no_progress, require_count, require_instance, require_number
 from shapematch.errors import InputError
 from shapematch.io import WRITE_SUFFIXES, save_animation
-from shapematch.io.atomic import PathLike, check_output
+from shapematch.io.atomic import PathLike, check_output, make_folder, writing
+from shapematch.io.files import save_all
 from shapematch.tools.interpolation.morph import Morph
 
 MOST_FRAMES = 2000
@@ -16,41 +18,44 @@ MOST_GLB_POSITIONS = 100_000_000  # frames × vertices: 1.2 GB, in a format that
 FPS = 1.0, 100.0  # a GIF counts in hundredths of a second
 
 
-def frame_paths(path: Path, count: int) -> list[Path]:
+def _kind(path: Path) -> str:
+    """Its suffix, or "" for a folder."""
+    with writing(path):
+        return "" if path.is_dir() else path.suffix.lower()
+
+
+def _frame_paths(path: Path, count: int) -> list[Path]:
     """`walk.obj` stands for walk_000.obj and so on; a folder, for frame_000.ply and so on inside it."""
-    pattern = path / "frame.ply" if path.is_dir() or not path.suffix else path
+    pattern = path if _kind(path) else path / "frame.ply"
     digits = max(len(str(count - 1)), 3)
     return [pattern.with_stem(f"{pattern.stem}_{number:0{digits}}") for number in range(count)]
 
 
-def _kind(path: Path) -> str:
-    return "" if path.is_dir() else path.suffix.lower()
+def _check_frame_paths(paths: list[Path], inputs: list[PathLike | None]) -> None:
+    for path in paths:
+        check_output(path, inputs)
+    numbered = re.compile(re.escape(paths[0].stem.rpartition("_")[0]) + r"_\d{3,}" + re.escape(paths[0].suffix))
+    if stale := sorted({each for each in paths[0].parent.iterdir() if numbered.fullmatch(each.name)} - set(paths)):
+        raise InputError(f"{stale[0]}: would be left among the new frames; remove the old ones or choose another name")
 
 
 def check_morph_output(
     path: PathLike, poses: int, frames: int, vertices: int, fps: float, inputs: Iterable[PathLike | None] = ()
 ) -> None:
     """Refuse what `save_morph` would refuse. It needs no match, so call it before long work."""
-    path, inputs, count = Path(path), list(inputs), (poses - 1) * (frames - 1) + 1
-    if frames < 2 or count > MOST_FRAMES:
-        raise InputError(
-            f"frames: cannot make {frames}; ask for 2 or more between poses, and {MOST_FRAMES} in all at most"
-        )
-    if not FPS[0] <= fps <= FPS[1]:
-        raise InputError(f"fps: cannot play {fps:g} frames a second; ask for {FPS[0]:g} to {FPS[1]:g}")
-    if _kind(path) not in ("", ".gif", *WRITE_SUFFIXES):
+    require_count(2, (MOST_FRAMES - 1) // (poses - 1) + 1, frames=frames)
+    require_number(*FPS, fps=fps)
+    path, inputs, count = as_path(path), list(inputs), (poses - 1) * (frames - 1) + 1
+    if (kind := _kind(path)) not in ("", ".gif", *WRITE_SUFFIXES):
         raise InputError(f"{path}: is not a known output; name a folder, or end in .gif, {', '.join(WRITE_SUFFIXES)}")
-    if _kind(path) == ".glb" and count * vertices > MOST_GLB_POSITIONS:
+    if kind == ".glb" and count * vertices > MOST_GLB_POSITIONS:
         raise InputError(f"{path}: {count} frames of {vertices:,} vertices are too many for one GLB; ask for fewer")
-    if _kind(path) in (".glb", ".gif") or not (_kind(path) or path.is_dir()):
+    if not kind and path.is_file():
+        raise InputError(f"{path}: is a file; name a folder, or add a suffix such as .glb")
+    if kind in (".glb", ".gif") or not (kind or path.is_dir()):  # one new file or folder
         check_output(path, inputs)
-        if not _kind(path) and path.exists():
-            raise InputError(f"{path}: is a file; name a folder, or add a suffix such as .glb")
-        return
-    paths = [check_output(each, inputs) for each in frame_paths(path, count)]
-    numbered = re.compile(re.escape(paths[0].stem.rpartition("_")[0]) + r"_\d{3,}" + re.escape(paths[0].suffix))
-    if stale := sorted({each for each in paths[0].parent.iterdir() if numbered.fullmatch(each.name)} - set(paths)):
-        raise InputError(f"{stale[0]}: would be left among the new frames; remove the old ones or choose another name")
+    else:
+        _check_frame_paths(_frame_paths(path, count), inputs)
 
 
 def save_morph(
@@ -59,13 +64,14 @@ def save_morph(
     frames: int = 30,
     fps: float = 25.0,
     inputs: Iterable[PathLike | None] = (),
-    progress: Callable[[str, float], None] = lambda stage, done: None,
+    progress: Progress = no_progress,
 ) -> list[Path]:
     """Write `frames` from each pose to the next, both included, and return the files.
 
     A .glb is one animation and a .gif plays to and fro. A folder, or another mesh format, gets a file a frame.
     """
-    path, inputs = Path(path), [*inputs, *morph.paths]
+    require_instance(Morph, "a Morph, such as Morph(result)", morph=morph)
+    path, inputs = as_path(path), [*inputs, *morph.files]
     check_morph_output(path, len(morph.aligned) + 1, frames, len(morph.source.vertices), fps, inputs)
     times = morph.times(frames)
 
@@ -81,11 +87,7 @@ def save_morph(
 
         save_gif(morph, map(vertices, times), path, fps)
         return [path]
-    paths = frame_paths(path, len(times))
-    try:
-        paths[0].parent.mkdir(exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be created ({error.strerror}); choose another place") from error
-    for t, each in zip(times, paths, strict=True):
-        morph.source.with_vertices(vertices(t)).save(each, inputs)
+    paths = _frame_paths(path, len(times))
+    make_folder(paths[0].parent)
+    save_all((morph.source.with_vertices(vertices(t)) for t in times), paths, inputs)
     return paths

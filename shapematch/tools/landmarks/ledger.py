@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shapematch.errors import InputError
-from shapematch.io.atomic import atomic_output
+from shapematch.io.atomic import PathLike, atomic_output, make_folder
 
 VERSION = 1
 
@@ -23,12 +22,9 @@ def digest(*parts: bytes | np.ndarray) -> str:
 class Ledger:
     """A small JSON entry for each specimen and one for the run, in a hidden folder among the outputs."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._entries = folder, folder / ".shapematch"
-        try:
-            (self._entries / "specimens").mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{folder}: cannot be made a folder ({error.strerror}); choose another") from error
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = make_folder(folder)
+        self._entries = make_folder(self.folder / ".shapematch" / "specimens").parent
 
     def specimen_names(self) -> list[str]:
         return sorted(path.stem for path in (self._entries / "specimens").glob("[!.]*.json"))
@@ -44,10 +40,15 @@ class Ledger:
     def update(self, specimen: str | None = None, written: Path | None = None, **values: Any) -> None:
         """Store `values`, and note that the file `written` is ours as it now stands."""
         entry: dict[str, Any] = {"version": VERSION, "files": {}} | self.read(specimen) | values
-        if written:
-            entry["files"][written.name] = digest(written.read_bytes())
-        with atomic_output(self._path(specimen)) as scratch:
-            scratch.write_text(json.dumps(entry))
+        try:
+            if written:
+                entry["files"][written.name] = digest(written.read_bytes())
+            with atomic_output(self._path(specimen)) as scratch:
+                scratch.write_text(json.dumps(entry))
+        except BaseException:
+            if written:  # or the next run would take it for the user's own work
+                written.unlink(missing_ok=True)
+            raise
 
     def is_users(self, path: Path, specimen: str | None = None) -> bool:
         """Whether the file exists and is anything but what a run left there."""

@@ -76,7 +76,8 @@ def _fit(landmarks: Landmarks, shape: Shape) -> np.ndarray:
     expected = landmarks.in_system(shape.system or "LPS").points
     may_turn = landmarks.system is not None and shape.system is None
     # A mesh may be in the units of a TPS file or in those that its SCALE= leads to.
-    readings = np.array([expected * scale * turn for scale in {1.0: 0, landmarks.scale: 0} for turn in (1, HALF_TURN)])
+    scales = [1.0] if landmarks.scale == 1 else [1.0, landmarks.scale]
+    readings = np.array([expected * scale * turn for scale in scales for turn in (1, HALF_TURN)])
     gaps = _gaps(shape, readings)
     medians, best = np.nanmedian(gaps, axis=1), 0
     for other in range(1, len(readings)):
@@ -124,20 +125,16 @@ def _likely_cause(landmarks: Landmarks, points: np.ndarray, gaps: np.ndarray, sh
     }
     for axis, signs in zip("xyz", 1 - 2 * np.eye(3), strict=True):
         guesses[f"they fit when {axis} is negated, so one file is mirrored; mirror the other too"] = points * signs
-    guesses["they fit when y and z trade places, so the up axis differs; export the mesh again"] = points[
-        :, [0, 2, 1]
-    ] * [1, 1, -1]
-    guesses["they fit when z and y trade places, so the up axis differs; export the mesh again"] = points[
-        :, [0, 2, 1]
-    ] * [1, -1, 1]
+    for axes, turn in ("y and z", [1, 1, -1]), ("z and y", [1, -1, 1]):
+        cause = f"they fit when {axes} trade places, so the up axis differs; export the mesh again"
+        guesses[cause] = points[:, [0, 2, 1]] * turn
     causes, readings = list(guesses), np.array(list(guesses.values()))
     tried = _gaps(shape, readings)
     # Shrunk to a speck, any landmarks fit a surface that passes through the origin.
-    spans = np.linalg.norm(np.nanmax(readings, axis=1) - np.nanmin(readings, axis=1), axis=1) / max(
-        diagonal(shape), 1e-30
-    )
-    best = int(np.argmin(np.where(spans > 0.1, np.nanmedian(tried, axis=1), np.inf)))
-    if spans[best] > 0.1 and _lies_on(shape, tried[best]):
+    spans = np.linalg.norm(np.nanmax(readings, axis=1) - np.nanmin(readings, axis=1), axis=1)
+    is_spread = spans > 0.1 * diagonal(shape)
+    best = int(np.argmin(np.where(is_spread, np.nanmedian(tried, axis=1), np.inf)))
+    if is_spread[best] and _lies_on(shape, tried[best]):
         return causes[best]
     return (
         f"half are over {np.nanmedian(gaps) * diagonal(shape):.3g} away, so they are probably another specimen's, or "

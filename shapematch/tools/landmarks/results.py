@@ -77,18 +77,7 @@ class Batch:
             ],
             "review": [
                 ["specimen", "status", "uncertainty", "confidence", "missing", "least_sure", "problem"],
-                *(
-                    [
-                        s.name,
-                        s.status,
-                        _mean(s.uncertainty),
-                        _mean(s.confidence),
-                        _missing(s),
-                        self._least_sure(s),
-                        s.problem,
-                    ]
-                    for s in self.specimens
-                ),
+                *map(self._review_row, self.specimens),
             ],
         }
         if self.left_out_errors is not None:
@@ -97,6 +86,10 @@ class Batch:
             tables["uncertainty"] = [["specimen", *titles], *measured]
             tables["leave_one_out"] = [["template", "mean", *titles], *([n, _mean(e), *e.tolist()] for n, e in errors)]
         return {name: write_rows([list(map(_cell, row)) for row in rows]) for name, rows in tables.items()}
+
+    def _review_row(self, specimen: Specimen) -> list[object]:
+        scores = _mean(specimen.uncertainty), _mean(specimen.confidence), _missing(specimen)
+        return [specimen.name, specimen.status, *scores, self._least_sure(specimen), specimen.problem]
 
     def _least_sure(self, specimen: Specimen) -> str:
         return "" if specimen.confidence is None else self.titles[np.argmax(np.nan_to_num(specimen.doubt))]

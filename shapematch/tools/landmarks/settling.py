@@ -100,9 +100,8 @@ def _fit_patches(
         cost = (across[..., None] * across[..., None, :] + _SLIDING_COST * np.eye(3)) * say[..., None, None]
         weighted = (cost @ motion).reshape(len(centres), -1, 6).swapaxes(1, 2)
         matrices = weighted @ motion.reshape(len(centres), -1, 6) + 1e-3 * np.eye(6)
-        shift, turn = np.split(
-            np.linalg.solve(matrices, weighted @ gaps.reshape(len(centres), -1, 1))[..., 0], 2, axis=1
-        )
+        steps = np.linalg.solve(matrices, weighted @ gaps.reshape(len(centres), -1, 1))
+        shift, turn = steps[:, :3, 0], steps[:, 3:, 0]
         centres = centres + shift
         offsets, normals = offsets + np.cross(turn[:, None], offsets), normals + np.cross(turn[:, None], normals)
     return centres

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from stat import S_ISDIR
 
+from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
 from shapematch.io import READ_SUFFIXES
 from shapematch.io.atomic import PathLike
@@ -11,12 +13,14 @@ from shapematch.io.atomic import PathLike
 _NOT_TAKEN_FROM_FOLDERS = {".csv", ".txt", ".pts", ".tri"}
 
 
-def find_targets(targets: Iterable[PathLike]) -> list[Path]:
+def find_targets(targets: PathLike | Iterable[PathLike]) -> list[Path]:
     paths: dict[str, Path] = {}
-    for target in map(Path, targets):
-        if not target.exists():
-            raise InputError(f"{target}: no such file or folder; check the name")
-        found = sorted(filter(is_specimen, target.iterdir())) if target.is_dir() else [target]
+    for given in as_list(targets, "targets"):
+        target = as_path(given, "targets")
+        try:
+            found = sorted(filter(is_specimen, target.iterdir())) if S_ISDIR(target.stat().st_mode) else [target]
+        except OSError as error:
+            raise InputError(f"{target}: cannot be read ({error.strerror}); check its name and permissions") from error
         if not found:
             raise InputError(f"{target}: holds no meshes; give a folder of specimens, or name the files")
         for path in found:

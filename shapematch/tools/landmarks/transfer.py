@@ -1,19 +1,20 @@
 """Landmarks for one specimen, from one template or the consensus of several."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from shapematch import matching
+from shapematch.arguments import as_list
 from shapematch.errors import InputError
 from shapematch.geometry.nearest import nearest_points
 from shapematch.io import Landmarks, as_shape
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
-from shapematch.tools.landmarks.pairing import points_in_order_of
+from shapematch.tools.landmarks.pairing import in_order_of
 from shapematch.tools.landmarks.placement import on_surface, place_landmarks
 from shapematch.tools.landmarks.settling import Patches, cut_patches, settle
 
@@ -52,7 +53,7 @@ class Estimate:
 def as_templates(pairs: Iterable[Any]) -> list[Template]:
     """From (shape, landmarks) pairs. The one with the most landmarks gives the order and labels."""
     placed = []
-    for pair in pairs:
+    for pair in as_list(pairs, "templates"):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError("templates: give a list of (shape, landmarks) pairs, even for one")
         shape = as_shape(pair[0], "template")
@@ -60,10 +61,7 @@ def as_templates(pairs: Iterable[Any]) -> list[Template]:
     if not placed:
         raise InputError("templates: is empty; give at least one (shape, landmarks) pair")
     reference = max((landmarks for _, landmarks in placed), key=len)
-    return [
-        Template(shape, replace(own, points=points_in_order_of(reference, own), labels=reference.labels, vertices=None))
-        for shape, own in placed
-    ]
+    return [Template(shape, in_order_of(reference, own)) for shape, own in placed]
 
 
 def transfer_landmarks(templates: Iterable[Any], target: Any, **options: Any) -> Estimate:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from shapematch.arguments import as_list, require_flag, require_instance
 from shapematch.errors import InputError
 from shapematch.geometry.measures import vertex_areas
 from shapematch.geometry.repair import weld
@@ -14,6 +15,7 @@ from shapematch.geometry.topology import connected_labels
 from shapematch.matching import Match
 from shapematch.render import MISSING
 from shapematch.shape import Shape
+from shapematch.tools.inputs import require_match
 from shapematch.tools.transfer.baking import baked, check_bakeable
 from shapematch.tools.transfer.blending import blended, source_weights, voted
 from shapematch.tools.transfer.locating import Sheet
@@ -29,7 +31,7 @@ SPECK = 0.002  # of the target's area
 
 def attributes_of(shape: Shape) -> tuple[str, ...]:
     """Those of the ATTRIBUTES that it has."""
-    return tuple(name for name in ATTRIBUTES if isinstance(value := getattr(shape, name), np.ndarray) or value)
+    return tuple(name for name in ATTRIBUTES if shape.has(name))
 
 
 def chosen_attributes(
@@ -47,7 +49,7 @@ def chosen_attributes(
             f"{source.name}: has no colours, UVs, scalars, groups, skin or blend shapes that {target.name} could take; "
             "the shape that has them comes first"
         )
-    asked = offered if only is None else (only,) if isinstance(only, str) else tuple(only)
+    asked = offered if only is None else list(map(str, as_list(only, "only")))
     for name in asked:
         if name not in offered:
             raise InputError(f"{source.name}: has no {name!r} to transfer; choose from {', '.join(offered)}")
@@ -56,6 +58,7 @@ def chosen_attributes(
 
 def has_counterpart(result: Match, fill: bool = False) -> np.ndarray:
     """(n_target,) which vertices get a value. A speck amid matched surface does, as a pinhole in the source leaves."""
+    require_flag(fill=fill)
     target, matched = result.target, result.inverse().matched
     if fill or matched.all() or not len(target.faces):
         return matched | fill
@@ -66,8 +69,15 @@ def has_counterpart(result: Match, fill: bool = False) -> np.ndarray:
     return matched | (is_speck & bordering)[regions[welded]]
 
 
+def _array(values: ArrayLike, name: str) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name}: do not form an array; give rows of equal length") from error
+
+
 def _per_vertex(values: ArrayLike, source: Shape, name: str) -> np.ndarray:
-    given = np.asarray(values)
+    given = _array(values, name)
     if given.shape[:1] != (len(source.vertices),):
         count = len(source.vertices)
         raise InputError(f"{name}: shape {given.shape}; give one for each of the {count} vertices of {source.name}")
@@ -98,7 +108,8 @@ def transfer_labels(result: Match | Coupling, labels: ArrayLike, fill: bool = Fa
 
     Through a coupling, they are labels of its plan's rows, and each column takes the one that sends it most mass.
     """
-    given = np.asarray(labels) if isinstance(result, Coupling) else _per_vertex(labels, result.source, "labels")
+    require_instance(Match | Coupling, "a match or a coupling", result=result)
+    given = _array(labels, "labels") if isinstance(result, Coupling) else _per_vertex(labels, result.source, "labels")
     if given.ndim != 1 or (given.dtype.kind == "O" and not all(isinstance(label, str) for label in given)):
         raise InputError("labels: give one number or one name for each vertex")
     if not isinstance(result, Coupling):
@@ -114,6 +125,7 @@ def transfer_labels(result: Match | Coupling, labels: ArrayLike, fill: bool = Fa
 
 def transfer_values(result: Match, values: ArrayLike, fill: bool = False) -> np.ndarray:
     """(n_source, ...) numbers, to (n_target, ...) floats, blended. NaN where there is no counterpart."""
+    require_match(result)
     given = _per_vertex(values, result.source, "values")
     if given.dtype.kind not in "biuf":
         raise InputError("values: are not real numbers; carry names with transfer_labels")
@@ -162,6 +174,7 @@ def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = F
     Parts of the target with no counterpart are marked as such, or with `fill` take the nearest part's values.
     With `bake`, the target keeps its UVs, and the source's look is painted into a new texture that many pixels wide.
     """
+    require_match(result)
     source, target = result.source, result.target
     names, matched = chosen_attributes(source, target, only, bake), has_counterpart(result, fill)
     changes: dict[str, Any] = {}
@@ -178,4 +191,4 @@ def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = F
         changes["colors"] = np.where(matched[:, None], changes["colors"], own)
     elif changes.get("textures"):
         changes["colors"] = None
-    return target.replace(**changes)
+    return target.replace(**changes, sidecars=target.sidecars + source.files)

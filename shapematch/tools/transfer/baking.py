@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from shapematch.arguments import require_count
 from shapematch.errors import InputError
 from shapematch.jit import kernel
 from shapematch.render import MISSING
@@ -11,14 +12,13 @@ from shapematch.threads import thread_map
 from shapematch.tools.transfer.polygons import Footprints
 from shapematch.tools.transfer.texels import colors_on, texture_ids
 
-SIZES = range(16, 8193)
+SIZES = 16, 8192
 MOST_LAYERS = 16  # UVs that cover the picture more often than this tile it, and cannot hold a painting
 BATCH = 1 << 20
 
 
 def check_bakeable(source: Shape, target: Shape, size: int) -> None:
-    if size not in SIZES:
-        raise InputError(f"bake: cannot paint a texture {size} pixels wide; ask for {SIZES[0]} to {SIZES[-1]}")
+    require_count(*SIZES, bake=size)
     if not len(source.faces) or (source.colors is None and not (source.textures and source.uvs is not None)):
         raise InputError(f"{source.name}: has no textured or coloured faces to bake; transfer without baking")
     if target.uvs is None:

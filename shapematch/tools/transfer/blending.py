@@ -9,16 +9,12 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.surface import surface_of
 from shapematch.jit import kernel
 from shapematch.matching import Match
+from shapematch.tools.inputs import is_read_from_plan
 from shapematch.tools.nodes import nodes_at
 from shapematch.tools.transfer.locating import Sheet
 
 PLAN_SENDERS = 8  # of each target sample, the heaviest; a dense plan's other entries are noise
 CLOUD_NEIGHBOURS = 6
-
-
-def is_read_from_plan(result: Match) -> bool:
-    """Whether no fit followed the coupling. Once one has, the map itself is the finer coupling."""
-    return result.coupling is not None and not result.refined
 
 
 def _through_plan(result: Match) -> sparse.csr_array:

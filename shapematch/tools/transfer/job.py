@@ -1,27 +1,37 @@
 """From files to a file, with every check made before the match is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from shapematch.arguments import Progress, no_progress
 from shapematch.errors import InputError
 from shapematch.io import check_shape_output, lost_attributes
 from shapematch.io.atomic import check_outputs
+from shapematch.io.files import can_hold
+from shapematch.io.values import VALUE_SUFFIXES, load_values, save_values
 from shapematch.render import check_image_name, save_image
 from shapematch.shape import Shape
 from shapematch.tools.inputs import Inputs
 from shapematch.tools.transfer.attributes import attributes_of, chosen_attributes, has_counterpart, transfer
 from shapematch.tools.transfer.picture import transfer_picture
-from shapematch.tools.transfer.values import VALUE_SUFFIXES, load_values, save_values
 from shapematch.tools.transfer.wrapping import wrap
 
 
-def _held(source: Shape, target: Shape, names: tuple[str, ...], output: Path) -> list[str]:
-    """Those of the attributes that the output's format can hold."""
-    stand_ins = {name: {name: getattr(source, name)} for name in names}
-    stand_ins["uvs"] = {"uvs" if len(target.faces) else "colors": source.vertices}  # a cloud takes a texture's colours
-    return [name for name in names if not lost_attributes(Shape(source.vertices, **stand_ins[name]), output)]
+def _held(names: tuple[str, ...], asked: set[str], target: Shape, output: Path) -> list[str]:
+    """Those of the attributes that the output's format can hold. It must hold some, and all that were asked for."""
+    on_cloud = {} if len(target.faces) else {"uvs": "colors"}  # a cloud takes a texture's colours
+    held = [name for name in names if can_hold(output, on_cloud.get(name, name))]
+    if lost := [name for name in names if name not in held and (name in asked or not held)]:
+        raise InputError(f"{output}: that format cannot hold {' or '.join(lost)}; write a .glb")
+    return held
+
+
+def _with_values(source: Shape, path: Path) -> Shape:
+    """The file's values as its first field, which is the one that a picture shows."""
+    others = {name: field for name, field in source.scalars.items() if name != path.stem}
+    return source.replace(scalars={path.stem: load_values(path, source), **others})
 
 
 def transfer_files(
@@ -34,55 +44,49 @@ def transfer_files(
     bake: int | None = None,
     fill: bool = False,
     picture: Path | None = None,
-    progress: Callable[[str, float], None] = lambda stage, done: None,
+    progress: Progress = no_progress,
     **options: Any,
 ) -> str:
     """Transfer between two shapes, or through a saved match, and return a summary. `options` are those of `match`."""
-    inputs, as_text = [*paths, values], values is not None and output.suffix.lower() in VALUE_SUFFIXES
+    as_text = values is not None and output.suffix.lower() in VALUE_SUFFIXES
     if wrapping and (only or fill or as_text or bake is not None):
         raise InputError("--wrap: writes the whole source as a mesh; leave out --only, --fill and --bake")
-    check_outputs([output, picture], inputs)
-    if not as_text:
-        check_shape_output(output, inputs)
-    if picture:
-        check_image_name(picture)
     progress("reading", 0.0)
     given = Inputs(paths)
     if len(given.targets) > 1:
         raise InputError(f"{paths[-1]}: is one file too many; give a source and a target, or one saved match")
-    source, target = given.source, given.targets[0]
-    if values:
-        field = {values.stem: load_values(values, source)}
-        others = {name: each for name, each in source.scalars.items() if name not in field}
-        source, only = source.replace(scalars=field | others), ["scalars"] if as_text else only and [*only, "scalars"]
+    source, target, inputs = given.source, given.targets[0], [*given.files, values]
+    check_outputs([output, picture], inputs)
+    if not as_text:
+        check_shape_output(output)
+    if picture:
+        check_image_name(picture)
 
-    names = attributes_of(source) if wrapping else chosen_attributes(source, target, only, bake)
-    if not (wrapping or as_text):
-        held = _held(source, target, names, output)
-        asked = {*(only or ()), *(["scalars"] if values else []), *(["uvs"] if bake else [])}
-        if lost := [name for name in names if name not in held and (name in asked or not held)]:
-            raise InputError(f"{output}: that format cannot hold {' or '.join(lost)}; write a .glb")
+    asked = {*(only or ()), *(["uvs"] if bake else [])}
+    if values:
+        source, asked = _with_values(source, values), asked | {"scalars"}
+    if wrapping:
+        names, outcome = attributes_of(source), f"{source.name} wrapped onto {target.name}"
+    else:
+        names = chosen_attributes(source, target, ["scalars"] if as_text else sorted(asked) if only else None, bake)
+        outcome = f"{target.name} with {', '.join(names if as_text else _held(names, asked, target, output))}"
     result = given.matches(progress, **options)[0]
     if values:
         result = replace(result, source=source)
 
     progress("transferring", 0.9)
     made = wrap(result) if wrapping else transfer(result, names, fill=fill, bake=bake)
+    if picture:  # first, so that a texture that would have its name takes another
+        save_image(picture, transfer_picture(result, made, ("scalars",) if values else names))
     lines = [result.summary()]
     if values and as_text:
-        save_values(output, made.scalars[values.stem], inputs)
+        save_values(output, made.scalars[values.stem])
     else:
-        made.save(output, inputs)
+        made.save(output)
         if lost := lost_attributes(made, output):
             lines.append(f"left out, as {output.suffix} cannot hold them: {', '.join(lost)}")
+    if "uvs" in names and not (made.textures or source.textures):
+        lines.append(f"no texture was found for {source.name}, so its UVs are carried alone")
     if not (wrapping or (matched := has_counterpart(result, fill)).all()):
         lines.append(f"no counterpart: {(~matched).sum():,} target vertices; --fill gives them the nearest values")
-    if picture:
-        shown = ("scalars",) if values else names
-        save_image(picture, transfer_picture(result, made, shown), inputs)
-    what = (
-        f"{source.name} wrapped onto {target.name}"
-        if wrapping
-        else f"{target.name} with {', '.join(names if as_text else held)}"
-    )
-    return "\n".join([*lines, f"wrote {output}: {what}"])
+    return "\n".join([*lines, f"wrote {output}: {outcome}"])

@@ -1,11 +1,11 @@
 """Both shapes side by side, showing what was carried."""
 
 import numpy as np
-from PIL import Image
 
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching import Match
 from shapematch.render import MISSING, Colors, Textured, label_colors, render_pair, scalar_colors
+from shapematch.render.colors import chessboard, own_colors
 from shapematch.shape import Shape
 
 
@@ -13,20 +13,6 @@ def _per_vertex(shape: Shape, corner_colors: np.ndarray) -> np.ndarray:
     colors = np.full((len(shape.vertices), 3), MISSING)
     colors[shape.faces] = corner_colors
     return colors
-
-
-def own_colors(shape: Shape) -> Colors:
-    """How a shape looks by itself. The renderer takes one texture, so several are laid side by side."""
-    if shape.uvs is None or not shape.textures:
-        return shape.colors
-    if shape.face_textures is None:
-        return Textured(shape.uvs, shape.textures[0].image)
-    side = min(1024, 16384 // len(shape.textures)) + 1
-    tiles = [Image.fromarray(texture.image).resize((side, side)) for texture in shape.textures]
-    strip = np.hstack([np.full((side, side, 3), 255 * np.array(MISSING)).astype(np.uint8), *map(np.asarray, tiles)])
-    uvs = np.clip(shape.uvs - np.floor(shape.uvs.mean(axis=1, keepdims=True)), 1 / side, 1 - 1 / side)
-    uvs[:, :, 0] = (uvs[:, :, 0] + shape.face_textures[:, None] + 1) / (len(tiles) + 1)
-    return Textured(uvs, strip)
 
 
 def _showing(shape: Shape, source: Shape, names: tuple[str, ...]) -> Colors:
@@ -39,16 +25,13 @@ def _showing(shape: Shape, source: Shape, names: tuple[str, ...]) -> Colors:
         known = given[np.isfinite(given)]
         return scalar_colors(shape.scalars[name], *((known.min(), known.max()) if len(known) else (0, 1)))
     if "skin" in names and shape.skin:
-        return np.einsum(
-            "nk,nkc->nc", shape.skin.weights, label_colors(np.arange(len(shape.skin.names)))[shape.skin.joints]
-        )
+        return np.einsum("nk,nkc->nc", shape.skin.weights, label_colors(shape.skin.joints))
     if "morphs" in names:
         return scalar_colors(lengths_of(shape.morphs[next(iter(source.morphs))]), 0)
     if "groups" in names and shape.groups:
         return _per_vertex(shape, label_colors(shape.groups.ids)[:, None])
     if "uvs" in names and shape.uvs is not None:
-        squares = np.where(np.add.outer(*[np.arange(512) // 32] * 2)[:, :, None] % 2, (40, 110, 190), 245)
-        return Textured(shape.uvs, squares.astype(np.uint8))
+        return Textured(shape.uvs, chessboard())
     return None
 
 

@@ -11,9 +11,9 @@ from shapematch.geometry.rotations import nearest_rotations
 from shapematch.geometry.surface import surface_of
 from shapematch.matching import Match
 from shapematch.shape import Skin
+from shapematch.tools.alignment import FLIP, alignment_between
 from shapematch.tools.landing import landed_vertices
-from shapematch.tools.nodes import local_rotations, spread_nodes
-from shapematch.tools.placement import FLIP, placement_between
+from shapematch.tools.nodes import spread_nodes
 from shapematch.tools.transfer.blending import heaviest
 
 SMOOTHING = 2  # a long offset would turn the map's small errors into wrinkles
@@ -34,16 +34,14 @@ class LocalFrames:
     @classmethod
     def of(cls, result: Match) -> "LocalFrames":
         """At the source's vertices, towards the target."""
-        start, surface = result.source.vertices, surface_of(result.source)
-        end = landed_vertices(result)
-        nodes, origin = spread_nodes(surface, start), surface.patches.origin
-        motion = placement_between(surface, nodes, start, end, result.mirrored, result.matched)
-        areas = surface.patches.areas + 1e-12
-        centre = start[origin].mean(axis=0)
-        turns = local_rotations(nodes, start[origin] - centre, motion.inverse()(end[origin]) - centre, areas)
+        start, end = result.source.vertices, landed_vertices(result)
+        nodes = spread_nodes(surface_of(result.source), start)
+        motion = alignment_between(nodes, start, end, result.mirrored, result.matched)
+        centre = start[nodes.origin].mean(axis=0)
+        turns = nodes.rotations(start - centre, motion.inverse()(end) - centre, nodes.areas)
         blend = nodes.blend() @ smoothed(nodes.graph, turns.reshape(-1, 9), SMOOTHING)
         rotations = motion.rotation @ nearest_rotations(blend.reshape(-1, 3, 3))
-        return cls(start, end, rotations, motion.scale, result.mirrored, origin, areas)
+        return cls(start, end, rotations, motion.scale, result.mirrored, nodes.origin, nodes.areas)
 
     def inverse(self) -> "LocalFrames":
         """At the same points, the other way."""

@@ -5,6 +5,7 @@ import numpy as np
 from shapematch.io.polygons import runs
 from shapematch.matching import Match
 from shapematch.shape import Shape
+from shapematch.tools.inputs import require_match
 from shapematch.tools.landing import landed_vertices
 from shapematch.tools.transfer.rigging import LocalFrames, moved_skeleton
 
@@ -22,9 +23,12 @@ def wrap(result: Match) -> Shape:
 
     Its skeleton and blend shapes follow it. On a mirror image its faces are rewound, so that they still face out.
     """
+    require_match(result)
     source, target = result.source, result.target
     wrapped = source.with_vertices(landed_vertices(result))
-    wrapped = wrapped.replace(name=f"{source.name} on {target.name}", system=target.system)
+    wrapped = wrapped.replace(
+        name=f"{source.name} on {target.name}", system=target.system, sidecars=source.sidecars + target.files
+    )
     if source.skin or source.morphs:
         frames = LocalFrames.of(result)
         wrapped = wrapped.replace(

@@ -3,15 +3,13 @@
 import numpy as np
 
 from shapematch.geometry.graph import link_lengths
-from shapematch.geometry.measures import mean_by
 from shapematch.geometry.rigid import Similarity, fit_similarity
-from shapematch.geometry.surface import Surface
 from shapematch.tools.nodes import Nodes
 
 FLIP = np.array([-1.0, 1.0, 1.0])
 
 
-def placement_of(
+def alignment_of(
     start: np.ndarray, end: np.ndarray, weights: np.ndarray, mirrored: bool, links: np.ndarray | None = None
 ) -> Similarity:
     """The motion of (n, 3) points onto their partners.
@@ -30,25 +28,19 @@ def placement_of(
     return Similarity(rotation, scale, centres[1] - scale * rotation @ centres[0])
 
 
-def placement_between(
-    surface: Surface,
-    nodes: Nodes,
-    start: np.ndarray,
-    end: np.ndarray,
-    mirrored: bool = False,
-    counted: np.ndarray | None = None,
+def alignment_between(
+    nodes: Nodes, start: np.ndarray, end: np.ndarray, mirrored: bool = False, counted: np.ndarray | None = None
 ) -> Similarity:
     """Between two (n, 3) poses of a shape, or of the vertices that a mask marks as counted.
 
     It is fitted to the centres of the nodes' cells, which a rough map disturbs far less than single vertices.
     """
-    count, origin, areas = nodes.graph.size, surface.patches.origin, surface.patches.areas + 1e-12
-    before, after = (mean_by(nodes.cells, pose[origin], areas, count) for pose in (start, end))
-    weights, links = np.bincount(nodes.cells, areas, count), nodes.graph.links()
+    before, after = nodes.centres(start, nodes.areas), nodes.centres(end, nodes.areas)
+    weights, links = nodes.totals(nodes.areas), nodes.graph.links()
     if counted is not None:
-        whole = np.bincount(nodes.cells, ~counted[origin], count) == 0
+        whole = nodes.totals(~counted[nodes.origin]) == 0
         if (inside := whole[links].all(axis=1)).any():
             weights, links = weights * whole, links[inside]
         elif counted.any():  # scattered vertices, which fill no cell
-            return placement_of(start[counted], end[counted], np.ones(counted.sum()), mirrored)
-    return placement_of(before, after, weights, mirrored, links)
+            return alignment_of(start[counted], end[counted], np.ones(counted.sum()), mirrored)
+    return alignment_of(before, after, weights, mirrored, links)
