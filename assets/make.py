@@ -1,13 +1,22 @@
-"""Write the meshes and pictures in this folder, all from shapematch.figures: `python assets/make.py`."""
+"""Write the meshes and pictures here and in docs/images, all from shapematch.figures: `python assets/make.py`.
 
+make_screenshot.py takes viewer.png, and `benchmarks/papers.py lines` draws papers-lines.png.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 
+import shapematch
 from shapematch.figures import KINDS, figure, true_map
 from shapematch.render import position_colors, render_grid, save_image
 
 FOLDER = Path(__file__).parent
+IMAGES = FOLDER.parent / "docs/images"
 MESHES = [("horse", 2), ("horse", 3), ("horse", 5), ("cat", 3), ("elephant", 4), ("person", 4)]
 FROM_THE_SIDE = np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]])
 
@@ -29,6 +38,41 @@ def write_gallery():
     save_image(FOLDER / "figures.png", np.vstack(rows))
 
 
+def draw_match():
+    cat, horse = figure("cat", 3).shape, figure("horse", 5).shape
+    save_image(IMAGES / "matching.png", shapematch.match(cat, horse).picture((1200, 480)))
+
+
+def draw_interpolation():
+    first, *others = (figure("horse", pose).shape for pose in (0, 3, 5))
+    morph, times = shapematch.Morph([shapematch.match(first, other) for other in others]), np.linspace(0, 2, 5)
+    shapes, colors = [morph.shape(t) for t in times], [position_colors(first)] * len(times)
+    captions = [f"t = {t:g}" + ("" if t % 1 else ", given") for t in times]
+    strip = render_grid(shapes, colors, frames=FROM_THE_SIDE, captions=captions, cell=(280, 250), same_units=True)
+    save_image(IMAGES / "interpolation.png", strip)
+
+
+def draw_landmarks(scratch):
+    horse = figure("horse")
+    horse.shape.save(scratch / "stallion.ply")
+    figure("horse", pose=2, body=1).shape.save(scratch / "mare.ply")
+    shapematch.landmark_specimens(
+        [(scratch / "stallion.ply", horse.landmark_points)], [scratch / "mare.ply"], scratch / "done"
+    )
+    shutil.copy(scratch / "done/pictures/mare.png", IMAGES / "landmarks.png")
+
+
+def draw_with_scripts(scratch):
+    subprocess.run([sys.executable, FOLDER.parent / "benchmarks/transfer.py", IMAGES / "attributes.png"], check=True)
+    subprocess.run([sys.executable, FOLDER.parent / "apps/score_benchmark.py", "-o", scratch / "run"], check=True)
+    shutil.copy(scratch / "run/curves.png", IMAGES / "benchmark-curves.png")
+
+
 if __name__ == "__main__":
     write_meshes()
     write_gallery()
+    draw_match()
+    draw_interpolation()
+    with tempfile.TemporaryDirectory() as folder:
+        draw_landmarks(Path(folder))
+        draw_with_scripts(Path(folder))
