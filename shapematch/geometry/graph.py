@@ -8,6 +8,8 @@ from shapematch.geometry.measures import face_sides, lengths_of
 from shapematch.geometry.topology import group_slots, side_twins
 from shapematch.jit import kernel
 
+_MOST_WINDOWS = 64  # looked through from one corner
+
 
 class Graph(NamedTuple):
     """Undirected, in compressed rows: the neighbours of v are `indices[indptr[v]:indptr[v + 1]]`."""
@@ -57,7 +59,7 @@ def link_lengths(points: np.ndarray, links: np.ndarray) -> np.ndarray:
 def link_graph(points: np.ndarray, links: np.ndarray, lengths: np.ndarray | None = None) -> Graph:
     """The graph of (e, 2) links, straight unless lengths are given. Of repeated links the shortest stays."""
     lengths = link_lengths(points, links) if lengths is None else lengths
-    return Graph(*_compress(links.astype(np.int64).ravel(), lengths.astype(np.float32), len(points)))
+    return Graph(*_compress(np.asarray(links, np.int32).ravel(), np.asarray(lengths, np.float32), len(points)))
 
 
 def edge_graph(vertices: np.ndarray, faces: np.ndarray) -> Graph:
@@ -72,13 +74,17 @@ def _squared_gap(points: np.ndarray, a: int, b: int) -> float:
 
 @kernel
 def _unfolded_chords(
-    vertices: np.ndarray, faces: np.ndarray, twins: np.ndarray, depth: int
+    vertices: np.ndarray, faces: np.ndarray, twins: np.ndarray, depth: int, narrowest: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From each corner, lay the faces beyond it flat, and link it to every vertex that it sees through them."""
-    chords = np.empty((faces.size * (2**depth - 1), 2), np.int64)
-    lengths = np.empty(len(chords))
+    """From each corner, lay the faces beyond it flat, and link it to every vertex that it sees through them.
+
+    A view is followed for `depth` faces, or until the tangent of its width is under `narrowest`.
+    """
+    room = faces.size * min(depth * depth, 8) + _MOST_WINDOWS
+    chords, lengths = np.empty((room, 2), np.int32), np.empty(room, np.float32)
     # A window is a side from `right` to `left` as seen from the corner at the origin, and the wedge still in sight.
-    windows, places = np.empty((depth + 1, 4), np.int64), np.empty((depth + 1, 4), np.complex128)
+    windows = np.empty((2 * _MOST_WINDOWS + 1, 4), np.int64)
+    places = np.empty(windows.shape, np.complex128)
     count = 0
     for start in range(faces.size):
         face, k = start // 3, start % 3
@@ -86,6 +92,8 @@ def _unfolded_chords(
         width = np.sqrt(_squared_gap(vertices, right, left))
         if width == 0:
             continue
+        if count + _MOST_WINDOWS > len(lengths):
+            chords, lengths = np.concatenate((chords, chords)), np.concatenate((lengths, lengths))
         reach = _squared_gap(vertices, eye, right)
         along = (reach - _squared_gap(vertices, eye, left) + width**2) / (2 * width)
         height = np.sqrt(max(reach - along**2, 0.0))
@@ -93,12 +101,13 @@ def _unfolded_chords(
         places[0, 0] = places[0, 2] = complex(height, -along)
         places[0, 1] = places[0, 3] = complex(height, width - along)
         top = 1
-        while top:
-            top -= 1
-            twin, right, left, remaining = twins[windows[top, 0]], windows[top, 1], windows[top, 2], windows[top, 3]
-            at_right, at_left, right_ray, left_ray = places[top, 0], places[top, 1], places[top, 2], places[top, 3]
-            base = _squared_gap(vertices, right, left)
-            if twin < 0 or base == 0:
+        for at in range(_MOST_WINDOWS):
+            if at == top:
+                break
+            twin, right, left, remaining = twins[windows[at, 0]], windows[at, 1], windows[at, 2], windows[at, 3]
+            at_right, at_left, right_ray, left_ray = places[at, 0], places[at, 1], places[at, 2], places[at, 3]
+            base, wedge = _squared_gap(vertices, right, left), right_ray.conjugate() * left_ray
+            if twin < 0 or base == 0 or (at and wedge.imag < narrowest * wedge.real):
                 continue
             face, k = twin // 3, twin % 3
             far = faces[face, (k + 2) % 3]
@@ -107,7 +116,8 @@ def _unfolded_chords(
             at_far = at_right + (at_left - at_right) * complex(along, -np.sqrt(max(reach - along**2, 0.0)))
             past_right = (right_ray.conjugate() * at_far).imag > 0
             before_left = (at_far.conjugate() * left_ray).imag > 0
-            if past_right and before_left and eye < far:
+            # To a set depth, every chord is seen from both of its ends.
+            if past_right and before_left and (eye < far or narrowest > 0):
                 chords[count, 0], chords[count, 1] = eye, far
                 lengths[count] = np.sqrt(at_far.real**2 + at_far.imag**2)
                 count += 1
@@ -127,11 +137,15 @@ def _unfolded_chords(
     return chords[:count], lengths[:count]
 
 
-def geodesic_graph(vertices: np.ndarray, faces: np.ndarray, links: np.ndarray | None = None, depth: int = 2) -> Graph:
+def geodesic_graph(
+    vertices: np.ndarray, faces: np.ndarray, links: np.ndarray | None = None, depth: int = 2, gap: float = 0.0
+) -> Graph:
     """Edges (or the given links), and the straight lines across up to `depth` + 1 faces laid flat.
 
     Every path lies on the surface, so none is shorter than the geodesic. Each level of depth about halves the excess.
+    Among slivers it takes many: give a great depth, and the `gap` in radians that may be left between two lines.
     """
     links = face_sides(faces) if links is None else links
-    chords, lengths = _unfolded_chords(vertices, faces, side_twins(faces, len(vertices)), depth)
-    return link_graph(vertices, np.concatenate([links, chords]), np.r_[link_lengths(vertices, links), lengths])
+    chords, lengths = _unfolded_chords(vertices, faces, side_twins(faces, len(vertices)), depth, np.tan(gap))
+    lengths = np.concatenate([link_lengths(vertices, links), lengths], dtype=np.float32)
+    return link_graph(vertices, np.concatenate([links, chords], dtype=np.int32), lengths)
