@@ -3,15 +3,17 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from shapematch.arguments import as_path, require_count
 from shapematch.errors import InputError
 from shapematch.figures import figure, true_map
-from shapematch.io.atomic import PathLike, atomic_output
+from shapematch.io.atomic import PathLike, atomic_output, check_output, make_folder
 from shapematch.io.maps import save_map
 
 
 def write_figure_benchmark(folder: PathLike, kind: str = "person", poses: int = 4, vertices: int = 3000) -> Path:
     """Write off/NAME.off and corres/NAME.vts for poses that are each meshed by themselves, and return the folder."""
-    folder, template = Path(folder), figure(kind, vertices=vertices, meshing=1)
+    require_count(2, poses=poses)
+    folder, template = as_path(folder, "folder"), figure(kind, vertices=vertices, meshing=1)
     with TemporaryDirectory() as scratch:
         for pose in range(1, poses + 1):
             posed = figure(kind, pose, vertices=vertices)
@@ -24,11 +26,8 @@ def write_figure_benchmark(folder: PathLike, kind: str = "person", poses: int = 
 
 
 def _add(path: Path, data: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and path.read_bytes() != data:
-            raise InputError(f"{path}: is already there and would be replaced; choose another folder")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}); choose another folder") from error
+    make_folder(path.parent)
+    if check_output(path).exists() and path.read_bytes() != data:
+        raise InputError(f"{path}: is already there and would be replaced; choose another folder")
     with atomic_output(path) as scratch:
         scratch.write_bytes(data)

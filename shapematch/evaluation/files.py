@@ -11,7 +11,7 @@ from shapematch.evaluation.records import save_json
 from shapematch.evaluation.scores import Score, score_map
 from shapematch.evaluation.truth import Truth, mirrored_template
 from shapematch.io import load
-from shapematch.io.atomic import PathLike
+from shapematch.io.atomic import PathLike, check_outputs
 from shapematch.io.maps import BACKWARD, FORWARD, Hint, MapFile, agreed_reading, load_template, read_map
 from shapematch.shape import Shape
 
@@ -39,16 +39,11 @@ def _map_file(path: Path, source: Shape, target: Shape) -> MapFile:
     return read_map(path, len(source.vertices), len(target.vertices))
 
 
-def truth_from_map(file: MapFile, direction: str, base: int) -> Truth:
-    truth = Truth.from_map(file.vertex_map(direction, base), file.path)
-    return truth if direction == FORWARD else truth.reversed()
-
-
 def _truth_from_maps(source: Shape, target: Shape, paths: list[Path], hint: Hint) -> Truth:
     files = [_map_file(path, source, target) for path in paths]
     reading = agreed_reading(files, hint, "--truth-")
-    direct, *mirrored = (truth_from_map(file, *reading) for file in files)
-    return direct.with_mirror(mirrored[0] if mirrored else None)
+    direct, *mirrored = (Truth.from_map_file(file, *reading) for file in files)
+    return direct.with_mirror(*mirrored)
 
 
 def _truth_from_marks(source: Shape, target: Shape, ours: Path, theirs: Path, base: int | None) -> Truth:
@@ -59,7 +54,7 @@ def _truth_from_marks(source: Shape, target: Shape, ours: Path, theirs: Path, ba
         Truth.between(starts, load_template(path, len(target.vertices), base), f"{ours} and {path}")
         for path in (theirs, *filter(Path.is_file, [mirrored_template(theirs)]))
     )
-    return direct.with_mirror(mirrored[0] if mirrored else None)
+    return direct.with_mirror(*mirrored)
 
 
 def _saved_match(path: Path, source: Shape, target: Shape) -> tuple[str, np.ndarray, np.ndarray]:
@@ -67,10 +62,9 @@ def _saved_match(path: Path, source: Shape, target: Shape) -> tuple[str, np.ndar
     from shapematch.matching import load_match
 
     match = load_match(path)
-    for direction, (start, end) in (FORWARD, (source, target)), (BACKWARD, (target, source)):
-        if np.array_equal(match.source.vertices, start.vertices) and np.array_equal(
-            match.target.vertices, end.vertices
-        ):
+    saved = match.source.vertices, match.target.vertices
+    for direction, given in (FORWARD, (source, target)), (BACKWARD, (target, source)):
+        if all(np.array_equal(vertices, shape.vertices) for vertices, shape in zip(saved, given, strict=True)):
             return direction, match.vertex_map, match.inverse().vertex_map
     raise InputError(f"{path}: matches other shapes ({match.source.name} and {match.target.name}); give those")
 
@@ -87,18 +81,22 @@ def score_files(
     marks: tuple[Path, Path] | None = None,
     truth_hint: Hint = NO_HINT,
     protocol: str = "princeton",
+    output: Path | None = None,
 ) -> FileScore:
-    """What `shapematch score` prints. `marks` are .vts or landmark files, one for each shape."""
+    """What `shapematch score` prints, and saves as `output`. `marks` are .vts or landmark files, one for each shape."""
     protocol_named(protocol)
     if truth and marks:
         raise InputError("--truth: cannot be used with --marks; give one kind of ground truth")
     if mirrored_truth and not truth:
         raise InputError("--mirrored-truth: needs the true map too; add --truth")
+    is_saved_match = map_path.suffix.lower() == ".npz"
+    if back and is_saved_match:
+        raise InputError("--back: a saved match has its own inverse; leave it out")
     source, target, returning = load(source_path), load(target_path), None
-    if map_path.suffix.lower() == ".npz":
+    templates = [*marks, *map(mirrored_template, filter(Path.is_file, marks))] if marks else []
+    check_outputs([output], [*source.files, *target.files, map_path, truth, mirrored_truth, back, *templates])
+    if is_saved_match:
         (direction, images, returning), base = _saved_match(map_path, source, target), 0
-        if back:
-            raise InputError("--back: a saved match has its own inverse; leave it out")
     else:
         files = [_map_file(map_path, source, target), *([_map_file(back, target, source)] if back else [])]
         direction, base = agreed_reading(files, hint, "--")
@@ -112,4 +110,7 @@ def score_files(
     if direction == BACKWARD:
         source, target, known = target, source, known and known.reversed()
     score = score_map(source, target, images, known, back=returning, protocol=protocol)
-    return FileScore(source.name, target.name, base, score)
+    scored = FileScore(source.name, target.name, base, score)
+    if output:
+        scored.save(output)
+    return scored

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from shapematch.errors import InputError
+from shapematch.arguments import require_choice
 
 Pairing = Callable[[Sequence[str]], list[tuple[str, str]]]
 
@@ -56,6 +56,5 @@ PROTOCOLS = {
 
 
 def protocol_named(name: str) -> Protocol:
-    if (protocol := PROTOCOLS.get(str(name).lower())) is None:
-        raise InputError(f"protocol: there is none called {name!r}; choose from {', '.join(PROTOCOLS)}")
-    return protocol
+    require_choice(PROTOCOLS, protocol=str(name).lower())
+    return PROTOCOLS[name.lower()]

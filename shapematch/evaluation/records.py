@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shapematch.io.atomic import PathLike, atomic_output
+from shapematch.shape import Shape
 
 FORMAT = 1  # of the JSON files and the results database; raise it too when a measure's definition changes
 
@@ -17,11 +18,19 @@ def digest(*parts: object) -> str:
     """Of arrays, bytes, and anything else by its `repr`."""
     hasher = hashlib.sha256()
     for part in parts:
-        data = (
-            part.tobytes() if isinstance(part, np.ndarray) else part if isinstance(part, bytes) else repr(part).encode()
-        )
+        data = _bytes_of(part)
         hasher.update(len(data).to_bytes(8) + data)
     return hasher.hexdigest()[:32]
+
+
+def _bytes_of(part: object) -> bytes:
+    if isinstance(part, np.ndarray):
+        return part.tobytes()
+    return part if isinstance(part, bytes) else repr(part).encode()
+
+
+def shape_digest(shape: Shape) -> str:
+    return digest(shape.vertices, shape.faces)
 
 
 def versions() -> dict[str, str]:

@@ -7,7 +7,6 @@ import numpy as np
 from shapematch.errors import InputError
 from shapematch.evaluation.protocols import Protocol
 from shapematch.evaluation.searches import path_lengths
-from shapematch.evaluation.sightlines import sightline_graph
 from shapematch.geometry.graph import Graph, edge_graph, geodesic_graph, link_lengths
 from shapematch.geometry.measures import face_areas, vertex_areas
 from shapematch.geometry.paths import distance_table
@@ -17,7 +16,9 @@ from shapematch.shape import Shape
 
 MISS = 2.0  # the error of a point that has no image or no path to the truth: about a person's span from hand to foot
 SAMPLES = 128
-_LARGE = 200_000  # vertices; sightlines, at 60 for each, would then take gigabytes
+# A set depth leaves wide gaps between a vertex's links along thin faces, so faces are unfolded until none is wider.
+_WIDEST_GAP, _MOST_UNFOLDED = np.radians(12), 64
+_LARGE = 200_000  # vertices; those links, at 60 for each, would then take gigabytes
 
 
 def has_area(shape: Shape) -> bool:
@@ -51,7 +52,7 @@ class Ruler:
     def _geodesics(self) -> Graph:
         if len(self.points) > _LARGE:
             return geodesic_graph(self.points, self.faces, depth=3)
-        return sightline_graph(self.points, self.faces)
+        return geodesic_graph(self.points, self.faces, depth=_MOST_UNFOLDED, gap=_WIDEST_GAP)
 
     @cached_property
     def _rough_geodesics(self) -> Graph:

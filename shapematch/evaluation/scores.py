@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapematch.errors import InputError
+from shapematch.arguments import require_instance
 from shapematch.evaluation import quality
-from shapematch.evaluation.errors import checked_vertices
 from shapematch.evaluation.labels import LabelScore
 from shapematch.evaluation.protocols import Protocol, protocol_named
 from shapematch.evaluation.ruler import SAMPLES, Ruler, has_area
 from shapematch.evaluation.truth import Truth
 from shapematch.io import as_shape
+from shapematch.io.given import checked_map, vertex_numbers
 from shapematch.shape import Shape
 
 
@@ -73,7 +73,8 @@ class Score:
             ("coverage (% of the target's area)", self.coverage, 100),
             ("smoothness (Dirichlet energy, 1 for an isometry)", self.smoothness, 1),
         ):
-            lines += [f"{label}: {scale * value:.2f}"] if value is not None else []
+            if value is not None:
+                lines.append(f"{label}: {scale * value:.2f}")
         if self.unmapped:
             lines.append(f"{self.unmapped:,} source vertices have no image; each counts as an error of 200")
         return "\n".join(lines)
@@ -107,18 +108,11 @@ def measured(
     )
 
 
-def checked_map(vertex_map: object, source: Shape, target: Shape, name: str) -> np.ndarray:
-    """(n_source,) target vertices, with -1 for none, from an array or a Match."""
-    images = checked_vertices(getattr(vertex_map, "vertex_map", vertex_map), target, name, gaps=True)
-    if len(images) != len(source.vertices):
-        count = len(source.vertices)
-        raise InputError(f"{name}: has {len(images)} entries; give one for each of {source.name}'s {count} vertices")
-    return images
-
-
 def _checked_truth(truth: Truth, source: Shape, target: Shape) -> Truth:
-    ends = checked_vertices(truth.source, source, "truth", True), checked_vertices(truth.target, target, "truth", True)
-    return Truth.between(*ends).with_mirror(truth.mirrored and _checked_truth(truth.mirrored, source, target))
+    require_instance(Truth | None, "another Truth, or None", mirrored=truth.mirrored)
+    starts = vertex_numbers(truth.source, source, "truth", gaps=True)
+    ends = vertex_numbers(truth.target, target, "truth", gaps=True)
+    return Truth.between(starts, ends).with_mirror(truth.mirrored and _checked_truth(truth.mirrored, source, target))
 
 
 def score_map(
@@ -135,14 +129,14 @@ def score_map(
     `truth` is the true map or a Truth; `back` is a map from the target to the source, for the round trip.
     """
     source, target, rules = as_shape(source, "source"), as_shape(target, "target"), protocol_named(protocol)
-    images = checked_map(vertex_map, source, target, "vertex_map")
+    images = checked_map(vertex_map, source, target, "vertex_map", gaps=True)
     if isinstance(truth, Truth):
         truth = _checked_truth(truth, source, target)
     elif truth is not None:
-        truth = Truth.from_map(checked_map(truth, source, target, "truth"))
+        truth = Truth.from_map(checked_map(truth, source, target, "truth", gaps=True))
+    returning = None if back is None else checked_map(back, target, source, "back", gaps=True)
     ruler = Ruler(source) if has_area(source) else None
     score = measured(ruler, Ruler(target), images, truth, rules)
-    if back is None or ruler is None:
+    if returning is None or ruler is None:
         return score
-    returning = checked_map(back, target, source, "back")
     return replace(score, round_trip=quality.round_trip_error(ruler, images, returning, rules))

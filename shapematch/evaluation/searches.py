@@ -18,11 +18,8 @@ def _searched(graph: Graph, points: np.ndarray, starts: np.ndarray, ends: np.nda
     """A* with the straight line as its bound. NaN where `budget` steps were not enough, inf where there is no path."""
     indptr, indices, lengths = graph
     keys, items = new_frontier(graph)
-    distances, reached_in, settled_in = (
-        np.empty(len(points), np.float32),
-        np.full(len(points), -1),
-        np.full(len(points), -1),
-    )
+    distances = np.empty(len(points), np.float32)
+    reached_in, settled_in = np.full(len(points), -1), np.full(len(points), -1)
     found = np.full(len(starts), np.inf)
     for pair in range(len(starts)):
         start, end, steps = starts[pair], ends[pair], 0
@@ -74,9 +71,8 @@ def _from_fields(graph: Graph, points: np.ndarray, starts: np.ndarray, ends: np.
     for first in range(0, len(sources), SOURCES_AT_ONCE):
         batch = np.flatnonzero((slots >= first) & (slots < first + SOURCES_AT_ONCE))
         rows, row_of = np.unique(ends[batch], return_inverse=True)
-        found[batch] = distance_table(graph, sources[first : first + SOURCES_AT_ONCE], rows)[
-            row_of, slots[batch] - first
-        ]
+        table = distance_table(graph, sources[first : first + SOURCES_AT_ONCE], rows)
+        found[batch] = table[row_of, slots[batch] - first]
     return found
 
 

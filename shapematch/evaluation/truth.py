@@ -7,7 +7,8 @@ import numpy as np
 
 from shapematch.errors import InputError
 from shapematch.geometry.nearest import nearest_points
-from shapematch.shape import Shape
+from shapematch.io import as_shape
+from shapematch.io.maps import FORWARD, MapFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +35,21 @@ class Truth:
 
     @classmethod
     def from_landmarks(
-        cls, source: Shape, target: Shape, source_landmarks: object, target_landmarks: object
+        cls, source: object, target: object, source_landmarks: object, target_landmarks: object
     ) -> "Truth":
         """Each landmark (a file, a record or points) stands for its nearest vertex."""
         from shapematch.tools.landmarks import landmark_pins
 
+        source, target = as_shape(source, "source"), as_shape(target, "target")
         pins = landmark_pins(source, target, source_landmarks, target_landmarks)
         return cls(nearest_points(source.vertices, pins[:, 0])[1], nearest_points(target.vertices, pins[:, 1])[1])
 
-    def with_mirror(self, mirrored: "Truth | None") -> "Truth":
+    @classmethod
+    def from_map_file(cls, file: MapFile, direction: str, base: int) -> "Truth":
+        truth = cls.from_map(file.vertex_map(direction, base), file.path)
+        return truth if direction == FORWARD else truth.reversed()
+
+    def with_mirror(self, mirrored: "Truth | None" = None) -> "Truth":
         return replace(self, mirrored=mirrored)
 
     def reversed(self) -> "Truth":

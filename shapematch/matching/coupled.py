@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shapematch.arguments import require_count, require_flag
 from shapematch.errors import InputError
+from shapematch.threads import serial_blas
 from shapematch.transport import Coupling, Space, methods
 from shapematch.transport.options import DENSE_POINTS
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 EMBEDDING_SUFFIXES = ".npy", ".vec", ".emb", ".w2v"
 
 
+@serial_blas
 def couple(
     x: object, y: object, method: str = "min-gsgw", seed: int = 0, device: str = "auto", **options: Any
 ) -> Coupling:
@@ -26,6 +29,7 @@ def couple(
     and geodesics of mean 1; between two shapes the plan keeps handedness unless `mirror=True`.
     """
     mirror = options.pop("mirror", None)
+    require_flag(mirror=False if mirror is None else mirror)
     methods.checked_method(method, seed, device, options)
     source, target = _as_space(x), _as_space(y)
     if source is None and target is None:
@@ -89,8 +93,7 @@ def couple_shapes(
 def _sample_count(method: str, samples: int | None) -> int:
     if samples is None:
         return methods.sdp_samples() if method == "sdp" else methods.METHODS[method].shape_samples
-    if not 4 <= samples <= DENSE_POINTS:
-        raise InputError(f"samples={samples}: give from 4 to {DENSE_POINTS:,} points of a shape")
+    require_count(4, DENSE_POINTS, samples=samples)
     return samples
 
 

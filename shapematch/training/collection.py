@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from shapematch.arguments import as_path
 from shapematch.errors import InputError
 from shapematch.figures import figure
 from shapematch.figures.objects import OBJECT_KINDS, object_cloud
@@ -42,7 +43,7 @@ class Group:
 
 def folder_groups(folder: PathLike) -> list[Group]:
     """The categories of ShapeNet Part, less its test split; or else a group for each folder that holds shapes."""
-    folder = Path(folder)
+    folder = as_path(folder, "folder")
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder; give the folder that holds the shapes")
     members: dict[str, list[Member]] = defaultdict(list)

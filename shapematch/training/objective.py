@@ -8,14 +8,14 @@ import torch
 from shapematch.training.examples import Example
 from shapematch.transport.amortized.network import Network, Prediction
 from shapematch.transport.amortized.outline import Outline, stacked
-from shapematch.transport.lapsum import mass_below
+from shapematch.transport.lapsum import tree_slots
 from shapematch.transport.loss import exact_loss
 from shapematch.transport.min_gsgw.growth import TopCuts, grow_tree
 from shapematch.transport.min_gsgw.slicer import tree_plan
 
 Pairs = Sequence[tuple[Example, Example]]
 
-_LEVELS, _NARROWING = 5, 0.75
+_CUTS = 2**5 - 1  # the slicer's first five levels
 _LIKENESS_WEIGHT, _TWIN_REACH = 0.3, 0.2
 _FLOOR = 0.01  # under the logarithm, which keeps pairs that can never fit from drowning the rest
 
@@ -81,17 +81,10 @@ def _anchor_loss(sides: Outline, prediction: Prediction) -> torch.Tensor:
 
 def slot_masses(lifted: torch.Tensor, weights: torch.Tensor, alpha: float) -> torch.Tensor:
     """(2b, slots, p): the slicer's first cuts, each a LapSum selection of half its node's mass."""
-    count, points = weights.shape
-    halves = TopCuts(np.zeros((2**_LEVELS - 1, lifted.shape[2]), np.float32), np.full(2**_LEVELS - 1, 0.5))
+    halves = TopCuts(np.zeros((_CUTS, lifted.shape[2]), np.float32), np.full(_CUTS, 0.5))
     cuts = [grow_tree(pair[0], pair[1], halves)[1].directions for pair in _on_host(lifted, weights)]
     projections = torch.from_numpy(np.array(cuts + cuts)).to(lifted) @ lifted.mT
-    masses = weights[:, None]
-    for level in range(_LEVELS):
-        scores, levels = projections[:, 2**level - 1 : 2 ** (level + 1) - 1], np.full((count * 2**level, 1), 0.5)
-        below = mass_below(scores.reshape(-1, points), masses.reshape(-1, points), levels, alpha * _NARROWING**level)
-        first = masses * below.view_as(masses)
-        masses = torch.stack([first, masses - first], dim=2).flatten(1, 2).clamp(min=1e-15)
-    return masses
+    return tree_slots(projections, weights, halves.fractions, alpha)
 
 
 def _on_host(*tensors: torch.Tensor) -> list[tuple[tuple[np.ndarray, np.ndarray], ...]]:

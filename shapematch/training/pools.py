@@ -1,10 +1,11 @@
 """The examples of a collection, made once and kept in memory, and the pairs that are drawn from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from shapematch.arguments import Progress
 from shapematch.training.collection import Group, Member
 from shapematch.training.examples import Example, example_of, sometimes_unhanded
 
@@ -27,7 +28,7 @@ class Pools:
         return [sometimes_unhanded(_pair(self.training[index], random), random) for index in chosen]
 
 
-def make_pools(groups: Sequence[Group], views: int, seed: int, progress: Callable[[str, float], None]) -> Pools:
+def make_pools(groups: Sequence[Group], views: int, seed: int, progress: Progress) -> Pools:
     """Each group gives at least `views` geodesic examples and 8 times as many straight ones to train on."""
     training, validation, done = [], [], 0
     held_out = [group.validation[: 2 * _VALIDATION_PAIRS] for group in groups]

@@ -2,14 +2,23 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from shapematch.errors import InputError
+from shapematch.arguments import (
+    Progress,
+    as_list,
+    as_path,
+    no_progress,
+    require,
+    require_count,
+    require_flag,
+    require_instance,
+)
 from shapematch.io.atomic import PathLike
 from shapematch.io.files import reading
 from shapematch.training.collection import Group
@@ -19,7 +28,6 @@ from shapematch.training.store import Check, Store
 from shapematch.transport.amortized.network import Network
 from shapematch.transport.amortized.weights import SHIPPED, read_network
 from shapematch.transport.device import choose_device
-from shapematch.transport.options import require_count
 
 PAIRS_A_STEP, MOST_VIEWS = 16, 10_000
 _FRESH_RATE, _TUNING_RATE, _WARM_UP = 3e-3, 1e-3, 40
@@ -36,6 +44,12 @@ class Settings:
     views: int = 100
     fresh: bool = False
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_count(steps=self.steps)
+        require_count(2, MOST_VIEWS, views=self.views)
+        require_flag(fresh=self.fresh)
+        require_count(0, seed=self.seed)
 
 
 @dataclass(frozen=True)
@@ -57,23 +71,22 @@ class Training:
         )
 
 
+@torch.inference_mode(False)
 def train(
     groups: Sequence[Group],
     output: PathLike,
     settings: Settings | None = None,
     *,
     device: str = "auto",
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Training:
     """Train into the folder `output`, or resume the run that it holds."""
-    settings, report, where = settings or Settings(), progress or (lambda stage, done: None), choose_device(device)
-    require_count(steps=settings.steps)
-    require_count(2, views=settings.views)
-    require_count(0, seed=settings.seed)
-    if settings.views > MOST_VIEWS:
-        raise InputError(f"views={settings.views}: would not fit in memory; give at most {MOST_VIEWS:,}")
-    store = Store(Path(output), asdict(settings) | {"shapes": _fingerprint(groups)})
-    network = (Network(settings.seed % 2**63) if settings.fresh else read_network(SHIPPED)[0]).to(where)
+    groups, report, where = as_list(groups, "groups"), progress or no_progress, choose_device(device)
+    require(_are_groups, "give what folder_groups or procedural_groups returns", groups=groups)
+    require_instance(Settings | None, "a Settings", settings=settings)
+    settings = settings or Settings()
+    store = Store(as_path(output, "output"), asdict(settings) | {"shapes": _fingerprint(groups)})
+    network = (Network(int(settings.seed) % 2**63) if settings.fresh else read_network(SHIPPED)[0]).to(where)
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True)
     checks = store.resume(network, optimizer)
 
@@ -82,8 +95,10 @@ def train(
         store.publish(network, checks, so_far.best == checks[-1])
         return so_far
 
-    if checks and published().checks[-1].step == settings.steps:
-        return published()
+    if checks:
+        so_far = published()
+        if checks[-1].step == settings.steps:
+            return so_far
     pools = make_pools(groups, settings.views, settings.seed, report)
     interval = min(-(-settings.steps // _CHECKS), _MOST_STEPS_UNSAVED)
     for step in range(checks[-1].step + 1 if checks else 0, settings.steps + 1):
@@ -95,6 +110,10 @@ def train(
             published()
         report(f"step {step:,} of {settings.steps:,}, held-out GW loss {checks[-1].gw_loss:.4f}", step / settings.steps)
     return Training(store.weights, tuple(checks))
+
+
+def _are_groups(given: list[object]) -> bool:
+    return bool(given) and all(isinstance(group, Group) for group in given)
 
 
 def _step(network: Network, optimizer: torch.optim.Optimizer, pools: Pools, settings: Settings, step: int) -> None:

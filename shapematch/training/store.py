@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from shapematch.errors import InputError
-from shapematch.io.atomic import atomic_output
+from shapematch.io.atomic import atomic_output, make_folder
 from shapematch.transport.amortized.network import Network
 from shapematch.transport.amortized.weights import SHIPPED, read_network, save_network
 
@@ -27,10 +27,7 @@ class Store:
     def __init__(self, folder: Path, identity: dict[str, object]) -> None:
         self.weights, self.curve = folder / SHIPPED.name, folder / "validation.csv"
         self._checkpoint, self._identity = folder / "checkpoint.safetensors", identity
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{folder}: cannot be made a folder ({error.strerror}); choose another") from error
+        make_folder(folder)
         for path in self.weights, self.curve:
             if path.exists() and not self._checkpoint.exists():
                 raise InputError(f"{path}: exists, with no checkpoint to continue from; choose another folder")
@@ -62,12 +59,14 @@ class Store:
         state = optimizer.state_dict()["state"]
         tensors = {f"{index}.{part}": tensor for index, parts in state.items() for part, tensor in parts.items()}
         rows = json.dumps([astuple(check) for check in checks])
-        save_network(network, self._checkpoint, tensors, identity=json.dumps(self._identity), checks=rows)
+        save_network(network, self._checkpoint, tensors, identity=json.dumps(self._identity, default=int), checks=rows)
 
     def publish(self, network: Network, checks: list[Check], is_best: bool) -> None:
         """Write what follows from a checkpoint. After a kill between the two, resuming does it again."""
         if is_best:
-            save_network(network, self.weights, step=str(checks[-1].step), identity=json.dumps(self._identity))
+            save_network(
+                network, self.weights, step=str(checks[-1].step), identity=json.dumps(self._identity, default=int)
+            )
         lines = [",".join(field.name for field in fields(Check))]
         lines += [f"{check.step},{check.gw_loss:.5f},{check.twin_loss:.4f}" for check in checks]
         with atomic_output(self.curve) as scratch:

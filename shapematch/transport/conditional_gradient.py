@@ -1,16 +1,27 @@
-"""POT's Gromov-Wasserstein solver: conditional gradient with an exact transport problem at each step."""
+"""Gromov-Wasserstein by conditional gradient, with an exact transport problem at each step.
+
+It takes the steps of POT's `gromov_wasserstein`, and so ends at its plan, but starts each transport problem from the
+last one's duals and needs one dense product a step.
+"""
 
 import numpy as np
 import ot
+import torch
+from scipy import sparse
+
+from shapematch.arguments import require_count
 
 from .coupling import Coupling
 from .marginals import checked_plan
-from .options import require_count, require_dense_size
+from .options import require_dense_size
 from .space import Space
 from .starts import checked_start, random_start, symmetry_breaker, unit_distances
 
 # POT's default of 100,000 cuts the network simplex short near 5,000 points, and it then only warns.
 _SIMPLEX_STEPS = 2**31 - 1
+_LEAST_FALL = 1e-9  # of the loss in a step, where both mean distances are 1
+
+Duals = tuple[np.ndarray, np.ndarray]
 
 
 def solve(
@@ -19,15 +30,37 @@ def solve(
     """The local optimum reached from `start` (by default abᵀ), or the best of that and `restarts` random starts."""
     require_dense_size("gw", source, target)
     require_count(0, restarts=restarts)
-    distances = unit_distances(source), unit_distances(target)
-    weights = source.weights, target.weights
-
-    def descend(plan: np.ndarray) -> Coupling:
-        plan = ot.gromov.gromov_wasserstein(*distances, *weights, symmetric=True, G0=plan, numItermaxEmd=_SIMPLEX_STEPS)
-        return Coupling(checked_plan(plan, *weights, "try method='sinkhorn'"), source, target)
-
-    best = descend(symmetry_breaker(source, target, seed) if start is None else checked_start(start, source, target))
-    rng = np.random.default_rng([seed, 1])
+    first = symmetry_breaker(source, target, seed) if start is None else checked_start(start, source, target)
+    best, rng = _descended(source, target, first), np.random.default_rng([seed, 1])
     for _ in range(restarts):
-        best = min(best, descend(random_start(source, target, rng)), key=lambda coupling: coupling.loss)
+        other = _descended(source, target, random_start(source, target, rng))
+        best = other if other.loss < best.loss else best
     return best
+
+
+def exact_transport(
+    gain: np.ndarray, source_weights: np.ndarray, target_weights: np.ndarray, duals: Duals | None = None
+) -> tuple[np.ndarray, Duals]:
+    """The plan that maximises ⟨gain, T⟩, and its duals, which shorten the search under a gain that is much the same."""
+    costs = gain.max() - gain
+    plan, log = ot.emd(source_weights, target_weights, costs, _SIMPLEX_STEPS, log=True, potentials_init=duals)
+    return plan, (log["u"], log["v"])
+
+
+def _descended(source: Space, target: Space, plan: np.ndarray) -> Coupling:
+    """The loss is a constant less 2⟨CTD, T⟩, so along a line it is a parabola."""
+    source_distances, target_distances = torch.from_numpy(unit_distances(source)), unit_distances(target)
+
+    def gain_of(plan: np.ndarray | sparse.csr_array) -> np.ndarray:
+        # By torch, which has all the cores even while NumPy is held to one.
+        return (source_distances @ torch.from_numpy(plan @ target_distances)).numpy()
+
+    gain, duals, fall = gain_of(plan), None, np.inf
+    while fall >= _LEAST_FALL:
+        corner, duals = exact_transport(gain, source.weights, target.weights, duals)
+        move, change = corner - plan, gain_of(sparse.csr_array(corner)) - gain
+        slope, curvature = 2 * np.vdot(gain, move), np.vdot(change, move)
+        step = np.clip(slope / (-2 * curvature), 0, 1) if curvature < 0 else float(slope + curvature > 0)
+        plan, gain = plan + step * move, gain + step * change
+        fall = 2 * (slope * step + curvature * step**2)
+    return Coupling(checked_plan(plan, source.weights, target.weights, "try method='sinkhorn'"), source, target)

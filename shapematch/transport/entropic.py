@@ -3,10 +3,12 @@
 import numpy as np
 import torch
 
+from shapematch.arguments import require_count, require_positive
+
 from .coupling import Coupling
 from .device import choose_device
-from .marginals import checked_plan, positive
-from .options import require_count, require_dense_size, require_positive
+from .marginals import centred, checked_plan, positive
+from .options import require_dense_size
 from .sinkhorn import sinkhorn
 from .space import Space
 from .starts import checked_start, symmetry_breaker, unit_distances
@@ -14,7 +16,7 @@ from .starts import checked_start, symmetry_breaker, unit_distances
 _FIRST_EPSILON, _COOLING = 0.1, 0.7
 _LEAST_EPSILON = 1e-6  # the entropy then changes the loss by less than the marginals' tolerance does
 _SWEEPS, _PATIENCE, _ROUNDS = 30, 4, 50
-_ROUGHLY, _CLOSELY = 2e-3, 2e-5  # of the mass
+ROUGHLY, CLOSELY = 2e-3, 2e-5  # of the mass
 _REACH = 5.0  # of a Newton step, in units of ε
 
 
@@ -35,30 +37,32 @@ def solve(
     require_dense_size("sinkhorn", source, target)
     require_positive(epsilon=epsilon)
     require_count(steps=steps)
-    epsilon = max(epsilon, _LEAST_EPSILON)
+    epsilon, dtype = precision_for(epsilon)
     first = symmetry_breaker(source, target, seed) if start is None else checked_start(start, source, target)
-    dtype = torch.float32 if epsilon >= 1e-3 else torch.float64
     arrays = unit_distances(source), unit_distances(target), positive(source.weights), positive(target.weights), first
-    source_distances, target_distances, *weights, plan = (
+    source_distances, target_distances, rows, columns, plan = (
         torch.tensor(array, dtype=dtype, device=choose_device(device)) for array in arrays
     )
-    potential = torch.zeros_like(weights[1])
+    potential = torch.zeros_like(columns)
     current = max(epsilon, _FIRST_EPSILON if start is None else _FIRST_EPSILON / 10)
     while steps:
-        gain = 4 * source_distances @ plan @ target_distances
         # Whatever is constant along a row or column belongs in the potentials, where it costs no precision.
-        gain -= (gain @ weights[1])[:, None]
-        gain -= weights[0] @ gain
+        gain = centred(4 * source_distances @ plan @ target_distances, rows, columns)
         previous = plan
-        plan, potential = _transport(gain, weights[0], weights[1], potential, current, _ROUGHLY)
+        plan, potential = soft_transport(gain, rows, columns, potential, current, ROUGHLY)
         if current == epsilon:
-            steps = 0 if (plan - previous).abs().sum() < _ROUGHLY else steps - 1
+            steps = 0 if (plan - previous).abs().sum() < ROUGHLY else steps - 1
         current = max(epsilon, current * _COOLING)
-    plan = _transport(gain, weights[0], weights[1], potential, epsilon, _CLOSELY)[0]
+    plan = soft_transport(gain, rows, columns, potential, epsilon, CLOSELY)[0]
     return Coupling(checked_plan(plan.cpu().numpy(), source.weights, target.weights, "raise epsilon"), source, target)
 
 
-def _transport(
+def precision_for(epsilon: float) -> tuple[float, torch.dtype]:
+    """The ε that is used in place of this one, and the floats that it takes."""
+    return max(float(epsilon), _LEAST_EPSILON), torch.float32 if epsilon >= 1e-3 else torch.float64
+
+
+def soft_transport(
     gain: torch.Tensor, rows: torch.Tensor, columns: torch.Tensor, potential: torch.Tensor, epsilon: float, error: float
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Sinkhorn until the marginals are within `error`. At small ε it crawls, so damped Newton steps help it along."""
@@ -69,9 +73,9 @@ def _transport(
         misplaced = float((columns - sums).abs().sum())
         if misplaced < error:
             break
-        if attempt == _PATIENCE and misplaced > 10 * _ROUGHLY and epsilon < _FIRST_EPSILON:
+        if attempt == _PATIENCE and misplaced > 10 * ROUGHLY and epsilon < _FIRST_EPSILON:
             # The gain has moved too far for this ε to follow; a softer problem finds the way.
-            potential = _transport(gain, rows, columns, potential, 4 * epsilon, _ROUGHLY)[1]
+            potential = soft_transport(gain, rows, columns, potential, 4 * epsilon, ROUGHLY)[1]
             continue
         shares = shares.masked_fill_(shares < 1e-12, 0)
         curvature = torch.diag(sums + 0.1 * misplaced * columns + 1e-5 * sums) - shares.T * rows @ shares

@@ -9,6 +9,8 @@ import torch
 
 from shapematch.jit import kernel
 
+_NARROWING = 0.75  # of a tree's node, and so of α, from one level to the next
+
 
 def laplace_cdf(values: torch.Tensor) -> torch.Tensor:
     # Written with abs(), autograd would find a slope of 0 at 0, where it is ½.
@@ -37,6 +39,22 @@ def soft_slots(scores: torch.Tensor, weights: torch.Tensor, levels: np.ndarray, 
     """(k + 1, n): the soft sort of (n,) points into the slots between k increasing levels. Each column sums to 1."""
     below = mass_below(scores[None], weights[None], levels[None], alpha)[0]
     return torch.diff(below, dim=0, prepend=torch.zeros_like(scores)[None], append=torch.ones_like(scores)[None])
+
+
+def tree_slots(scores: torch.Tensor, weights: torch.Tensor, fractions: np.ndarray, alpha: float) -> torch.Tensor:
+    """(b, cuts + 1, n): each point's mass in each leaf of a full binary tree, for b sets with (b, n) weights.
+
+    `scores` are (b, cuts, n), level by level. Each cut selects its share in `fractions` of its node's mass, so a leaf
+    holds the same mass in every set.
+    """
+    masses = weights[:, None]
+    while (nodes := masses.shape[1]) <= len(fractions):
+        level = slice(nodes - 1, 2 * nodes - 1)
+        shares = np.tile(fractions[level], len(masses))[:, None]
+        below = mass_below(scores[:, level].flatten(0, 1), masses.flatten(0, 1), shares, alpha).view_as(masses)
+        masses = torch.stack([masses * below, masses * (1 - below)], dim=2).flatten(1, 2) + 1e-20
+        alpha *= _NARROWING
+    return masses
 
 
 @kernel

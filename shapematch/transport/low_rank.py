@@ -1,16 +1,21 @@
 """POT's low-rank Gromov-Wasserstein (Scetbon, Peyré, Cuturi 2022), on the spaces' own distances."""
 
+from threading import Lock
+
 import numpy as np
 import ot
 
+from shapematch.arguments import require_count
+
 from .coupling import Coupling
 from .marginals import checked_plan, positive
-from .options import require_count, require_dense_size
+from .options import require_dense_size
 from .space import Space
 from .starts import unit_distances
 
 _DISTANCE_RANK = 32
 _SHRINKAGE = 0.15  # POT's step is 10 over the gradient's size, and at a mean distance of 1 it barely leaves its start
+_POT_GENERATOR = Lock()  # POT seeds and draws from one generator, which all threads share
 
 
 def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 150, seed: int = 0) -> Coupling:
@@ -21,7 +26,7 @@ def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 150, see
     source_factors, target_factors = _factors(unit_distances(source), rng), _factors(unit_distances(target), rng)
     if not (source_factors[1].any() and target_factors[1].any()):  # a single place: every plan is as good
         return Coupling(np.outer(source.weights, target.weights), source, target)
-    with np.errstate(all="ignore"):
+    with _POT_GENERATOR, np.errstate(all="ignore"):
         left, right, mass = ot.gromov.lowrank_gromov_wasserstein_samples(
             source_factors[0],  # given the factors, POT reads only the number of points from these two
             target_factors[0],
@@ -32,7 +37,7 @@ def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 150, see
             cost_factorized_Xt=target_factors,
             numItermax=steps,
             stopThr=0,  # its test passes at once, on the plateau around the random start
-            seed_init=seed,
+            seed_init=seed % 2**32,
             warn=False,
         )
     plan = checked_plan((left / mass) @ right.T, source.weights, target.weights, "try another rank or seed")

@@ -1,4 +1,4 @@
-"""Turn a solver's nearly feasible plan into a feasible one, or refuse it."""
+"""A plan's row and column sums: make a solver's nearly feasible plan feasible, or refuse it."""
 
 from typing import Any
 
@@ -16,10 +16,21 @@ def positive(weights: np.ndarray) -> np.ndarray:
     return raised / raised.sum()
 
 
+def centred(table: Any, row_weights: Any, column_weights: Any) -> Any:
+    """An (..., n, m) array or tensor less whatever is constant along a row or column, which no plan can change."""
+    table = table - (table @ column_weights)[..., None]
+    return table - (row_weights @ table)[..., None, :]
+
+
+def is_feasible(plan: np.ndarray, source_weights: np.ndarray, target_weights: np.ndarray) -> bool:
+    """Near enough to be rounded."""
+    misplaced = np.abs(plan.sum(axis=1) - source_weights).sum() + np.abs(plan.sum(axis=0) - target_weights).sum()
+    return bool(misplaced <= _MISPLACED_ALLOWED)  # NaN fails too
+
+
 def checked_plan(plan: np.ndarray, source_weights: np.ndarray, target_weights: np.ndarray, fix: str) -> np.ndarray:
     """The plan with exact marginals. Solvers that fail only warn, so one far from feasible is refused, naming `fix`."""
-    misplaced = np.abs(plan.sum(axis=1) - source_weights).sum() + np.abs(plan.sum(axis=0) - target_weights).sum()
-    if not misplaced <= _MISPLACED_ALLOWED:  # NaN fails too
+    if not is_feasible(plan, source_weights, target_weights):
         raise InputError(f"the solver did not reach a plan with the given weights; {fix}")
     return rounded_plan(plan, source_weights, target_weights)
 

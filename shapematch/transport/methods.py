@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
+from shapematch.arguments import require_choice, require_count, require_flag
 from shapematch.errors import InputError
 
 from .coupling import Coupling
-from .options import SDP_ENTRIES, require_choice, require_count
+from .options import SDP_ENTRIES
 from .space import Space
 from .subsets import subsampled
 
@@ -27,8 +28,10 @@ class Method:
         return import_module(f"shapematch.transport.{self.module}").solve
 
     @property
-    def options(self) -> list[str]:
-        return list(inspect.signature(self.solver).parameters)[2:]
+    def options(self) -> dict[str, object]:
+        """With their defaults."""
+        parameters = inspect.signature(self.solver).parameters.values()
+        return {it.name: it.default for it in parameters if it.kind is it.KEYWORD_ONLY}
 
 
 METHODS = {
@@ -41,11 +44,14 @@ METHODS = {
     "sdp": Method("sdp", 10),
     "invariant": Method("invariant.solver", 1000),
 }
+MATCH_METHODS = "auto", *METHODS
 
 
 def checked_method(name: str, seed: int, device: str, options: dict[str, Any]) -> Method:
-    """Refuse a wrong name before any long work."""
-    require_choice("method", name, tuple(METHODS))
+    """Refuse a wrong name, seed, device or flag before any long work."""
+    from .device import choose_device  # and with it torch
+
+    require_choice(METHODS, method=name)
     require_count(0, seed=seed)
     if options.get("samples") is not None:
         require_count(samples=options["samples"])
@@ -54,10 +60,9 @@ def checked_method(name: str, seed: int, device: str, options: dict[str, Any]) -
     for option in options:
         if option not in known:
             raise InputError(f"{option}: not an option of {name}; it takes {', '.join(known)}")
-    if device != "auto":
-        from .device import choose_device
-
-        choose_device(device)
+        if isinstance(method.options.get(option), bool):
+            require_flag(**{option: options[option]})
+    choose_device(device)
     return method
 
 

@@ -1,7 +1,8 @@
-"""Checks of the numbers that solvers take as options."""
+"""A solver's options: how they are written on a command line, and the limits that several solvers share."""
 
-import math
-from numbers import Integral, Real
+import ast
+import re
+from typing import Any
 
 from shapematch.errors import InputError
 
@@ -13,22 +14,22 @@ DENSE_POINTS = 10_000
 SDP_ENTRIES = 150
 """The most pairs of points for `sdp`: its matrix has side n·m + 1, and the time grows with the cube of that."""
 
-
-def require_count(least: int = 1, **options: object) -> None:
-    for name, value in options.items():
-        if not isinstance(value, Integral) or int(value) < least:
-            raise InputError(f"{name}={value!r}: give a whole number of at least {least}")
+_OPTION = re.compile(r",\s*([A-Za-z_]\w*)=")
 
 
-def require_positive(**options: object) -> None:
-    for name, value in options.items():
-        if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-            raise InputError(f"{name}={value!r}: give a number above 0")
+def named_options(text: str) -> tuple[str, dict[str, Any]]:
+    """The parts of `NAME,option=value,...`. A value is a Python literal, or else text."""
+    name, *rest = _OPTION.split(text)
+    return name, {option: _value(value.strip()) for option, value in zip(rest[::2], rest[1::2], strict=True)}
 
 
-def require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name}={value!r}: unknown; choose from {', '.join(choices)}")
+def _value(text: str) -> object:
+    if text == "inf":
+        return float(text)
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
 
 
 def require_dense_size(method: str, *spaces: Space) -> None:

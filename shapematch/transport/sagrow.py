@@ -1,37 +1,49 @@
-"""POT's sampled Gromov-Wasserstein, SaGroW (Kerdoncuff, Emonet, Sebban 2021)."""
+"""Sampled Gromov-Wasserstein, SaGroW (Kerdoncuff, Emonet, Sebban 2021).
 
-import warnings
+POT's takes its first steps on noise alone and never forgets them, so shapes often end head to tail. Here the first
+gradient is exact, and later estimates enter a running mean.
+"""
 
 import numpy as np
-import ot
+import torch
+
+from shapematch.arguments import require_count, require_positive
 
 from .coupling import Coupling
-from .marginals import checked_plan, positive
-from .options import require_count, require_dense_size, require_positive
+from .entropic import CLOSELY, ROUGHLY, precision_for, soft_transport
+from .marginals import centred, checked_plan, positive
+from .options import require_dense_size
 from .space import Space
 from .starts import unit_distances
 
+_MOST_DRAWS = 100_000
+_NEW_SHARE = 0.3  # of the running mean
+_FIRST_WEIGHT = 10.0  # of the exact gradient, which is faint beside the noise of the estimates that follow
+
 
 def solve(
-    source: Space, target: Space, *, draws: int = 10, epsilon: float = 0.1, steps: int = 80, seed: int = 0
+    source: Space, target: Space, *, draws: int = 3000, epsilon: float = 0.005, steps: int = 40, seed: int = 0
 ) -> Coupling:
-    """Each step estimates the gradient from `draws` entries of the plan, and moves by a KL step of size 1/ε."""
+    """Each step estimates the gradient from `draws` entries of the plan. ε is as in the `sinkhorn` method."""
     require_dense_size("sagrow", source, target)
-    require_count(draws=draws, steps=steps)
+    require_count(1, _MOST_DRAWS, draws=draws)
+    require_count(steps=steps)
     require_positive(epsilon=epsilon)
-    with warnings.catch_warnings(action="ignore"):  # inner solves that stop early are harmless; the result is checked
-        try:
-            plan = ot.gromov.sampled_gromov_wasserstein(
-                unit_distances(source),
-                unit_distances(target),
-                positive(source.weights),
-                positive(target.weights),
-                lambda first, second: np.square(first - second),
-                nb_samples_grad=min(int(draws), len(source)),
-                epsilon=epsilon,
-                max_iter=steps,
-                random_state=int(seed),
-            )
-        except ValueError:  # a row of the plan underflowed, and POT cannot draw from it
-            plan = np.zeros((len(source), len(target)))
-    return Coupling(checked_plan(plan, source.weights, target.weights, "raise epsilon"), source, target)
+    epsilon, dtype = precision_for(epsilon)
+    arrays = unit_distances(source), unit_distances(target), positive(source.weights), positive(target.weights)
+    source_distances, target_distances, rows, columns = (torch.tensor(array, dtype=dtype) for array in arrays)
+    rng, potential = np.random.default_rng(seed), torch.zeros_like(columns)
+    gain = _FIRST_WEIGHT * 4 * torch.outer(source_distances @ rows, target_distances @ columns)
+    for _ in range(steps):
+        plan, potential = soft_transport(centred(gain, rows, columns), rows, columns, potential, epsilon, ROUGHLY)
+        starts, ends = _drawn_entries(plan.numpy(), draws, rng)
+        gain = gain.lerp(4 * source_distances[starts].T @ target_distances[ends] / draws, _NEW_SHARE)
+    plan = soft_transport(centred(gain, rows, columns), rows, columns, potential, epsilon, CLOSELY)[0]
+    return Coupling(checked_plan(plan.numpy(), source.weights, target.weights, "raise epsilon"), source, target)
+
+
+def _drawn_entries(plan: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """The rows and columns of one entry from each of `count` equal shares of the mass."""
+    mass = np.cumsum(plan, dtype=np.float64)
+    levels = (np.arange(count) + rng.random(count)) / count * mass[-1]
+    return np.unravel_index(np.searchsorted(mass[:-1], levels), plan.shape)

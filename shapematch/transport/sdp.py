@@ -1,6 +1,5 @@
 """The semidefinite relaxation of Gromov-Wasserstein (Chen, Nguyen, Koh, Soh 2024): a lower bound, and a plan."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -48,7 +47,7 @@ def _relax(source: Space, target: Space) -> tuple[float, np.ndarray]:
     try:
         import cvxpy
     except ImportError:
-        raise InputError("sdp: cvxpy is not installed; run pip install 'shapematch[sdp]'") from None
+        raise InputError('sdp: needs cvxpy; run pip install ".[sdp]" in a clone of shapematch') from None
     n, m = len(source), len(target)
     costs = np.square(source.between()[:, None, :, None] - target.between()[None, :, None, :]).reshape(n * m, n * m)
     scale, mass = costs.mean() or 1.0, max(n, m)  # so that the solver sees entries near 1
@@ -61,10 +60,13 @@ def _relax(source: Space, target: Space) -> tuple[float, np.ndarray]:
         cvxpy.Minimize(cvxpy.sum(cvxpy.multiply(costs / scale, products))),
         [nonnegative, lifted[-1, -1] == 1, sums @ plan.T == weights, sums @ products == weights @ plan],
     )
-    with warnings.catch_warnings(action="ignore"):  # stopping early loosens the bound, which stays valid
-        problem.solve(solver=cvxpy.SCS, eps=_TOLERANCE, max_iters=_MOST_STEPS)
-    if plan.value is None:
-        raise InputError(f"sdp: the solver ended as {problem.status!r}; pass fewer samples")
+    # `problem.solve` in its steps, less its warning: stopping early loosens the bound, which stays valid.
+    data, chain, inverse = problem.get_problem_data(cvxpy.SCS)
+    solution = chain.solve_via_data(problem, data, solver_opts={"eps": _TOLERANCE, "max_iters": _MOST_STEPS})
+    solution = chain.invert(solution, inverse)
+    if solution.status not in cvxpy.settings.SOLUTION_PRESENT:
+        raise InputError(f"sdp: the solver ended as {solution.status!r}; pass fewer samples")
+    problem.unpack(solution)
     prices = np.zeros_like(costs)
     prices[np.triu_indices(n * m)] = np.clip(nonnegative.dual_value, 0, None) * scale / 2
     bound = _certified_bound(costs - prices - prices.T, source.weights, target.weights)

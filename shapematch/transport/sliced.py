@@ -3,17 +3,19 @@
 All three compare *squared* distances between projections onto lines, so they are not on the scale of Coupling.loss.
 """
 
+from itertools import product
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from shapematch.errors import InputError
+from shapematch.arguments import require_count
 
 from .monotone import is_uniform, north_west_corner
-from .options import require_count
 from .space import Space
 
 _CHUNK_ENTRIES = 2_000_000
+_FLIPPED_AXES = 3
 
 
 def sliced_gw(x: Space | ArrayLike, y: Space | ArrayLike, *, directions: int = 200, seed: int = 0) -> float:
@@ -35,10 +37,8 @@ def rotation_invariant_sliced_gw(
     source, target = sorted((_Cloud(x), _Cloud(y)), key=lambda cloud: cloud.dimension)
     lines = _directions(directions, target.dimension, seed)
     source_axes, target_axes = source.principal_axes(), target.principal_axes()[:, : source.dimension]
-    # A map and its negative have the same value, so the first axis keeps its sign.
-    flips = 1 - 2 * (torch.arange(2 ** min(source.dimension - 1, 3))[:, None] * 2 >> torch.arange(source.dimension) & 1)
     starts = [torch.eye(target.dimension, source.dimension, dtype=torch.float64)]
-    starts += [(target_axes * signs) @ source_axes.T for signs in flips]
+    starts += [(target_axes * signs) @ source_axes.T for signs in _axis_signs(source.dimension)]
     frame = min(starts, key=lambda start: _mean_loss(source, target, lines @ start, lines))
     best, rate = _mean_loss(source, target, lines @ frame, lines), 0.2
     for _ in range(steps):
@@ -69,11 +69,9 @@ class _Cloud:
     """A space's centred points."""
 
     def __init__(self, given: Space | ArrayLike) -> None:
-        space = given if isinstance(given, Space) else Space(given)
-        if space.points is None:
-            raise InputError("sliced values project coordinates, and this Space has only distances; give its points")
-        self.points = torch.from_numpy(space.points - space.weights @ space.points)
-        self.weights, self.dimension = torch.tensor(space.weights), space.points.shape[1]
+        space = Space.of(given)
+        self.points = torch.from_numpy(space.coordinates - space.weights @ space.coordinates)
+        self.weights, self.dimension = torch.tensor(space.weights), self.points.shape[1]
 
     def principal_axes(self) -> torch.Tensor:
         return torch.linalg.eigh(self.points.T * self.weights @ self.points).eigenvectors.flip(1)
@@ -85,8 +83,15 @@ class _Cloud:
         return values.gather(1, order), self.weights[order]
 
 
+def _axis_signs(dimension: int) -> torch.Tensor:
+    """Each way to flip the next few axes after the first. A map and its negative have the same value."""
+    choices = [(1, -1) if 1 <= axis <= _FLIPPED_AXES else (1,) for axis in range(dimension)]
+    return torch.tensor(list(product(*choices)))
+
+
 def _directions(count: int, dimension: int, seed: int) -> torch.Tensor:
     require_count(directions=count)
+    require_count(0, seed=seed)
     lines = np.random.default_rng(seed).normal(size=(count, dimension))
     return torch.from_numpy(lines / np.linalg.norm(lines, axis=1, keepdims=True))
 
@@ -112,15 +117,21 @@ def _paired_losses(x: torch.Tensor, x_mass: torch.Tensor, y: torch.Tensor, y_mas
     if is_uniform(x_mass[0].numpy()) and is_uniform(y_mass[0].numpy()):  # one pairing serves every line
         rows, columns, mass = north_west_corner(x_mass[0].numpy(), y_mass[0].numpy())
         return _loss_by_moments(x[:, rows], y[:, columns], torch.from_numpy(mass))
-    losses = []
-    for line in range(len(y)):
-        rows, columns, mass = north_west_corner(x_mass[line % len(x)].numpy(), y_mass[line].numpy())
-        losses.append(_loss_by_moments(x[line % len(x), rows], y[line, columns], torch.from_numpy(mass)))
-    return torch.stack(losses)
+    x_ends, y_ends = x_mass.expand(len(y), -1).cumsum(1), y_mass.cumsum(1)
+    ends = torch.cat([x_ends, y_ends], dim=1).sort(dim=1, stable=True)
+    # Each stretch between two ends belongs to the first point of each set that has not ended before it.
+    is_x = (ends.indices < x.shape[1]).long()
+    in_x, in_y = is_x.cumsum(1) - is_x, (1 - is_x).cumsum(1) - (1 - is_x)
+    x, y = x.take_along_dim(in_x.clamp(max=x.shape[1] - 1), 1), y.gather(1, in_y.clamp(max=y.shape[1] - 1))
+    return _loss_by_moments(x, y, ends.values.diff(dim=1, prepend=x.new_zeros(len(x), 1)))
 
 
 def _loss_by_moments(x: torch.Tensor, y: torch.Tensor, mass: torch.Tensor) -> torch.Tensor:
     """Σ w w' ((x − x')² − (y − y')²)² over pairs of matched, centred values, in linear time."""
     sums, gaps = x + y, x - y
     products = sums * gaps
-    return 2 * (products**2 @ mass) + 4 * (products @ mass) ** 2 + 2 * (sums**2 @ mass) * (gaps**2 @ mass)
+
+    def mean(values: torch.Tensor) -> torch.Tensor:
+        return torch.einsum("...k,...k->...", values, mass)
+
+    return 2 * mean(products**2) + 4 * mean(products) ** 2 + 2 * mean(sums**2) * mean(gaps**2)

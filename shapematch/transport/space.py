@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapematch.errors import InputError
+from shapematch.io.given import numbers
 
 # Approximate geodesics (the heat method's, say) differ a little between the two directions.
 _ASYMMETRY_ALLOWED = 0.1
+_LARGEST = 1e30  # the sliced values take fourth powers
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -38,6 +40,18 @@ class Space:
         object.__setattr__(self, "distances", metric)
         object.__setattr__(self, "weights", _checked_weights(weights, sizes[0]))
 
+    @classmethod
+    def of(cls, given: "Space | ArrayLike") -> "Space":
+        """A Space as it is, or the Space of an (n, d) array."""
+        return given if isinstance(given, Space) else cls(given)
+
+    @property
+    def coordinates(self) -> np.ndarray:
+        """`points`, for what cannot do without them."""
+        if self.points is None:
+            raise InputError("Space: has only distances, and this method works on coordinates; give its points")
+        return self.points
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -49,15 +63,13 @@ class Space:
             return self.distances[np.ix_(rows, columns)]
         from scipy.spatial.distance import cdist
 
-        assert self.points is not None
-        return cdist(self.points[rows], self.points[columns])
+        return cdist(self.coordinates[rows], self.coordinates[columns])
 
     def along(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """(k,) distances from each of k points to its own partner."""
         if self.distances is not None:
             return self.distances[starts, ends]
-        assert self.points is not None
-        return np.linalg.norm(self.points[starts] - self.points[ends], axis=1)
+        return np.linalg.norm(self.coordinates[starts] - self.coordinates[ends], axis=1)
 
     def subset(self, indices: np.ndarray, weights: np.ndarray | None = None) -> "Space":
         """The space on those points alone, with their own weights unless others are given."""
@@ -68,25 +80,23 @@ class Space:
         )
 
 
-def _numbers(values: ArrayLike, name: str) -> np.ndarray:
-    try:
-        array = np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{name}: not a rectangular array of real numbers; pass a NumPy array") from error
-    if not np.isfinite(array).all():
-        raise InputError(f"{name}: holds NaN or infinite values; remove or replace them")
+def finite_numbers(values: ArrayLike, name: str) -> np.ndarray:
+    """What a caller gave, as float64."""
+    array = numbers(values, name).astype(np.float64, copy=False)
+    if not -_LARGEST <= array.min(initial=0) <= array.max(initial=0) <= _LARGEST:
+        raise InputError(f"{name}: holds NaN, or values beyond {_LARGEST:g}; remove, replace or rescale them")
     return array
 
 
 def _checked_points(values: ArrayLike) -> np.ndarray:
-    points = _numbers(values, "points")
+    points = finite_numbers(values, "points")
     if points.ndim != 2 or points.size == 0:
         raise InputError(f"points: shape {points.shape}; pass an (n, d) array with a row for each point")
     return points
 
 
 def _checked_distances(values: ArrayLike) -> np.ndarray:
-    distances = _numbers(values, "distances")
+    distances = finite_numbers(values, "distances")
     if distances.ndim != 2 or distances.shape[0] != distances.shape[1] or distances.size == 0:
         raise InputError(f"distances: shape {distances.shape}; pass a square (n, n) array")
     if distances.min() < 0:
@@ -101,7 +111,7 @@ def _checked_distances(values: ArrayLike) -> np.ndarray:
 def _checked_weights(values: ArrayLike | None, count: int) -> np.ndarray:
     if values is None:
         return np.full(count, 1 / count)
-    weights = _numbers(values, "weights")
+    weights = finite_numbers(values, "weights")
     if weights.shape != (count,):
         raise InputError(f"weights: shape {weights.shape} for {count} points; give one weight for each point")
     if weights.min() < 0 or weights.max() == 0:

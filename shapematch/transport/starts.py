@@ -6,9 +6,9 @@ from scipy import sparse
 from shapematch.errors import InputError
 
 from .loss import Plan
-from .marginals import checked_plan
+from .marginals import is_feasible, rounded_plan
 from .monotone import monotone_plan
-from .space import Space
+from .space import Space, finite_numbers
 
 
 def unit_distances(space: Space) -> np.ndarray:
@@ -18,13 +18,12 @@ def unit_distances(space: Space) -> np.ndarray:
 
 
 def checked_start(start: Plan, source: Space, target: Space) -> np.ndarray:
-    plan = sparse.coo_array(start).toarray() if sparse.issparse(start) else np.asarray(start, float)
+    plan = finite_numbers(sparse.coo_array(start).toarray() if sparse.issparse(start) else start, "start")
     if plan.shape != (len(source), len(target)):
         raise InputError(f"start: shape {plan.shape}; give a {len(source)} by {len(target)} plan")
-    try:
-        return checked_plan(plan, source.weights, target.weights, "")
-    except InputError:
-        raise InputError("start: its rows and columns do not sum to the weights; give a plan that does") from None
+    if plan.min() < 0 or not is_feasible(plan, source.weights, target.weights):
+        raise InputError("start: give a plan with no negative entry, whose rows and columns sum to the weights")
+    return rounded_plan(plan, source.weights, target.weights)
 
 
 def random_start(source: Space, target: Space, rng: np.random.Generator) -> np.ndarray:

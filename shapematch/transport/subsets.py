@@ -62,5 +62,4 @@ def subsampled(space: Space, count: int) -> tuple[Space, np.ndarray]:
 def _remoteness(space: Space) -> np.ndarray:
     if space.distances is not None:
         return space.distances @ space.weights
-    assert space.points is not None
-    return np.square(space.points - space.weights @ space.points).sum(axis=1)
+    return np.square(space.coordinates - space.weights @ space.coordinates).sum(axis=1)

@@ -1,12 +1,12 @@
 """Each way to start a Work or to change one. Bad input raises InputError."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from shapematch import matching
+from shapematch.arguments import Progress
 from shapematch.errors import InputError
 from shapematch.figures import figure, true_map
 from shapematch.io import Landmarks, as_shape, load
@@ -15,12 +15,10 @@ from shapematch.matching import Match, Prepared
 from shapematch.render.layout import following_frame
 from shapematch.tools.landmarks import place_landmarks
 from shapematch.tools.landmarks.placement import on_surface
-from shapematch.transport import methods
+from shapematch.transport.options import named_options
 from shapematch.viewer.model import Model
 from shapematch.viewer.work import SOURCE, TARGET, Outcome, Pin, Work
 
-Progress = Callable[[str, float], None]
-METHODS = ("auto", *methods.METHODS)
 _SMALL_CORRECTION = 0.25  # of the mean distance between two points of the target
 
 
@@ -59,7 +57,11 @@ def match(work: Work, progress: Progress, method: str, mirror: bool, init: Match
     positions = np.array([pin.points for pin in work.pins]).reshape(-1, 2, 3)
     snapped = np.stack([shape.vertices[vertices[:, side]] for side, shape in enumerate(work.ready)], axis=1)
     pins = vertices if np.array_equal(snapped, positions) else positions
-    result = matching.match(*work.ready, method=method, pins=pins, mirror=mirror, init=init, progress=progress)
+    name, options = named_options(method)
+    source, target = work.ready
+    ours = {"source": source, "target": target, "method": name, "pins": pins, "mirror": mirror, "init": init}
+    options = ours | {"progress": progress} | options
+    result = matching.match(**options)
     return replace(_showing(work, result), ready=(result.source, result.target), found=result, choice=0)
 
 
@@ -74,16 +76,13 @@ def next_alternative(work: Work) -> Work:
 
 def add_pin(work: Work, progress: Progress, ends: tuple[np.ndarray, np.ndarray], method: str, mirror: bool) -> Work:
     """Pin the vertices nearest to two points, and match again. Pinning a pinned vertex moves that pin."""
-    pin = _pin(
-        work,
-        np.array(
-            [model.shape.vertices[model.nearest_vertex(end)] for model, end in zip(work.models, ends, strict=True)]
-        ),
-    )
+    vertices = [model.shape.vertices[model.nearest_vertex(end)] for model, end in zip(work.models, ends, strict=True)]
+    pin = _pin(work, np.array(vertices))
     moved = [pin if any(np.equal(pin.vertices, old.vertices)) else old for old in work.pins]
     # A small correction starts from the match on show, which is quick and changes little else. A large one may
     # mean that the whole match is turned round, so it starts afresh.
-    init = work.outcome.result if work.outcome and _is_small_correction(work, work.outcome.result, pin) else None
+    shown = work.outcome.result if work.outcome and method == "auto" else None  # no other method refines a map
+    init = shown if shown and _is_small_correction(work, shown, pin) else None
     return match(replace(work, pins=tuple(dict.fromkeys([*moved, pin]))), progress, method, mirror, init)
 
 
@@ -93,15 +92,17 @@ def remove_pin(work: Work, progress: Progress, pin: Pin, method: str, mirror: bo
 
 def load_truth(work: Work, path: Path) -> Work:
     """A map from the source. Where it could count from 0 or from 1, the smoother reading is the true one."""
-    source, target = (model.shape for model in work.models)
+    source, target = work.shapes
     file = read_map(path, len(source.vertices), len(target.vertices))
     readings = [file.vertex_map(FORWARD, base) for base in (0, 1) if (FORWARD, base) in file.readings()]
     if not readings:
         raise file.misfit("a map from the source to the target")
     starts, ends = source.faces.T[:2]
-    truth = min(
-        readings, key=lambda images: np.abs(target.vertices[images[starts]] - target.vertices[images[ends]]).sum()
-    )
+
+    def roughness(images: np.ndarray) -> float:
+        return np.abs(target.vertices[images[starts]] - target.vertices[images[ends]]).sum()
+
+    truth = min(readings, key=roughness)
     return replace(work, truth=truth, read=(*work.read, path.absolute()))
 
 
@@ -133,9 +134,8 @@ def _is_small_correction(work: Work, result: Match, pin: Pin) -> bool:
     if not isinstance(target, Prepared):
         return False
     # Two points lie at least as far apart along the surface as their distances to any sample differ.
-    now, wanted = target.sampling.fields[
-        target.surface.patch_of[[result.vertex_map[pin.vertices[SOURCE]], pin.vertices[TARGET]]]
-    ]
+    vertices = [result.vertex_map[pin.vertices[SOURCE]], pin.vertices[TARGET]]
+    now, wanted = target.sampling.fields[target.surface.patch_of[vertices]]
     return bool(np.abs(now - wanted).max() < _SMALL_CORRECTION)
 
 

@@ -60,9 +60,8 @@ class Dialogs:
         column.preferred_width = 32 * em
         column.add_child(gui.Label(question.text))
         row.add_stretch()
-        for text, proceed in (
-            {"Cancel": None, question.answer: question.proceed} if question.proceed else {"OK": None}
-        ).items():
+        answers = {"Cancel": None, question.answer: question.proceed} if question.proceed else {"OK": None}
+        for text, proceed in answers.items():
             self.buttons[text] = gui.Button(text)
             self.buttons[text].set_on_clicked(partial(answer, proceed))
             row.add_child(self.buttons[text])

@@ -30,7 +30,7 @@ _LIBRARIES = "on Debian or Ubuntu, apt install libusb-1.0-0 libgl1 libegl1 libvu
 def window_assured() -> Iterator[None]:
     """Raise InputError, saying what to install, unless a window can open. The trial runs while the block does."""
     if not find_spec("open3d"):
-        raise _refusal('Open3D is not installed; pip install "shapematch[viewer]"')
+        raise _refusal('it needs Open3D; run pip install ".[viewer]" in a clone of shapematch')
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise _refusal(_NO_DISPLAY)
     # -P: a file in the current folder must not be imported in place of a library.

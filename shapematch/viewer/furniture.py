@@ -15,9 +15,8 @@ Piece = tuple[np.ndarray, np.ndarray, np.ndarray]  # (k, 3) points in the world,
 def furniture(scene: Scene, camera: Camera, scaling: float) -> Piece:
     """Marks and lines keep their size in pixels, of which a screen has `scaling` to a point."""
     pixel = scaling / camera.unit
-    pieces = [_ball(mark, camera, pixel) for mark in scene.marks] + [
-        _line(*ends, camera, pixel) for ends in scene.lines
-    ]
+    pieces = [_ball(mark, camera, pixel) for mark in scene.marks]
+    pieces += [_line(*ends, camera, pixel) for ends in scene.lines]
     pieces += [_plate(mark, camera, scaling) for mark in scene.marks if mark.label]
     if 0 < camera.pitch % 360 < 180:  # from below, a floor would hide the shape
         pieces += [_floor(side, scene, camera) for side in (0, 1)]
@@ -76,11 +75,8 @@ def _line(start: Mark, end: Mark, camera: Camera, pixel: float) -> Piece:
     path = a + np.outer([0, 0.01, 0.99, 1], b - a)
     path[1:3] = _lifted(path[1:3], camera)
     aside = 0.8 * start.size**0.5 * pixel * unit(np.cross(b - a, (0, 0, 1)))
-    return (
-        np.stack([path + aside, path - aside], axis=1).reshape(-1, 3),
-        _grid_faces(4, 2),
-        np.tile(start.color, (8, 1)),
-    )
+    points = np.stack([path + aside, path - aside], axis=1).reshape(-1, 3)
+    return points, _grid_faces(4, 2), np.tile(start.color, (8, 1))
 
 
 def _floor(side: int, scene: Scene, camera: Camera) -> Piece:

@@ -1,10 +1,10 @@
 """From what the caller gave to a window, or to a picture."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from shapematch.arguments import Progress, as_path, no_progress, require_choice, require_flag
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike, check_output
 from shapematch.viewer.display import window_assured
@@ -22,12 +22,14 @@ def view(
     truth: PathLike | None = None,
     landmarks: PathLike | None = None,
     screenshot: PathLike | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> None:
     """Open a window on two shapes, on a Match or its file, or with no arguments on two horses; return when it closes.
 
     With `screenshot`, write that picture and open no window. `progress` follows the work on it.
+    A `method` may have options, as in "amortized,weights=trained".
     """
+    require_flag(mirror=mirror)
     if screenshot is None:
         with window_assured():
             work = _opened(source, target, method, truth, landmarks)
@@ -36,17 +38,18 @@ def view(
         from shapematch.render import check_image_name
 
         check_image_name(check_output(screenshot))
-        report = progress or (lambda stage, done: None)
+        report = progress or no_progress
         report("reading", 0.0)
         _write_picture(_opened(source, target, method, truth, landmarks), method, mirror, Path(screenshot), report)
 
 
 def _opened(source: object, target: object, method: str, truth: PathLike | None, landmarks: PathLike | None) -> "Work":
     from shapematch.matching import Match
+    from shapematch.transport.methods import MATCH_METHODS
+    from shapematch.transport.options import named_options
     from shapematch.viewer import actions
 
-    if method not in actions.METHODS:
-        raise InputError(f"method: there is no {method!r}; choose from {', '.join(actions.METHODS)}")
+    require_choice(MATCH_METHODS, method=named_options(str(method))[0])
     if target is not None:
         work = actions.from_shapes(source, target)
     elif source is None:
@@ -56,9 +59,10 @@ def _opened(source: object, target: object, method: str, truth: PathLike | None,
     elif isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".npz":
         work = actions.from_saved_match(Path(source))
     else:
-        raise InputError(f"{source}: is not a saved match (.npz); give a second shape to match it to")
-    work = work if truth is None else actions.load_truth(work, Path(truth))
-    return work if landmarks is None else actions.load_landmarks(work, Path(landmarks))
+        name = source if isinstance(source, str | os.PathLike) else "source"
+        raise InputError(f"{name}: is not a saved match (.npz); give a second shape to match it to")
+    work = work if truth is None else actions.load_truth(work, as_path(truth, "truth"))
+    return work if landmarks is None else actions.load_landmarks(work, as_path(landmarks, "landmarks"))
 
 
 def _open_window(work: "Work", method: str, mirror: bool) -> None:
@@ -72,7 +76,7 @@ def _open_window(work: "Work", method: str, mirror: bool) -> None:
     session.wait()
 
 
-def _write_picture(work: "Work", method: str, mirror: bool, path: Path, report: Callable[[str, float], None]) -> None:
+def _write_picture(work: "Work", method: str, mirror: bool, path: Path, report: Progress) -> None:
     from shapematch.render import save_image
     from shapematch.viewer import actions
     from shapematch.viewer.camera import Camera

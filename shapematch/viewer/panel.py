@@ -6,7 +6,7 @@ from typing import Any
 
 from open3d.visualization import gui
 
-from shapematch.viewer.actions import METHODS
+from shapematch.transport.methods import MATCH_METHODS
 from shapematch.viewer.dialogs import Dialogs
 from shapematch.viewer.scene import COLORINGS, TOOLS
 from shapematch.viewer.session import Session
@@ -34,7 +34,7 @@ class Panel:
 
         self._section("MATCH")
         method, mirror = self._named("method", gui.Combobox()), self._named("mirror", gui.Checkbox("Mirror"))
-        for name in METHODS:
+        for name in dict.fromkeys([*MATCH_METHODS, session.method]):  # the first match's may have options
             method.add_item(name)
         method.set_on_selection_changed(lambda name, _: setattr(session, "method", name))
         mirror.set_on_checked(partial(setattr, session, "mirror"))
@@ -77,12 +77,8 @@ class Panel:
         )
 
         self._section("SAVE")
-        self._row(
-            *(
-                button(f"save {what}", f"{what.title()}...", partial(ask_save, what))
-                for what in ("match", "morph", "picture")
-            )
-        )
+        saved = "match", "morph", "picture"
+        self._row(*(button(f"save {what}", f"{what.title()}...", partial(ask_save, what)) for what in saved))
 
     def refresh(self) -> None:
         session, controls = self.session, self.controls

@@ -28,12 +28,12 @@ class Saver:
     write: Callable[[Work, Look, Camera, Path], None]
 
 
-def inputs_of(work: Work) -> list[Path | None]:
-    return [*(model.shape.path for model in work.models), *work.read]
+def inputs_of(work: Work) -> list[Path]:
+    return [*(file for shape in work.shapes for file in shape.files), *work.read]
 
 
 def with_suffix(what: str, path: Path) -> Path:
-    return path if path.suffix or path.is_dir() else path.with_name(path.name + SAVERS[what].suffixes[0])
+    return path if path.suffix else Path(f"{path}{SAVERS[what].suffixes[0]}")
 
 
 def _result(work: Work, path: Path) -> Match:

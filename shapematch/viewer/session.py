@@ -4,6 +4,7 @@ Every method returns at once. Slow changes to the work run in order on one threa
 the colouring can change while a match runs. The window only calls these methods and shows these fields.
 """
 
+import os
 import time
 import traceback
 from collections.abc import Callable
@@ -15,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from shapematch.arguments import Progress, as_path, require_choice
 from shapematch.errors import InputError
 from shapematch.viewer import actions, saving
-from shapematch.viewer.actions import Progress
 from shapematch.viewer.camera import Camera
 from shapematch.viewer.scene import Look, Pick, Scene, build_scene
 from shapematch.viewer.work import SOURCE, Pin, Work
@@ -69,9 +70,12 @@ class Session:
     @property
     def unsaved(self) -> str:
         """What would be lost now: "pins", "landmarks", both or nothing."""
-        pins = self.work.pins and self.work.pins != self._saved_pins
-        landmarks = self.work.landmarks is not None and self.work.landmarks is not self._saved_landmarks
-        return " and ".join(["pins"] * bool(pins) + ["landmarks"] * (landmarks and self.work.landmarks_edited))
+        work, lost = self.work, []
+        if work.pins and work.pins != self._saved_pins:
+            lost.append("pins")
+        if work.landmarks_edited and work.landmarks is not self._saved_landmarks:
+            lost.append("landmarks")
+        return " and ".join(lost)
 
     def wait(self) -> None:
         self._job.result()
@@ -109,11 +113,8 @@ class Session:
         self._run("Matching", add, done="Pinned and matched again")
 
     def remove_pin(self, pin: Pin) -> None:
-        self._run(
-            "Matching",
-            partial(actions.remove_pin, pin=pin, method=self.method, mirror=self.mirror),
-            done="Matched again",
-        )
+        remove = partial(actions.remove_pin, pin=pin, method=self.method, mirror=self.mirror)
+        self._run("Matching", remove, done="Matched again")
 
     def undo(self) -> None:
         self._run("Undoing", lambda work, _: self.history.pop() if self.history else work, undoable=False)
@@ -128,9 +129,7 @@ class Session:
     def click(self, x: float, y: float) -> None:
         """Use the current tool on whatever that pixel shows."""
         scene = self.scene
-        if scene is None or any(
-            a.shape is not b.shape for a, b in zip(scene.work.models, self.work.models, strict=True)
-        ):
+        if scene is None or scene.work.shapes != self.work.shapes:
             return None  # what is on the screen has just been replaced
         hits = [self.camera.hit(side, drawn.points, drawn.faces, x, y) for side, drawn in enumerate(scene.surfaces)]
         if not (hit := max(filter(None, hits), key=lambda found: found.depth, default=None)):
@@ -149,7 +148,8 @@ class Session:
 
     def save(self, what: str, path: Path) -> None:
         """`what` is a key of saving.SAVERS. Asks before replacing a file."""
-        path = saving.with_suffix(what, path)
+        require_choice(saving.SAVERS, what=what)
+        path = saving.with_suffix(what, as_path(path))
         look, camera = self.look, self.camera
 
         def write(work: Work, _: Progress) -> Work:
@@ -161,7 +161,7 @@ class Session:
             return work
 
         start = partial(self._run, f"Saving {path.name}", write, done=f"Saved {path.name}")
-        if path.is_file():
+        if os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises at a name that is too long
             self.questions.append(Question(f"{path} exists already.", "Replace it", start))
         else:
             start()
@@ -181,7 +181,8 @@ class Session:
         self._guard("Close anyway", finish)
 
     def _guard(self, answer: str, proceed: Callable[[], None]) -> None:
-        if unsaved := self.unsaved or "latest changes" * (self.busy and self.look.tool != "Inspect"):
+        is_editing = self.busy and self.look.tool != "Inspect"
+        if unsaved := self.unsaved or ("latest changes" if is_editing else ""):
             question = Question(f"The {unsaved} are not saved, and will be lost.", answer, proceed)
             if not any(asked.answer == answer for asked in self.questions):
                 self.questions.append(question)

@@ -4,10 +4,9 @@ import numpy as np
 from PIL import Image
 
 from shapematch.render import legend_image
-from shapematch.render.canvas import Canvas
+from shapematch.render.canvas import WHITE, Canvas
 from shapematch.render.lettering import write
 from shapematch.render.marks import draw_dots, draw_lines
-from shapematch.render.pictures import WHITE
 from shapematch.viewer.camera import Camera
 from shapematch.viewer.scene import Mark, Scene
 

@@ -22,14 +22,16 @@ def summary(session: Session) -> str:
     if work.outcome is None:
         return f"{session.status or 'Not matched yet'}. Press Match."
     result = work.outcome.result
-    parts = [
-        session.status,
-        f"Confidence {np.median(result.confidence):.2f}" + ", which is poor: check it, or add pins" * result.poor,
-        f"{result.matched.mean():.0%} of the source is matched" * (not result.matched.all()),
-        "Mirrored" * bool(result.mirrored),
-        f"Alternative {work.choice} of {len(work.found.alternatives)}" if work.found and work.choice else "",
-        f"Unsaved {session.unsaved}" * bool(session.unsaved),
-    ]
+    advice = ", which is poor: check it, or add pins" if result.poor else ""
+    parts = [session.status, f"Confidence {np.median(result.confidence):.2f}{advice}"]
+    if not result.matched.all():
+        parts.append(f"{result.matched.mean():.0%} of the source is matched")
+    if result.mirrored:
+        parts.append("Mirrored")
+    if work.found and work.choice:
+        parts.append(f"Alternative {work.choice} of {len(work.found.alternatives)}")
+    if session.unsaved:
+        parts.append(f"Unsaved {session.unsaved}")
     return "   ·   ".join(filter(None, parts))
 
 

@@ -88,6 +88,10 @@ class Work:
     truth: np.ndarray | None = None  # (n_source,) target vertices, negative where unknown
     read: tuple[Path, ...] = ()  # files besides the shapes' that no output may replace
 
+    @property
+    def shapes(self) -> tuple[Shape, Shape]:
+        return self.models[SOURCE].shape, self.models[TARGET].shape
+
     @cached_property
     def transferred(self) -> Landmarks | None:
         """The source's landmarks on the target."""

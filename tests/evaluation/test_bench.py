@@ -166,7 +166,7 @@ def test_protocols_average_over_points_or_pairs(protocol, mean, auc):
         ({"methods": ["bench_samples:absent"]}, "cannot be started: AttributeError.*absent"),
         ({"timeout": 0}, "timeout"),
         ({"workers": 0}, "workers"),
-        ({"redo": "some"}, "failed or all"),
+        ({"redo": "some"}, "failed, all"),
         ({"protocol": "mine"}, "princeton, remeshed"),
     ],
 )

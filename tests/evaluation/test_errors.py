@@ -82,7 +82,7 @@ def test_another_piece_or_no_image_is_a_miss():
         (([-2], [0]), "0 to 143"),
         (([0], [-1]), "0 to 143"),
         (([0.5], [0]), "whole numbers"),
-        (([[0], [1, 2]], [0]), "whole numbers"),
+        (([[0], [1, 2]], [0]), "equal length"),
         (([0, 1], [0]), "one for each"),
         (([0], [0], "exact"), "princeton, remeshed"),
     ],

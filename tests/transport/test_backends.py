@@ -96,9 +96,9 @@ def test_sdp_subsamples_and_says_so(monkeypatch):
         ("gw", {"start": np.eye(20)}, "sum to the weights"),
         ("sinkhorn", {"epsilon": 0}, "above 0"),
         ("low-rank", {"rank": 2.5}, "whole number"),
-        ("sagrow", {"epsilon": 1e-9, "steps": 3}, "raise epsilon"),
+        ("sagrow", {"draws": 10**9}, "from 1 to 100,000"),
         ("sdp", {"samples": 20}, "150 pairs"),
-        ("invariant", {"p": 0.5}, "from 1 to infinity"),
+        ("invariant", {"p": 0.5}, "from 1 to inf"),
     ],
 )
 def test_a_bad_option_is_named(method, options, cause):

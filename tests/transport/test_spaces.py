@@ -23,7 +23,7 @@ sizes = st.integers(1, 9)
         ({}, "nothing given"),
         ({"points": [1, 2, 3]}, "shape"),
         ({"points": np.empty((0, 3))}, "shape"),
-        ({"points": [[1, 2], [3]]}, "rectangular"),
+        ({"points": [[1, 2], [3]]}, "equal length"),
         ({"points": [["a", "b"]]}, "real numbers"),
         ({"points": [[1j]]}, "real numbers"),
         ({"points": [[np.nan]]}, "NaN"),

@@ -28,12 +28,8 @@ def run(
 ) -> None:
     """Measure a map from SOURCE to TARGET: against ground truth if you give some, and by itself."""
     from shapematch.evaluation.files import score_files
-    from shapematch.evaluation.truth import mirrored_template
-    from shapematch.io.atomic import check_outputs
     from shapematch.io.maps import Hint
 
-    templates = [*marks, *map(mirrored_template, filter(Path.is_file, marks))] if marks else []
-    check_outputs([output], [source, target, map_file, truth, mirrored_truth, back, *templates])
     scored = score_files(
         source,
         target,
@@ -45,7 +41,6 @@ def run(
         marks=marks,
         truth_hint=Hint(truth_direction, truth_base),
         protocol=protocol,
+        output=output,
     )
     echo(scored.summary())
-    if output:
-        scored.save(output)

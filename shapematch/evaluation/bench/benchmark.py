@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
+from typing import NamedTuple
 
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.layout import Layout, ListedPair
@@ -50,6 +51,29 @@ def _every_pair(names: list[str], truths: Truths, only_mapped: bool, blame: Path
     return [(source, target, None) for source, target in mapped or permutations(names, 2)]
 
 
+class _Pairs(NamedTuple):
+    pairs: list[ListedPair]
+    origin: str
+    listed_in: Path | None = None  # a listed pair must have ground truth; any other is left out without it
+    is_papers: bool = False
+
+
+def _chosen_pairs(
+    folder: Path, layout: Layout, truths: Truths, rules: Protocol | None, pair_list: Path | None, all_pairs: bool
+) -> _Pairs:
+    if rules and rules.pairing and not (pair_list or all_pairs or folder.is_file()):
+        tested = layout.test_shapes(rules)
+        pairs: list[ListedPair] = [(source, target, None) for source, target in rules.pairing(tested)]
+        return _Pairs(pairs, f"the protocol's own, among {len(tested)} test shapes", is_papers=True)
+    if (pair_list := pair_list or layout.own_list) and not all_pairs:
+        return _Pairs(layout.listed_pairs(pair_list), f"those of {pair_list.name}", pair_list)
+    listed = layout.listed_pairs(folder) if folder.is_file() else []
+    names = list(dict.fromkeys(name for pair in listed for name in pair[:2]) or layout.shapes)
+    pairs = _every_pair(names, truths, not all_pairs, folder)
+    origin = "all ordered pairs" if len(pairs) == len(names) * (len(names) - 1) else "those with .map files"
+    return _Pairs(pairs + listed, origin)
+
+
 def open_benchmark(
     folder: Path,
     protocol: str | None = None,
@@ -58,31 +82,19 @@ def open_benchmark(
     truth_base: int | None = None,
 ) -> Benchmark:
     """With no protocol, sets that have .vts files are measured as "remeshed" does and others as "princeton"."""
-    layout, rules = Layout(folder), protocol_named(protocol) if protocol else None
-    truths, is_list = Truths(layout, truth_base), folder.is_file()
-    is_papers = bool(rules and rules.pairing) and not (pair_list or all_pairs or is_list)
-    if is_papers and rules and rules.pairing:
-        tested = layout.test_shapes(rules)
-        pairs: list[ListedPair] = [(source, target, None) for source, target in rules.pairing(tested)]
-        origin, is_listed = f"the protocol's own, among {len(tested)} test shapes", False
-    elif (pair_list := pair_list or layout.own_list) and not all_pairs:
-        pairs, origin, is_listed = layout.listed_pairs(pair_list), f"those of {pair_list.name}", True
-    else:
-        listed = layout.listed_pairs(folder) if is_list else []
-        names = list(dict.fromkeys(name for pair in listed for name in pair[:2]) or layout.shapes)
-        pairs, is_listed = _every_pair(names, truths, not all_pairs, folder), False
-        origin = "all ordered pairs" if len(pairs) == len(names) * (len(names) - 1) else "those with .map files"
-        pairs += listed
+    layout, rules = Layout(folder), None if protocol is None else protocol_named(protocol)
+    truths = Truths(layout, truth_base)
+    pairs, origin, listed_in, is_papers = _chosen_pairs(folder, layout, truths, rules, pair_list, all_pairs)
     check_count(len(pairs), folder)
 
     truths.read_maps(pairs)
     known: dict[Pair, Truth] = {}
     for source, target in (wanted := dict.fromkeys(pair[:2] for pair in pairs)):
-        if (is_listed or not truths.are_unrelated(source, target)) and (truth := truths.of(source, target)):
+        if (listed_in or not truths.are_unrelated(source, target)) and (truth := truths.of(source, target)):
             known[source, target] = truth
-        elif is_listed:
+        elif listed_in:
             raise InputError(
-                f"{pair_list}: {source} and {target} have no ground truth; add a .vts or landmark file for each, or "
+                f"{listed_in}: {source} and {target} have no ground truth; add a .vts or landmark file for each, or "
                 f"{source}_{target}.map, in corres/; for part labels, add --task labels"
             )
     if not known:
@@ -98,4 +110,4 @@ def open_benchmark(
     rules = rules or PROTOCOLS["remeshed" if all(map(truths.has_template, shapes)) else "princeton"]
     if rules.pairing and not is_papers:
         origin += ", not the paper's split"
-    return Benchmark(layout, rules, shapes, known, origin, pair_list)
+    return Benchmark(layout, rules, shapes, known, origin, listed_in)

@@ -46,9 +46,9 @@ def _take(post: Post) -> _Hand:
         if hand := next((hand for hand in idle if hand.post == post and hand.child.alive), None):
             hand.is_busy = True
             return hand
-        for hand in sorted(idle, key=lambda hand: hand.child.alive)[:1]:
-            _hands.remove(hand)
-            hand.child.close()
+        if spare := min(idle, key=lambda hand: hand.child.alive, default=None):
+            _hands.remove(spare)
+            spare.child.close()
         _hands.append(_Hand(post, Child()))
         return _hands[-1]
 
@@ -90,9 +90,12 @@ def _run(post: Post, code: str, job: Job) -> list[Outcome]:
                 f"method {post.method.label}: its code changed during the run, or differs between machines; make it "
                 "the same everywhere and run again"
             )
-        solved = hand.child.call(job.settings.timeout, tasks.solve, job) if job.given is None else ([job.given], None)
-        scores = hand.child.call(PATIENCE, tasks.score, job, solved[0])
-    return [Outcome(score, "", solved[1], vertex_map) for score, vertex_map in zip(scores, solved[0], strict=True)]
+        if job.given is None:
+            maps, seconds = hand.child.call(job.settings.timeout, tasks.solve, job)
+        else:
+            maps, seconds = [job.given], None
+        scores = hand.child.call(PATIENCE, tasks.score, job, maps)
+    return [Outcome(score, "", seconds, vertex_map) for score, vertex_map in zip(scores, maps, strict=True)]
 
 
 def attempt(post: Post, code: str, job: Job) -> list[Outcome]:

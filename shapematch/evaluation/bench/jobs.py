@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from shapematch.arguments import require_count, require_flag, require_number, require_positive
 from shapematch.evaluation.bench.benchmark import Benchmark, Pair
 from shapematch.evaluation.bench.methods import Method
 from shapematch.evaluation.labels import LabelTruth
-from shapematch.evaluation.records import FORMAT, digest
+from shapematch.evaluation.records import FORMAT, digest, shape_digest
 from shapematch.evaluation.scores import Score
 from shapematch.evaluation.truth import Truth
 from shapematch.shape import Shape
 
+LONGEST_TIMEOUT = 1e6
 TILE = 16  # jobs are ordered in squares of this many sources and targets, so that a worker can keep them all
 
 
@@ -21,6 +23,14 @@ class Settings:
     shuffle: bool = True
     each_way: bool = False  # match both directions of a pair, rather than invert one
     timeout: float = 600.0  # seconds for one pair
+
+    def __post_init__(self) -> None:
+        require_count(0, seed=self.seed)
+        require_flag(shuffle=self.shuffle, each_way=self.each_way)
+        require_positive(timeout=self.timeout)
+        require_number(0, LONGEST_TIMEOUT, timeout=self.timeout)
+        for name, kind in ("seed", int), ("shuffle", bool), ("each_way", bool), ("timeout", float):
+            object.__setattr__(self, name, kind(getattr(self, name)))  # JSON and SQLite take no NumPy numbers
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Specimen:
 
     @classmethod
     def of(cls, shape: Shape) -> "Specimen":
-        return cls(shape.name, digest(shape.vertices, shape.faces), shape)
+        return cls(shape.name, shape_digest(shape), shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +88,9 @@ def plan_jobs(
 ) -> list[Job]:
     """`code` is the digest of the method's source."""
     inverts = method.kind == "ours" and method.name == "auto" and not method.options and not settings.each_way
-    recipe = (
-        () if method.kind == "maps" else (method.name, sorted(method.options.items()), settings.seed, settings.shuffle)
-    )
+    recipe: tuple = ()
+    if method.kind != "maps":
+        recipe = method.name, sorted(method.options.items()), settings.seed, settings.shuffle
     places = {name: place for place, name in enumerate(benchmark.layout.shapes)}
     jobs = []
     for pair in sorted(benchmark.truths, key=lambda pair: [places[name] // TILE for name in pair]):
@@ -89,9 +99,7 @@ def plan_jobs(
         if is_shared and places[pair[0]] > places[pair[1]]:
             continue
         inputs = FORMAT, code, recipe, benchmark.protocol.name, pair, *(end.digest for end in ends), given.get(pair)
-        goals = tuple(
-            Goal(digest(*inputs, way, *benchmark.truths[way].arrays()), way, benchmark.truths[way])
-            for way in (pair, back)[: 1 + is_shared]
-        )
+        truths = {way: benchmark.truths[way] for way in ([pair, back] if is_shared else [pair])}
+        goals = tuple(Goal(digest(*inputs, way, *truth.arrays()), way, truth) for way, truth in truths.items())
         jobs.append(Job(method, settings, benchmark.protocol.name, ends[0], ends[1], goals, given.get(pair)))
     return jobs

@@ -14,8 +14,8 @@ from shapematch.evaluation.labels import LabelTruth
 from shapematch.evaluation.protocols import PROTOCOLS
 from shapematch.io import load
 from shapematch.io.shapenet_part import is_shapenet_part, list_shapenet_part
+from shapematch.io.values import load_values
 from shapematch.shape import Shape
-from shapematch.tools.transfer.values import load_values
 
 LABEL_SUFFIXES = ".labels", ".seg"
 

@@ -80,14 +80,13 @@ class Layout:
             return entry
         for folder in beside, self.root, self.shape_folder:
             path = folder / entry.replace("\\", "/")
-            if files := [
-                *filter(Path.is_file, self.find([path.parent], [path.name + s for s in ("", *SHAPE_SUFFIXES)]))
-            ]:
-                if (own := self.shapes.get(files[0].stem)) and own.samefile(files[0]):
-                    return files[0].stem
-                short = entry.removesuffix(files[0].suffix)
-                name = short if self.shapes.get(short, files[0]) == files[0] else entry
-                self.shapes[name] = files[0]
+            spellings = [path.name + suffix for suffix in ("", *SHAPE_SUFFIXES)]
+            if file := next(filter(Path.is_file, self.find([path.parent], spellings)), None):
+                if (own := self.shapes.get(file.stem)) and own.samefile(file):
+                    return file.stem
+                short = entry.removesuffix(file.suffix)
+                name = short if self.shapes.get(short, file) == file else entry
+                self.shapes[name] = file
                 return name
         return None
 

@@ -1,7 +1,6 @@
 """What `--method` names: a method of ours, the user's own function, or a folder of maps."""
 
-import ast
-import re
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,14 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from shapematch.arguments import as_list
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.benchmark import Benchmark, Pair
 from shapematch.io.maps import FORWARD, Hint, MapFile, agreed_reading, read_map
-from shapematch.transport.methods import METHODS
+from shapematch.transport.methods import MATCH_METHODS
+from shapematch.transport.options import named_options
 
-OURS = "auto", *METHODS
 MAP_NAMES = [f"{{}}{joint}{{}}{end}" for joint in ("_", "_to_", "-", "__") for end in (".map", ".txt", ".npy", ".csv")]
-_OPTION = re.compile(r",\s*([A-Za-z_]\w*)=")
 
 
 @dataclass(frozen=True)
@@ -27,33 +26,26 @@ class Method:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def _value(text: str) -> object:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
-
-
 def _parse(text: str) -> Method:
-    name, *rest = _OPTION.split(text)
-    options = {key: _value(value.strip()) for key, value in zip(rest[::2], rest[1::2], strict=True)}
-    if name in OURS:
+    name, options = named_options(text)
+    if name in MATCH_METHODS:
         return Method(text, "ours", name, options)
-    if text and Path(text).is_dir():
+    if text and os.path.isdir(text):  # noqa: PTH112  # Path.is_dir raises where the text is too long for a name
         return Method(Path(text).resolve().name, "maps", text)
     place, _, function = name.rpartition(":")
     if not place or not all(map(str.isidentifier, function.split("."))):
-        raise InputError(f"method: {text!r} is not a folder of maps, module:function, or one of {', '.join(OURS)}")
-    if place.endswith(".py"):
-        return Method(
-            Path(place).name + text[len(place) :], "function", f"{Path(place).absolute()}:{function}", options
+        raise InputError(
+            f"method: {text!r} is not a folder of maps, module:function, or one of {', '.join(MATCH_METHODS)}"
         )
+    if place.endswith(".py"):
+        label = Path(place).name + text.removeprefix(place)
+        return Method(label, "function", f"{Path(place).absolute()}:{function}", options)
     return Method(text, "function", name, options)
 
 
 def parse_methods(texts: Sequence[str]) -> list[Method]:
     """Each is NAME, module:function or file.py:function, with any `,option=value` after it; or a folder."""
-    methods = {text: _parse(text) for text in map(str, texts)}
+    methods = {text: _parse(text) for text in map(str, as_list(texts, "methods"))}
     if not methods:
         raise InputError("methods: is empty; name at least one")
     labels = [method.label for method in methods.values()]

@@ -54,7 +54,7 @@ def cluster_pool(run: str, address: str) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError('--scheduler: needs Dask; install it with pip install "dask[distributed]"') from error
+        raise InputError('--scheduler: needs Dask; run pip install ".[cluster]" in a clone of shapematch') from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

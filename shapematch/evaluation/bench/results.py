@@ -1,7 +1,7 @@
 """What a run found: a row for each method and pair, and their averages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -42,7 +42,23 @@ class Row:
     @property
     def badness(self) -> float:
         """For sorting; infinite for a pair that failed."""
-        return self.strict.mean if self.strict else 1 - self.labels.mean_iou if self.labels else np.inf
+        if self.labels:
+            return 1 - self.labels.mean_iou
+        return self.strict.mean if self.strict else np.inf
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """All that was measured, under the headings of pairs.csv."""
+        found = {"points": self.points, "inverted": int(self.inverted), "seconds": self.seconds}
+        if score := self.score:
+            found |= {name: getattr(score, name) for name in ("unmapped", "distortion", "coverage", "smoothness")}
+        if strict := self.strict:
+            found |= {"error": strict.mean, "median_error": strict.median, "auc": strict.auc}
+        if self.flip_allowed:
+            found["flip_allowed_error"] = self.flip_allowed.mean
+        if self.labels:
+            found |= asdict(self.labels)
+        return {name: value for name, value in found.items() if value is not None}
 
 
 @dataclass(frozen=True)

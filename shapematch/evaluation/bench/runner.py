@@ -1,10 +1,19 @@
 """`run_benchmark`: plan the jobs, run those that the store lacks, and write the reports."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from shapematch.arguments import (
+    Progress,
+    as_path,
+    no_progress,
+    require_choice,
+    require_count,
+    require_flag,
+    require_instance,
+)
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.benchmark import Benchmark, open_benchmark
 from shapematch.evaluation.bench.crew import Post, attempt, code_digest
@@ -15,37 +24,33 @@ from shapematch.evaluation.bench.pools import cluster_pool, local_pool
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.bench.store import STORE_NAME, Store, open_store
 from shapematch.evaluation.reports import REPORT_NAMES, write_reports
-from shapematch.io.atomic import PathLike, check_outputs
+from shapematch.io.atomic import PathLike, check_outputs, make_folder
 from shapematch.io.maps import Hint
 from shapematch.io.shapenet_part import is_shapenet_part
-from shapematch.transport.options import require_choice
 
-LONGEST_TIMEOUT = 1e6
+MOST_WORKERS = 1024
 TASKS = "geodesic", "labels"
 REDO = "failed", "all"
 _LOST = Outcome(failure="crashed: each cluster worker that ran it died")
 
 
-def _check_options(settings: Settings, workers: int | None, scheduler: str | None, redo: str | None) -> None:
-    for is_wrong, message in (
-        (
-            not 0 < settings.timeout <= LONGEST_TIMEOUT,
-            f"timeout: give more than 0 seconds, up to {LONGEST_TIMEOUT:.0f}",
-        ),
-        (settings.seed < 0, "seed: is negative; give a whole number from 0 up"),
-        (workers is not None and workers < 1, "workers: give at least 1"),
-        (workers and scheduler, "workers: a cluster brings its own; leave it out with a scheduler"),
-        (redo not in (None, *REDO), f"redo: {redo!r} is not a choice; give {' or '.join(REDO)}"),
-    ):
-        if is_wrong:
-            raise InputError(message)
+def _check_options(workers: int | None, scheduler: str | None, redo: str | None) -> None:
+    require_instance(str | None, "the address of a Dask scheduler", scheduler=scheduler)
+    if redo is not None:
+        require_choice(REDO, redo=redo)
+    if workers is not None:
+        require_count(1, MOST_WORKERS, workers=workers)
+        if scheduler:
+            raise InputError("workers: a cluster brings its own; leave it out with a scheduler")
 
 
 def _opened(
     folder: Path, task: str | None, protocol: str | None, pairs: Path | None, all_pairs: bool, truth_base: int | None
 ) -> Benchmark:
-    task = task or ("labels" if is_shapenet_part(folder) else "geodesic")
-    require_choice("task", task, TASKS)
+    if task is None:
+        task = "labels" if is_shapenet_part(folder) else "geodesic"
+    require_choice(TASKS, task=task)
+    require_flag(all_pairs=all_pairs)
     if pairs and all_pairs:
         raise InputError("--pairs: cannot be used with --all-pairs; choose one")
     if task == "geodesic":
@@ -59,10 +64,7 @@ def _make_run_folder(folder: Path, benchmark: Benchmark) -> None:
     """Only an earlier run's files are ever replaced."""
     if folder.resolve() in (benchmark.layout.root.resolve(), benchmark.layout.shape_folder.resolve()):
         raise InputError(f"{folder}: is the benchmark itself; choose a new folder for the run")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made a folder ({error.strerror}); choose another") from error
+    make_folder(folder)
     if not (folder / STORE_NAME).exists() and (taken := [name for name in REPORT_NAMES if (folder / name).exists()]):
         raise InputError(
             f"{folder / taken[0]}: is not from an earlier run and would be replaced; choose another folder"
@@ -105,18 +107,18 @@ def run_benchmark(
     map_base: int | None = None,
     map_direction: str | None = None,
     truth_base: int | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Results:
     """Score each method on a benchmark's pairs and write the reports into `output`. Call it again to resume.
 
     The arguments are the options of `shapematch bench`; docs/benchmarking.md explains them.
     """
-    report, settings = progress or (lambda stage, done: None), Settings(seed, shuffle, each_way, float(timeout))
-    _check_options(settings, workers, scheduler, redo)
-    chosen = parse_methods([methods] if isinstance(methods, str) else methods)
-    hint, output = Hint(map_direction, map_base), Path(output)
+    report, settings = progress or no_progress, Settings(seed, shuffle, each_way, timeout)
+    _check_options(workers, scheduler, redo)
+    chosen, hint, output = parse_methods(methods), Hint(map_direction, map_base), as_path(output, "output")
     report("reading the benchmark", 0.0)
-    benchmark = _opened(Path(folder), task, protocol, Path(pairs) if pairs else None, all_pairs, truth_base)
+    pair_list = None if pairs is None else as_path(pairs, "pairs")
+    benchmark = _opened(as_path(folder, "folder"), task, protocol, pair_list, all_pairs, truth_base)
     given = [folder_maps(method, benchmark, hint) if method.kind == "maps" else {} for method in chosen]
     specimens = {name: Specimen.of(shape) for name, shape in benchmark.shapes.items()}
     _make_run_folder(output, benchmark)

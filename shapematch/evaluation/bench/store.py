@@ -28,14 +28,8 @@ class Store:
             for goal, it in zip(job.goals, outcomes, strict=True):
                 score = it.score and json.dumps(asdict(it.score))
                 packed = None if it.vertex_map is None else zlib.compress(it.vertex_map.astype("<i4").tobytes(), 1)
-                row = (
-                    goal.key,
-                    score,
-                    it.failure.encode(errors="replace").decode(),
-                    it.seconds,
-                    job.settings.timeout,
-                    packed,
-                )
+                failure = it.failure.encode(errors="replace").decode()
+                row = goal.key, score, failure, it.seconds, job.settings.timeout, packed
                 self._database.execute("REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def outcomes(self, job: Job) -> list[Outcome] | None:

@@ -19,9 +19,10 @@ from shapematch.evaluation.bench.jobs import TILE, Goal, Job, Specimen
 from shapematch.evaluation.bench.methods import Method
 from shapematch.evaluation.labels import LabelScore, LabelTruth
 from shapematch.evaluation.protocols import PROTOCOLS
-from shapematch.evaluation.records import digest
+from shapematch.evaluation.records import digest, shape_digest
 from shapematch.evaluation.ruler import Ruler, has_area
-from shapematch.evaluation.scores import Score, checked_map, measured
+from shapematch.evaluation.scores import Score, measured
+from shapematch.io.given import checked_map
 from shapematch.shape import Shape
 
 _PACKAGE = Path(shapematch.__file__).parent
@@ -97,11 +98,12 @@ def _disguised(specimen: Specimen, seed: tuple[int, int] | None, prepared: bool)
         turns = (np.arange(3) + shuffler.integers(3, size=(len(faces), 1))) % 3
         faces = np.take_along_axis(np.argsort(order)[faces[shuffler.permutation(len(faces))]], turns, axis=1)
     shape = Shape(shape.vertices[order], faces, name=shape.name, path=shape.path if seed is None else None)
-    return _Disguise(shapematch.prepare(shape) if prepared else shape, order, digest(shape.vertices, shape.faces))
+    return _Disguise(shapematch.prepare(shape) if prepared else shape, order, shape_digest(shape))
 
 
 def _in_file_order(answer: object, source: _Disguise, target: _Disguise) -> np.ndarray:
-    images, vertex_map = checked_map(answer, source.shape, target.shape, "the map"), np.empty_like(source.order)
+    images = checked_map(answer, source.shape, target.shape, "the map", gaps=True)
+    vertex_map = np.empty_like(source.order)
     vertex_map[source.order] = np.where(images < 0, -1, target.order[images])
     return vertex_map
 
@@ -116,7 +118,7 @@ def _call_users(job: Job, source: _Disguise, target: _Disguise) -> object:
     try:
         return _function(job.method.name)(source.shape, target.shape, **job.method.options)
     finally:
-        if any(digest(side.shape.vertices, side.shape.faces) != side.checksum for side in (source, target)):
+        if any(shape_digest(side.shape) != side.checksum for side in (source, target)):
             _disguised.cache_clear()
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from shapematch.evaluation.bench.layout import Layout, ListedPair
-from shapematch.evaluation.files import truth_from_map
 from shapematch.evaluation.records import digest
 from shapematch.evaluation.truth import Truth
 from shapematch.geometry.nearest import nearest_points
@@ -17,9 +16,8 @@ from shapematch.io.maps import FORWARD, Hint, agreed_reading, load_template, rea
 from shapematch.shape import Shape
 
 _PROBES = 256
-_TORN = (
-    3.5  # neighbours on a shared template stay within about 2 times their distance; unrelated ones part by 7 or more
-)
+# Neighbours on a shared template stay within about 2 times their distance; unrelated ones part by 7 or more.
+_TORN = 3.5
 
 
 class Truths:
@@ -61,7 +59,7 @@ class Truths:
             # A truth file runs the way that its name says, unless its length shows otherwise.
             is_forward = all(FORWARD in dict(file.readings()) for file in files.values())
             reading = agreed_reading([*files.values()], Hint(FORWARD if is_forward else None, self._base), "--truth-")
-            self._maps = {ends: truth_from_map(file, *reading) for ends, file in files.items()}
+            self._maps = {ends: Truth.from_map_file(file, *reading) for ends, file in files.items()}
 
     def of(self, source: str, target: str) -> Truth | None:
         if truth := self._maps.get((source, target)):

@@ -3,17 +3,21 @@
 from shapematch.evaluation.bench.results import Results
 from shapematch.evaluation.bench.store import Store
 from shapematch.evaluation.records import save_json, save_text
-from shapematch.evaluation.reports import curves, data, labels, latex, page, pictures
+from shapematch.evaluation.reports import curves, data, latex, page, pictures
 
-REPORT_NAMES = "pairs.csv", "curves.csv", "run.json", "table.tex", "curves.png", "curves.pdf", "report.html"
+_CURVE_NAMES = "curves.csv", "curves.png", "curves.pdf"
+REPORT_NAMES = "pairs.csv", "run.json", "table.tex", *_CURVE_NAMES, "report.html"
 
 
 def write_reports(results: Results, store: Store) -> None:
-    folder, is_labelled, plot = results.folder, results.benchmark.is_labelled, None
-    save_text(folder / "pairs.csv", (labels if is_labelled else data).pairs_csv(results))
+    folder, plot = results.folder, None
+    save_text(folder / "pairs.csv", data.pairs_csv(results))
     save_json(folder / "run.json", data.run_fields(results))
     save_text(folder / "table.tex", latex.latex_table(results))
-    if not is_labelled:
+    if results.benchmark.is_labelled:
+        for name in _CURVE_NAMES:  # an earlier run's would pass for this one's
+            (folder / name).unlink(missing_ok=True)
+    else:
         save_text(folder / "curves.csv", data.curves_csv(results))
         curves.save_curves(results, [folder / "curves.png", folder / "curves.pdf"])
         plot = (folder / "curves.png").read_bytes()

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
@@ -14,6 +15,7 @@ _COLORS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#00
 _MARKERS = "", "o", "s", "^"  # for when the colours run out
 _STYLE = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42}  # journals refuse Type 3 fonts
 _LONGEST_NAME = 40
+_SETTINGS = Lock()  # those of matplotlib and of warnings belong to the whole process
 
 
 def _short(name: str) -> str:
@@ -26,7 +28,7 @@ def save_curves(results: Results, paths: list[Path]) -> None:
     from matplotlib.lines import Line2D
 
     protocol = results.benchmark.protocol
-    with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with _SETTINGS, rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(6, 4.4), dpi=200, layout="constrained")
         axes, lines, labels = figure.subplots(), [], []

@@ -4,46 +4,37 @@ from dataclasses import asdict
 from typing import Any
 
 from shapematch.evaluation.bench.results import Results, Row
-from shapematch.evaluation.records import digest
-from shapematch.evaluation.reports import labels
+from shapematch.evaluation.records import shape_digest
+from shapematch.evaluation.reports.tables import LABEL_MEASURE
 from shapematch.io.landmarks.cells import as_text, write_rows
 
 _PAIR_HEADINGS = (
     *("method", "source", "target", "protocol", "status", "error", "median_error", "auc", "flip_allowed_error"),
     *("distortion", "coverage", "smoothness", "points", "unmapped", "inverted", "seconds", "failure"),
 )
+_LABEL_HEADINGS = "method", "source", "target", "status", "accuracy", "mean_iou", "seconds", "failure"
 
 
-def _figures(values: list[float | None]) -> list[str]:
-    return ["" if value is None else f"{value:.6f}" for value in values]
+def _number(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.6f}"
 
 
-def _pair_cells(row: Row, protocol: str) -> list[object]:
-    values: list[float | None] = [None] * 7
-    if (score := row.score) and (strict := row.strict):
-        flipped = row.flip_allowed.mean if row.flip_allowed else None
-        values = [strict.mean, strict.median, strict.auc, flipped, score.distortion, score.coverage, score.smoothness]
-    return [
-        *map(as_text, (row.method, row.source, row.target)),
-        protocol,
-        "ok" if score else "failed",
-        *_figures(values),
-        row.points,
-        score.unmapped if score else "",
-        int(row.inverted),
-        *_figures([row.seconds]),
-        as_text(row.failure),
-    ]
+def _pair_cells(row: Row) -> dict[str, str]:
+    cells = {name: as_text(getattr(row, name)) for name in ("method", "source", "target", "failure")}
+    cells["status"] = "ok" if row.score else "failed"
+    return cells | {name: _number(value) for name, value in row.figures.items()}
 
 
 def pairs_csv(results: Results) -> str:
-    return write_rows([_PAIR_HEADINGS, *(_pair_cells(row, results.benchmark.protocol.name) for row in results.rows)])
+    headings = _LABEL_HEADINGS if results.benchmark.is_labelled else _PAIR_HEADINGS
+    rows = (_pair_cells(row) | {"protocol": results.benchmark.protocol.name} for row in results.rows)
+    return write_rows([headings, *([cells.get(heading, "") for heading in headings] for cells in rows)])
 
 
 def curves_csv(results: Results) -> str:
     protocol = results.benchmark.protocol
     points = [
-        (as_text(total.method), protocol.name, rule, *_figures([threshold, within]))
+        (as_text(total.method), protocol.name, rule, _number(threshold), _number(within))
         for total in results.totals
         for rule, average in (("strict", total.strict), ("flip-allowed", total.flip_allowed))
         if average
@@ -58,14 +49,15 @@ def run_fields(results: Results) -> dict[str, Any]:
         asdict(total) | {"kind": method.kind, "options": {k: repr(v) for k, v in method.options.items()}, "code": code}
         for method, code, total in zip(results.methods, results.codes, results.totals, strict=True)
     ]
+    settings = asdict(results.settings) | {"pairs": benchmark.origin}
     fields = {
         "benchmark": benchmark.name,
-        "settings": (settings := asdict(results.settings) | {"pairs": benchmark.origin}),
-        "shapes": {name: digest(shape.vertices, shape.faces) for name, shape in benchmark.shapes.items()},
+        "settings": settings,
+        "shapes": {name: shape_digest(shape) for name, shape in benchmark.shapes.items()},
         "methods": methods,
     }
     if benchmark.is_labelled:
-        return fields | {"measure": labels.MEASURE, "averaged_over": "pairs"}
+        return fields | {"measure": LABEL_MEASURE, "averaged_over": "pairs"}
     return fields | {
         "settings": settings | {"protocol": protocol.name},
         "measure": protocol.measure,

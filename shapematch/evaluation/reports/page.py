@@ -40,6 +40,16 @@ for (const heading of document.querySelectorAll("th")) heading.onclick = () => {
 """
 
 _TEXT_COLUMNS = {"method", "source", "target", "failure"}
+_PAIR_FIGURES = {  # heading: its name in Row.figures, and the scale
+    "error": ("error", 100),
+    "flip-allowed": ("flip_allowed_error", 100),
+    "distortion": ("distortion", 100),
+    "coverage %": ("coverage", 100),
+    "smoothness": ("smoothness", 1),
+    "accuracy %": ("accuracy", 100),
+    "mIoU %": ("mean_iou", 100),
+    "seconds": ("seconds", 1),
+}
 
 
 def _text(text: str) -> str:
@@ -47,7 +57,7 @@ def _text(text: str) -> str:
 
 
 def _table(name: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    kinds = [' class="text"' * (heading in _TEXT_COLUMNS) for heading in headings]
+    kinds = [' class="text"' if heading in _TEXT_COLUMNS else "" for heading in headings]
     head = "".join(f"<th{kind}><button>{_text(cell)}</button></th>" for kind, cell in zip(kinds, headings, strict=True))
     cells = ("".join(f"<td{kind}>{_text(cell)}</td>" for kind, cell in zip(kinds, row, strict=True)) for row in rows)
     body = "".join(f"<tr>{row}</tr>\n" for row in cells)
@@ -59,27 +69,19 @@ def _source(data: bytes, kind: str) -> str:
 
 
 def _pair_cells(row: Row) -> dict[str, str]:
-    figures: dict[str, float | None] = {}
-    if (score := row.score) and row.strict:
-        figures["error"] = 100 * row.strict.mean
-        figures["flip-allowed"] = 100 * row.flip_allowed.mean if row.flip_allowed else None
-        figures["distortion"] = score.distortion and 100 * score.distortion
-        figures |= {"coverage %": score.coverage and 100 * score.coverage, "smoothness": score.smoothness}
-    if row.labels:
-        figures |= {"accuracy %": 100 * row.labels.accuracy, "mIoU %": 100 * row.labels.mean_iou}
-    figures["seconds"] = row.seconds
-    cells = {heading: f"{value:.2f}" for heading, value in figures.items() if value is not None}
+    found = row.figures
+    cells = {heading: f"{scale * found[name]:.2f}" for heading, (name, scale) in _PAIR_FIGURES.items() if name in found}
     return {"method": row.method, "source": row.source, "target": row.target, "failure": row.failure} | cells
 
 
 def _pairs_table(results: Results) -> str:
     worst_first = sorted(results.rows, key=lambda row: -row.badness)
     rows = [_pair_cells(row) for row in worst_first[:MOST_ROWS]]
-    wanted = "method", "source", "target", "error", "flip-allowed", "distortion", "coverage %", "smoothness"
-    last = "accuracy %", "mIoU %", "seconds", "failure"
-    headings = [heading for heading in (*wanted, *last) if any(row.get(heading) for row in rows)]
+    wanted = "method", "source", "target", *_PAIR_FIGURES, "failure"
+    headings = [heading for heading in wanted if any(row.get(heading) for row in rows)]
     cut = f" These are the worst {MOST_ROWS:,}; pairs.csv has all." if len(worst_first) > MOST_ROWS else ""
-    units = f"Errors as above: {results.benchmark.protocol.name} protocol, x100. " * (not results.benchmark.is_labelled)
+    benchmark = results.benchmark
+    units = "" if benchmark.is_labelled else f"Errors as above: {benchmark.protocol.name} protocol, x100. "
     note = f"<p>{units}Click a heading to sort.{cut}</p>"
     blanks = [" " if heading in _TEXT_COLUMNS else "-" for heading in headings]
     cells = ([row.get(heading) or blank for heading, blank in zip(headings, blanks, strict=True)] for row in rows)

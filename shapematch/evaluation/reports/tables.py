@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from shapematch.evaluation.bench.results import Results, Total
-from shapematch.evaluation.reports import labels
 
 FAILURES_SHOWN = 3
+LABEL_MEASURE = (
+    "Each source vertex takes the label of its image. Accuracy: the share of vertices that is right. mIoU: the mean "
+    "intersection over union of the source's parts. Both are averaged over pairs."
+)
 _TRUTH_FREE = (
     "Distortion: of geodesics, x100. Coverage: of the target's area. Smoothness: Dirichlet energy, 1 for an isometry."
 )
@@ -57,18 +60,16 @@ def method_name(total: Total) -> str:
 def captions(results: Results) -> list[str]:
     """What a reader must know to compare the figures with a paper's."""
     benchmark, protocol = results.benchmark, results.benchmark.protocol
-    lines = [
-        f"{benchmark.name}, {protocol.name} protocol. Pairs: {len(benchmark.truths):,} ({benchmark.origin}).",
-        f"Error: {protocol.measure}, x100, strict unless marked, averaged over "
-        f"{'all points' if protocol.pooled else 'pairs'}. AUC: up to {protocol.curve_end:.2f}.",
-    ]
-    gaps_count, failures_count = "an error of 200", ", and count as all wrong in its AUC and curve"
     if benchmark.is_labelled:
-        lines = [
-            f"{benchmark.name}, part labels. Pairs: {len(benchmark.truths):,} ({benchmark.origin}).",
-            labels.MEASURE,
-        ]
-        gaps_count, failures_count = "wrong", ""
+        task, measure, gaps_count, failures_count = "part labels", LABEL_MEASURE, "wrong", ""
+    else:
+        task, over = f"{protocol.name} protocol", "all points" if protocol.pooled else "pairs"
+        measure = (
+            f"Error: {protocol.measure}, x100, strict unless marked, averaged over {over}. "
+            f"AUC: up to {protocol.curve_end:.2f}."
+        )
+        gaps_count, failures_count = "an error of 200", ", and count as all wrong in its AUC and curve"
+    lines = [f"{benchmark.name}, {task}. Pairs: {len(benchmark.truths):,} ({benchmark.origin}).", measure]
     if any(method.kind != "maps" for method in results.methods):
         lines.append("Methods saw the vertices " + ("shuffled." if results.settings.shuffle else "in file order."))
     for total in results.totals:

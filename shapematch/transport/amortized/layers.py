@@ -11,12 +11,24 @@ _SWEEPS = 4
 _LEAST_EXPONENT = -30.0  # below this, products are denormal and many times slower
 
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+class Linear(nn.Linear):
+    """With torch's usual first weights, but not from its global generator, which the caller and all threads share."""
+
+    def __init__(self, inputs: int, outputs: int, generator: torch.Generator) -> None:
+        super().__init__(inputs, outputs)
+        for values in self.weight, self.bias:
+            nn.init.uniform_(values, -(inputs**-0.5), inputs**-0.5, generator)
+
+    def reset_parameters(self) -> None:
+        """Where nn.Linear would draw them."""
+
+
+def mlp(inputs: int, hidden: int, outputs: int, generator: torch.Generator) -> nn.Sequential:
     """It starts at zero, so an untrained network is already a plain geometric matcher."""
-    last = nn.Linear(hidden, outputs)
+    last = Linear(hidden, outputs, generator)
     nn.init.zeros_(last.weight)
     nn.init.zeros_(last.bias)
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), last)
+    return nn.Sequential(Linear(inputs, hidden, generator), nn.ReLU(), last)
 
 
 def normed(tokens: torch.Tensor) -> torch.Tensor:
@@ -45,9 +57,9 @@ def shares_of(sides: Outline, plans: torch.Tensor) -> tuple[torch.Tensor, torch.
 class Filter(nn.Module):
     """How much each axis counts, as a function of its variance."""
 
-    def __init__(self) -> None:
+    def __init__(self, generator: torch.Generator) -> None:
         super().__init__()
-        self.curve = mlp(1, KEYS, 1)
+        self.curve = mlp(1, KEYS, 1, generator)
 
     def forward(self, sides: Outline) -> torch.Tensor:
         """(2b, 1, AXES)."""
@@ -57,11 +69,11 @@ class Filter(nn.Module):
 class OwnLayer(nn.Module):
     """Self-attention among one space's anchors; each head has its own reach along the distances."""
 
-    def __init__(self) -> None:
+    def __init__(self, generator: torch.Generator) -> None:
         super().__init__()
-        self.read, self.write = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.read, self.write = Linear(WIDTH, 3 * WIDTH, generator), Linear(WIDTH, WIDTH, generator)
         self.falloff = nn.Parameter(torch.linspace(0, 2.4, HEADS)[:, None, None])
-        self.mix = mlp(WIDTH, 2 * WIDTH, WIDTH)
+        self.mix = mlp(WIDTH, 2 * WIDTH, WIDTH, generator)
 
     def forward(self, tokens: torch.Tensor, sides: Outline) -> torch.Tensor:
         queries, keys, values = self.read(normed(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
@@ -76,10 +88,10 @@ class Attention(nn.Module):
     """Cross-attention whose logits add likeness of tokens, nearness under a map between the two sets of axes, and
     each anchor's own appeal. In place of a softmax, rows and columns are both scaled to their masses."""
 
-    def __init__(self, sharpness: float) -> None:
+    def __init__(self, sharpness: float, generator: torch.Generator) -> None:
         super().__init__()
-        self.keys, self.appeal = nn.Linear(WIDTH, KEYS), mlp(WIDTH, KEYS, 1)
-        self.filter, self.sharpness = Filter(), sharpness
+        self.keys, self.appeal = Linear(WIDTH, KEYS, generator), mlp(WIDTH, KEYS, 1, generator)
+        self.filter, self.sharpness = Filter(generator), sharpness
 
     def forward(
         self, tokens: torch.Tensor, sides: Outline, maps: torch.Tensor, bias: torch.Tensor | None = None
@@ -108,9 +120,9 @@ class Attention(nn.Module):
 class CrossLayer(nn.Module):
     """Each token learns what it was paired with and how well that fitted, and the pairing is made again."""
 
-    def __init__(self, sharpness: float) -> None:
+    def __init__(self, sharpness: float, generator: torch.Generator) -> None:
         super().__init__()
-        self.mix, self.attention = mlp(2 * WIDTH + 3, WIDTH, WIDTH), Attention(sharpness)
+        self.mix, self.attention = mlp(2 * WIDTH + 3, WIDTH, WIDTH, generator), Attention(sharpness, generator)
         self.turning = nn.Parameter(torch.zeros(1))
 
     def forward(self, tokens: torch.Tensor, sides: Outline, plans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -7,7 +7,20 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from .layers import KEYS, WIDTH, Attention, CrossLayer, Filter, OwnLayer, axis_maps, mlp, normed, shares_of, swapped
+from .layers import (
+    KEYS,
+    WIDTH,
+    Attention,
+    CrossLayer,
+    Filter,
+    Linear,
+    OwnLayer,
+    axis_maps,
+    mlp,
+    normed,
+    shares_of,
+    swapped,
+)
 from .outline import AXES, FEATURES, MAIN_AXES, Outline
 
 OWN_LAYERS, CROSS_LAYERS = 3, 4
@@ -30,14 +43,14 @@ class Network(nn.Module):
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__()
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self.embed, self.describe = nn.Linear(FEATURES, WIDTH), nn.Linear(WIDTH, KEYS)
-            self.own = nn.ModuleList(OwnLayer() for _ in range(OWN_LAYERS))
-            self.first = Attention(15.0)
-            self.cross = nn.ModuleList(CrossLayer(20.0 + 10 * layer) for layer in range(CROSS_LAYERS))
-            self.pull, self.filter = mlp(WIDTH, WIDTH, 2), Filter()
+        generator = torch.Generator().manual_seed(seed)
+        self.embed, self.describe = Linear(FEATURES, WIDTH, generator), Linear(WIDTH, KEYS, generator)
+        self.own = nn.ModuleList(OwnLayer(generator) for _ in range(OWN_LAYERS))
+        self.first = Attention(15.0, generator)
+        self.cross = nn.ModuleList(CrossLayer(20.0 + 10 * layer, generator) for layer in range(CROSS_LAYERS))
+        self.pull, self.filter = mlp(WIDTH, WIDTH, 2, generator), Filter(generator)
         self.register_buffer("frames", _signed_permutations(), persistent=False)
+        self.float()  # whatever the caller has made torch's default
 
     def forward(self, sides: Outline, finalists: int = FINALISTS) -> Prediction:
         """All frames go through the first attention, the best `finalists` through the rest, and one is lifted."""

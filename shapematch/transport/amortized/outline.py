@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from shapematch.geometry.measures import mean_by
+from shapematch.transport.marginals import centred
 from shapematch.transport.space import Space
 from shapematch.transport.subsets import farthest_subset
 
@@ -98,8 +99,8 @@ class Anchored:
 
 def _principal_axes(profiles: np.ndarray, distances: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (k, AXES) matrix that reads coordinates from centred distances to the anchors (Nyström); their variances."""
-    roots, means = np.sqrt(weights), distances @ weights
-    values, vectors = np.linalg.eigh(roots[:, None] * (means + means[:, None] - weights @ means - distances) * roots)
+    roots = np.sqrt(weights)
+    values, vectors = np.linalg.eigh(roots[:, None] * centred(-distances, weights, weights) * roots)
     values, vectors = values[: -AXES - 1 : -1].clip(0), vectors[:, : -AXES - 1 : -1]
     reading = roots[:, None] * vectors * np.sqrt(values) / (values + 1e-4)
     return reading, weights @ np.square(profiles @ reading) + 1e-6

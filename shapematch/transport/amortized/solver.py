@@ -8,11 +8,13 @@ import torch
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from shapematch.arguments import as_list
 from shapematch.errors import InputError
+from shapematch.threads import serial_blas
 from shapematch.transport.coupling import Coupling
 from shapematch.transport.device import choose_device
 from shapematch.transport.min_gsgw.slicer import tree_plan
-from shapematch.transport.space import Space
+from shapematch.transport.space import Space, finite_numbers
 
 from .network import Network
 from .outline import Anchored, stacked
@@ -34,27 +36,29 @@ def solve(
 
     `orientations` are (n, n) and (m, m) tables that a mirror negates; the plan then keeps their sign.
     """
-    if orientations is not None and list(map(np.shape, orientations)) != [(len(source),) * 2, (len(target),) * 2]:
-        raise InputError(f"orientations: give two square tables, of side {len(source)} and {len(target)}")
-    network, tables = _network(weights, device), orientations or (None, None)
-    return _coupled(network, [(Anchored(source, tables[0]), Anchored(target, tables[1]))])[0]
+    tables = (None, None) if orientations is None else _checked_orientations(orientations, source, target)
+    return _coupled(_network(weights, device), [(Anchored(source, tables[0]), Anchored(target, tables[1]))])[0]
 
 
+@serial_blas
 def couple_batch(
     pairs: Iterable[tuple[Space | ArrayLike, Space | ArrayLike]], *, weights: Weights = None, device: str = "auto"
 ) -> list[Coupling]:
     """Many pairs of spaces or (n, d) arrays, of any sizes, several in each forward pass."""
-    network, listed, couplings = _network(weights, device), list(pairs), []
-    if not all(hasattr(pair, "__len__") and len(pair) == 2 and not isinstance(pair, Space) for pair in listed):
+    network, listed, couplings = _network(weights, device), as_list(pairs, "pairs"), []
+    if not all(isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2 for pair in listed):
         raise InputError("pairs: give a list of (source, target), each a Space or an (n, d) array")
     for start in range(0, len(listed), _PAIRS_A_PASS):
-        some = [(_anchored(source), _anchored(target)) for source, target in listed[start : start + _PAIRS_A_PASS]]
+        some = [(Anchored(Space.of(x)), Anchored(Space.of(y))) for x, y in listed[start : start + _PAIRS_A_PASS]]
         couplings += _coupled(network, some)
     return couplings
 
 
-def _anchored(given: Space | ArrayLike) -> Anchored:
-    return Anchored(given if isinstance(given, Space) else Space(given))
+def _checked_orientations(given: object, source: Space, target: Space) -> list[np.ndarray]:
+    tables = [finite_numbers(table, "orientations") for table in as_list(given, "orientations")]
+    if [table.shape for table in tables] != [(len(source), len(source)), (len(target), len(target))]:
+        raise InputError(f"orientations: give two square tables, of side {len(source)} and {len(target)}")
+    return tables
 
 
 def _network(weights: Weights, device: str) -> Network:

@@ -1,6 +1,5 @@
 """A network's weights as a safetensors file, which holds numbers and text and nothing that runs."""
 
-import os
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from shapematch.errors import InputError
+from shapematch.arguments import as_path
 from shapematch.io.atomic import PathLike, atomic_output
 from shapematch.io.checks import Unusable
 from shapematch.io.files import reading
@@ -52,9 +51,7 @@ def read_network(path: Path) -> tuple[Network, dict[str, torch.Tensor], dict[str
 
 def weights_file(given: object) -> Path:
     """From a file, a training run's folder, or None for the shipped weights."""
-    if not isinstance(given, str | os.PathLike | None):
-        raise InputError(f"weights={given!r:.40}: give the path of a file or folder that `shapematch train` wrote")
-    path = SHIPPED if given is None else Path(given)
+    path = SHIPPED if given is None else as_path(given, "weights")
     path = path / SHIPPED.name if path.is_dir() else path
     with reading(path):
         return path

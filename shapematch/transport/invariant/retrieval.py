@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from shapematch.arguments import require_count
 from shapematch.geometry.nearest import nearest_points
-from shapematch.transport.options import require_count
 
 TREE_DIMENSIONS = 8
 """Up to here a k-d tree finds neighbours; above, every pair is compared."""

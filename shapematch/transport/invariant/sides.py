@@ -18,10 +18,9 @@ class Side:
     """One set in its own frame, sorted by value so that the order in which the items came cannot matter."""
 
     def __init__(self, space: Space, whiten: bool) -> None:
-        assert space.points is not None
-        key = (space.points * np.random.default_rng(0).normal(size=space.points.shape[1])).sum(axis=1)
+        key = (space.coordinates * np.random.default_rng(0).normal(size=space.coordinates.shape[1])).sum(axis=1)
         self.order = np.lexsort((space.weights, key))
-        points, weights = space.points[self.order], space.weights[self.order]
+        points, weights = space.coordinates[self.order], space.weights[self.order]
         self.frame: Frame = frame_of(points, weights, whiten)
         self.points = self.frame(points)
         self.space = Space(self.points, weights=weights)

@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import dataclass, field
-from numbers import Real
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from shapematch.arguments import require_count, require_flag, require_number
 from shapematch.errors import InputError
 from shapematch.transport.coupling import Coupling
 from shapematch.transport.device import choose_device
-from shapematch.transport.options import DENSE_POINTS, require_count, require_positive
-from shapematch.transport.space import Space
+from shapematch.transport.options import DENSE_POINTS
+from shapematch.transport.space import Space, finite_numbers
 
 from .alternation import Alternation, Cloud, alternate
 from .retrieval import TREE_DIMENSIONS, csls_neighbours, nearest
@@ -23,6 +23,7 @@ from .whole import alternate_on_neighbours, at_unit_size, closest_fit, completed
 MOST_PAIRS = 250_000**2
 """In more than TREE_DIMENSIONS dimensions every pair of items is compared, and this is the most."""
 
+_EPSILON_RANGE = 1e-12, 1e12  # of what single precision can divide by
 _BATCH_ENTRIES = 8_000_000
 _LEAST_SHARE = 1e-6  # of its row, for an entry to stay in the plan
 
@@ -40,13 +41,17 @@ class InvariantCoupling(Coupling):
 
     def transform(self, points: ArrayLike) -> np.ndarray:
         """(k, d) points of the source's space, as (k, e) points of the target's."""
-        return np.asarray(points) @ self.linear.T + self.shift
+        points, dimension = finite_numbers(points, "points"), self.linear.shape[1]
+        if points.shape[-1:] != (dimension,):
+            raise InputError(f"points: shape {points.shape}; give a (k, {dimension}) array, like the source's")
+        return points @ self.linear.T + self.shift
 
     def retrieve(self, count: int = 1) -> np.ndarray:
         """(n, count) target rows for each source row, best first, by CSLS: the way to translate with embeddings."""
-        assert self.source.points is not None and self.target.points is not None
-        centre = self.target.weights @ self.target.points
-        return csls_neighbours(self.transform(self.source.points) - centre, self.target.points - centre, count)
+        centre = self.target.weights @ self.target.coordinates
+        return csls_neighbours(
+            self.transform(self.source.coordinates) - centre, self.target.coordinates - centre, count
+        )
 
 
 def solve(
@@ -70,17 +75,15 @@ def solve(
     (by default low enough to tell neighbours apart). Sets larger than `first_stage` (by default 1,000 points, or 5,000
     in more than 8 dimensions) are solved on that many, and then in full from that map.
     """
-    if source.points is None or target.points is None:
-        raise InputError("invariant: it maps coordinates, and a Space has only distances; give its points")
-    if not isinstance(p, Real) or not p >= 1:
-        raise InputError(f"p={p!r}: give a number from 1 to infinity")
-    wide = max(source.points.shape[1], target.points.shape[1]) > TREE_DIMENSIONS
+    require_number(1, math.inf, p=p)
+    wide = max(source.coordinates.shape[1], target.coordinates.shape[1]) > TREE_DIMENSIONS
     first_stage = (5000 if wide else 1000) if first_stage is None else first_stage
     require_count(0, restarts=restarts)
-    require_count(2, steps=steps, first_stage=first_stage)
-    require_positive(epsilon=1 if epsilon is None else epsilon)
-    if first_stage > DENSE_POINTS:
-        raise InputError(f"first_stage={first_stage}: it holds a dense plan; give at most {DENSE_POINTS:,}")
+    require_count(2, steps=steps)
+    require_count(2, DENSE_POINTS, first_stage=first_stage)
+    require_flag(whiten=False if whiten is None else whiten)
+    if epsilon is not None:
+        require_number(*_EPSILON_RANGE, epsilon=epsilon)
     if wide and len(source) * len(target) > MOST_PAIRS:
         raise InputError(f"invariant: {len(source):,} by {len(target):,} items; keep at most 250,000 of each")
 
@@ -101,7 +104,13 @@ def solve(
         dense = found.plans[0].cpu()
         plan = sparse.csr_array((dense * (dense > _LEAST_SHARE * dense.sum(1, keepdim=True))).numpy(), dtype=np.float64)
         matrix = map_of_plan(plan, first.space, second.space, p, proper)
+    return _in_given_frames(source, target, first, second, plan, matrix)
 
+
+def _in_given_frames(
+    source: Space, target: Space, first: Side, second: Side, plan: sparse.csr_array, matrix: np.ndarray
+) -> InvariantCoupling:
+    """From a nearly feasible plan and its map between the two sides, to the inputs' own order and units."""
     moved = first.points @ matrix.T
     plan = completed(plan, at_unit_size(moved, first.space.weights), first.space.weights, second.space)
     objective = float((moved * (plan @ second.points)).sum())
@@ -133,7 +142,7 @@ class _Search:
         return self._anneal(spaces, maps, epsilon or self._epsilon(spaces[1], 0.02), sweeps=5 if self.wide else 20)
 
     def _anneal(self, spaces: list[Space], maps: torch.Tensor, last: float, sweeps: int) -> Alternation:
-        source, target = (Cloud.of(np.asarray(space.points), space.weights, self.device) for space in spaces)
+        source, target = (Cloud.of(space.coordinates, space.weights, self.device) for space in spaces)
         epsilons = np.geomspace(max(last, 0.7 if self.wide else 0.1), last, self.steps)
         norms = np.full(self.steps, self.p)
         if self.wide and self.p > 2:
@@ -143,7 +152,6 @@ class _Search:
 
     def _epsilon(self, target: Space, share: float) -> float:
         """That share of the squared distance between neighbours, in the units that `alternate` takes."""
-        assert target.points is not None
-        spacing = np.median(nearest(target.points, target.points[:500], 2)[0][:, -1])
-        spread = np.linalg.norm(target.points.T * target.weights @ target.points) or 1.0
+        spacing = np.median(nearest(target.coordinates, target.coordinates[:500], 2)[0][:, -1])
+        spread = np.linalg.norm(target.coordinates.T * target.weights @ target.coordinates) or 1.0
         return float(np.clip(share * spacing / spread, 1e-5, 0.2))

@@ -21,9 +21,8 @@ def alternate_on_neighbours(
     source: Space, target: Space, matrix: np.ndarray, p: float, proper: bool
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """A nearly feasible plan and its map, for normalised points, from a map that is already close."""
-    assert source.points is not None and target.points is not None
     for _ in range(10 if len(matrix) <= TREE_DIMENSIONS else 2):
-        plan = _neighbour_plan(at_unit_size(source.points @ matrix.T, source.weights), source.weights, target)
+        plan = _neighbour_plan(at_unit_size(source.coordinates @ matrix.T, source.weights), source.weights, target)
         previous, matrix = matrix, map_of_plan(plan, source, target, p, proper)
         if np.abs(matrix - previous).max() < _SETTLED:
             break
@@ -35,25 +34,23 @@ def closest_fit(source: Space, target: Space, matrix: np.ndarray, others: np.nda
 
     A subset cannot tell apart the poses of a nearly symmetric set (random points in a cube), but all the points can.
     """
-    assert source.points is not None and target.points is not None
     maps = np.concatenate([matrix[None], others])
-    squares = (maps @ (source.points.T * source.weights @ source.points) * maps).sum(axis=(1, 2))
-    moved = source.points[:: -(-len(source) // 2000)] @ maps.mT / np.sqrt(squares).clip(1e-12)[:, None, None]
-    gaps = nearest(target.points, np.concatenate(moved), 1)[0].reshape(len(maps), -1).mean(axis=1)
+    squares = (maps @ (source.coordinates.T * source.weights @ source.coordinates) * maps).sum(axis=(1, 2))
+    moved = source.coordinates[:: -(-len(source) // 2000)] @ maps.mT / np.sqrt(squares).clip(1e-12)[:, None, None]
+    gaps = nearest(target.coordinates, np.concatenate(moved), 1)[0].reshape(len(maps), -1).mean(axis=1)
     return maps[gaps.argmin()] if gaps.min() < 0.8 * gaps[0] else matrix
 
 
 def map_of_plan(plan: sparse.csr_array, source: Space, target: Space, p: float, proper: bool) -> np.ndarray:
-    return best_map(torch.from_numpy((plan @ target.points).T @ source.points), p, proper).numpy()
+    return best_map(torch.from_numpy((plan @ target.coordinates).T @ source.coordinates), p, proper).numpy()
 
 
 def completed(plan: sparse.csr_array, moved: np.ndarray, weights: np.ndarray, target: Space) -> sparse.csr_array:
     """The plan with exact marginals: what it lacks is paired between near points, so it stays sparse and local."""
-    assert target.points is not None
     plan, rows, columns = within_weights(plan, weights, target.weights)
     if min(rows.sum(), columns.sum()) <= NEGLIGIBLE_MASS:
         return sparse.csr_array(plan)
-    return sparse.csr_array(plan + tree_plan(moved, target.points, rows, columns))
+    return sparse.csr_array(plan + tree_plan(moved, target.coordinates, rows, columns))
 
 
 def at_unit_size(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -62,14 +59,13 @@ def at_unit_size(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _neighbour_plan(moved: np.ndarray, weights: np.ndarray, target: Space) -> sparse.csr_array:
     """Sinkhorn on the pairs in which either point is among the other's nearest."""
-    assert target.points is not None
 
     def pairs(points: np.ndarray, queries: np.ndarray) -> sparse.csr_array:
         squares, columns = nearest(points, queries, _NEIGHBOURS)
         starts = np.arange(len(queries) + 1) * columns.shape[1]
         return sparse.csr_array((squares.ravel() + 1e-20, columns.ravel(), starts), (len(queries), len(points)))
 
-    plan = pairs(target.points, moved).maximum(pairs(moved, target.points).T).astype(np.float64)
+    plan = pairs(target.coordinates, moved).maximum(pairs(moved, target.coordinates).T).astype(np.float64)
     rows = np.repeat(np.arange(len(moved)), np.diff(plan.indptr))
     costs = plan.data - np.minimum.reduceat(plan.data, plan.indptr[:-1])[rows]
     typical, potential = np.median(costs) or 1.0, np.zeros(len(target))

@@ -7,7 +7,7 @@ import torch
 
 from shapematch.geometry.measures import mean_by
 from shapematch.transport import multistart
-from shapematch.transport.marginals import positive
+from shapematch.transport.marginals import centred, positive
 from shapematch.transport.sinkhorn import sinkhorn
 from shapematch.transport.space import Space
 from shapematch.transport.starts import unit_distances
@@ -37,7 +37,9 @@ def best_anchor_plan(
     gains = torch.tensor(_starting_gains(first.few, second.few), dtype=torch.float32, device=device)
     weights = first.coarse.weights, second.coarse.weights
     starts = sinkhorn(gains, *weights, torch.zeros_like(gains[:, 0]), 0.02, 15)[0]
-    hands = [(first.coarse, first.fine)] + mirror * [(first.coarse.mirrored(), first.fine.mirrored())]
+    hands = [(first.coarse, first.fine)]
+    if mirror:
+        hands.append((first.coarse.mirrored(), first.fine.mirrored()))
     found: list[tuple[float, torch.Tensor]] = []
     for coarse, fine in hands:
         plans = multistart.descend(coarse, second.coarse, starts, _COARSE_EPSILONS)
@@ -76,17 +78,12 @@ def _starting_gains(source: Space, target: Space) -> np.ndarray:
     by_extremities = first[:, : pairings.shape[1]] @ second[pairings] / 2
     source_axes, target_axes = _main_axes(first, source.weights), _main_axes(second, target.weights)
     by_axes = (source_axes * np.array(list(product((1, -1), repeat=3)))[:, None]) @ target_axes.T
-    gains = np.concatenate([by_extremities, by_axes])
-    gains -= (gains @ target.weights)[:, :, None]
-    return gains - (source.weights @ gains)[:, None]
+    return centred(np.concatenate([by_extremities, by_axes]), source.weights, target.weights)
 
 
 def _main_axes(distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(k, 3) coordinates by classical scaling, each signed so that the first point is on its positive side."""
-    products = -(distances**2) / 2
-    products -= (products @ weights)[:, None]
-    products -= weights @ products
-    values, vectors = np.linalg.eigh(products)
+    values, vectors = np.linalg.eigh(centred(-(distances**2) / 2, weights, weights))
     axes = (vectors * np.sqrt(values.clip(0)) * np.where(vectors[0] < 0, -1, 1))[:, :-4:-1]
     return np.pad(axes, ((0, 0), (0, 3 - axes.shape[1])))
 

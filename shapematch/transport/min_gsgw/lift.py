@@ -43,27 +43,27 @@ class Lift:
             if len(space) <= self.anchors.max():
                 raise InputError("slicer: these distances lack its anchors; keep the trained points first, in order")
             return np.concatenate([self.from_distances(space.between(rows, self.anchors)) for rows in chunks])
-        assert space.points is not None
         if self.anchor_points is None:
             raise InputError("slicer: it was trained on distances, not coordinates; pass Space(distances=...)")
-        if space.points.shape[1] != self.anchor_points.shape[1]:
-            trained, given = self.anchor_points.shape[1], space.points.shape[1]
+        trained, given = self.anchor_points.shape[1], space.coordinates.shape[1]
+        if trained != given:
             raise InputError(f"slicer: trained on {trained} dimensions and given {given}; pass more of the same spaces")
         if len(space) <= _EXACT_POINTS:
             from scipy.spatial.distance import cdist
 
-            return self.from_distances(cdist(space.points, self.anchor_points))
-        # |x − a|² as one product, in single precision; centred and scaled first, so that little cancels.
-        centre = self.anchor_points.mean(axis=0)
-        anchors = (self.anchor_points - centre) / self.scale
+            return self.from_distances(cdist(space.coordinates, self.anchor_points))
+        return self._quickly(space.coordinates, self.anchor_points, chunks)
+
+    def _quickly(self, points: np.ndarray, anchors: np.ndarray, chunks: list[slice]) -> np.ndarray:
+        """With |x − a|² as one product, in single precision; centred and scaled first, so that little cancels."""
+        centre = anchors.mean(axis=0)
+        anchors = (anchors - centre) / self.scale
         against = np.vstack([-2 * anchors.T, np.ones(len(anchors)), np.square(anchors).sum(axis=1)]).astype(np.float32)
-        lifted = np.empty((len(space), self.matrix.shape[1]), np.float32)
+        lifted = np.empty((len(points), self.matrix.shape[1]), np.float32)
         for rows in chunks:
-            points = (space.points[rows] - centre) / self.scale
-            table = (
-                np.column_stack([points, np.square(points).sum(axis=1), np.ones(len(points))]).astype(np.float32)
-                @ against
-            )
+            some = (points[rows] - centre) / self.scale
+            terms = np.column_stack([some, np.square(some).sum(axis=1), np.ones(len(some))])
+            table = terms.astype(np.float32) @ against
             for step in (np.abs, np.sqrt, np.negative, np.exp):
                 step(table, out=table)
             lifted[rows] = np.subtract(table, self.mean, out=table) @ self.matrix

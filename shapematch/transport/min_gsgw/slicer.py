@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from shapematch.arguments import require_count
 from shapematch.transport.coupling import Coupling
 from shapematch.transport.monotone import monotone_plan
 from shapematch.transport.space import Space
@@ -32,7 +33,8 @@ class Slicer:
 
         With `trials`, each of the lower cuts is the best of that many.
         """
-        source, target = (given if isinstance(given, Space) else Space(given) for given in (x, y))
+        require_count(0, trials=trials, seed=seed)
+        source, target = Space.of(x), Space.of(y)
         lifted, weights = (self.source_lift(source), self.target_lift(target)), (source.weights, target.weights)
         trials = min(trials, trials * _FULL_SEARCH_POINTS // (len(source) + len(target)))
         by_depth = (0,) * len(self.top.fractions).bit_length() + (trials,) if trials else ()

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from shapematch.arguments import require_count, require_instance
 from shapematch.errors import InputError
 from shapematch.transport.device import choose_device
 from shapematch.transport.loss import exact_loss
 from shapematch.transport.marginals import positive
 from shapematch.transport.monotone import monotone_plan
-from shapematch.transport.options import require_count
-from shapematch.transport.space import Space
+from shapematch.transport.space import Space, finite_numbers
 from shapematch.transport.subsets import drawn, farthest_subset, leading_subset
 
 from .anchors import ANCHORS, best_anchor_plan
@@ -49,16 +49,12 @@ def solve(
     """
     require_count(0, steps=steps, trials=trials)
     if slicer is not None:
-        if not isinstance(slicer, Slicer):
-            raise InputError(f"slicer={slicer!r}: not a trained slicer; pass the .slicer of an earlier coupling")
+        require_instance(Slicer, "the .slicer of an earlier coupling", slicer=slicer)
         return slicer.couple(source, target, trials=trials if dependent else 0, seed=seed)
     rng = np.random.default_rng(seed)
-    counts: tuple[int | None, ...] = None, None
     if anchor_plan is not None:
-        anchor_plan = np.asarray(anchor_plan, np.float64)
-        counts, most = anchor_plan.shape, [min(len(space), TRAINING_POINTS) for space in (source, target)]
-        if anchor_plan.ndim != 2 or np.greater(anchor_plan.shape, most).any() or not 0 < anchor_plan.sum() < np.inf:
-            raise InputError(f"anchor_plan: give a finite plan of at most {most[0]} by {most[1]}, with some mass")
+        anchor_plan = _checked_anchor_plan(anchor_plan, source, target)
+    counts = (None, None) if anchor_plan is None else anchor_plan.shape
     source_side, target_side = _Side(source, counts[0], rng), _Side(target, counts[1], rng)
     training = Training(
         (source_side.profiles, target_side.profiles),
@@ -81,6 +77,15 @@ def solve(
     if source_side.space is source and target_side.space is target:
         return slicer.sorted(source, target, best.lifted, best.tree)
     return slicer.couple(source, target, trials=trials if dependent else 0, seed=seed)
+
+
+def _checked_anchor_plan(given: np.ndarray, source: Space, target: Space) -> np.ndarray:
+    plan, most = finite_numbers(given, "anchor_plan"), [min(len(space), TRAINING_POINTS) for space in (source, target)]
+    if plan.ndim != 2 or np.greater(plan.shape, most).any() or not plan.any() or plan.min() < 0:
+        raise InputError(
+            f"anchor_plan: give a plan of at most {most[0]} by {most[1]}, with some mass and none negative"
+        )
+    return plan
 
 
 class _Side:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from shapematch.transport.lapsum import mass_below, soft_slots
+from shapematch.transport.lapsum import soft_slots, tree_slots
 
 from .growth import TopCuts
 
 _LINEAR_LEVELS = np.linspace(0, 1, 17)[1:-1]
-_NARROWING = 0.75  # of a node, and so of α, from one level to the next
 _MOMENTUM = 0.7
 
 
@@ -61,19 +60,10 @@ def train(
 def slot_masses(
     projections: torch.Tensor, weights: torch.Tensor, fractions: np.ndarray, alpha: float, linear: bool
 ) -> torch.Tensor:
-    """(slots, n): each point's mass in each stretch of the soft order, from its (cuts, n) projections.
-
-    Every cut is a LapSum selection of its share of the node's mass, so a slot holds the same mass in both spaces.
-    """
+    """(slots, n): each point's mass in each stretch of the soft order, from its (cuts, n) projections."""
     if linear:
         return soft_slots(projections[0], weights, _LINEAR_LEVELS, alpha) * weights
-    masses = weights[None]
-    while 2 * len(masses) - 1 <= len(fractions):
-        level = slice(len(masses) - 1, 2 * len(masses) - 1)
-        below = mass_below(projections[level], masses, fractions[level, None], alpha)[:, 0]
-        masses = torch.stack([masses * below, masses * (1 - below)], dim=1).flatten(0, 1) + 1e-20
-        alpha *= _NARROWING
-    return masses
+    return tree_slots(projections[None], weights[None], fractions, alpha)[0]
 
 
 def soft_loss(
