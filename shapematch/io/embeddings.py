@@ -1,6 +1,5 @@
 """Tables of vectors: word2vec text (as fastText and GloVe write it too) and NumPy's .npy."""
 
-import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -49,9 +48,9 @@ def _read_array(path: Path, limit: int | None) -> Embeddings:
 
 
 def _read_words(path: Path, limit: int | None) -> Embeddings:
-    # As bytes: words may hold any Unicode space, and some tools cut a long word in the middle of a character.
-    with path.open("rb") as file:
-        lines = (line for line in chain([file.readline().removeprefix(codecs.BOM_UTF8)], file) if line.strip())
+    with path.open(encoding="utf-8-sig", errors="replace") as file:  # some tools cut a word in mid character
+        # Split as bytes, since a word may hold any Unicode space.
+        lines = filter(bytes.strip, map(str.encode, file))
         first = next(lines, b"")
         fields = first.split()
         if len(fields) == 2 and all(map(bytes.isdigit, fields)):
@@ -75,7 +74,7 @@ def _parse(lines: Iterable[bytes], dimension: int) -> Embeddings:
         if vector is None or len(vector) != dimension or (word_ends and _numbers(word_ends) is not None):
             fix = "save it as word2vec text in UTF-8, separated by spaces"
             raise Unusable(f"the line {quoted(line)} is not a word and {dimension} numbers; {fix}")
-        words.append(word.strip().decode(errors="replace"))
+        words.append(word.strip().decode())
         vectors.append(vector)
     return Embeddings(np.array(vectors, np.float32), tuple(words))
 

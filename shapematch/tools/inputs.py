@@ -6,8 +6,10 @@ from typing import Any
 
 from shapematch.arguments import Progress, require_instance
 from shapematch.errors import InputError
+from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import load
-from shapematch.matching import Match, load_match, match, prepare
+from shapematch.matching import Match, Prepared, load_match, match, prepare
+from shapematch.shape import Shape
 
 _DEFAULTS = {"method": "auto", "refine": True, "mirror": False, "seed": 0}
 
@@ -19,6 +21,11 @@ def require_match(result: object) -> None:
 def is_read_from_plan(result: Match) -> bool:
     """Whether no fit followed the coupling. Once one has, the map itself is the finer coupling."""
     return result.coupling is not None and not result.refined
+
+
+def whole_surface(shape: Shape) -> Surface:
+    """The one that it was matched by, where that leaves nothing out."""
+    return shape.surface if isinstance(shape, Prepared) and shape.surface.taking_part.all() else surface_of(shape)
 
 
 class Inputs:

@@ -9,9 +9,9 @@ from shapematch.geometry.graph import edge_graph
 from shapematch.geometry.measures import sum_by
 from shapematch.geometry.repair import weld
 from shapematch.geometry.rotations import nearest_rotations
-from shapematch.geometry.surface import surface_of
 from shapematch.matching import Match
 from shapematch.tools.alignment import alignment_between
+from shapematch.tools.inputs import whole_surface
 from shapematch.tools.nodes import spread_nodes
 
 FEATHER = 12  # rounds of smoothing, over which a part with no counterpart leaves the target's surface
@@ -25,7 +25,7 @@ def _carried_along(result: Match, end: np.ndarray) -> np.ndarray:
     Rotations are continued smoothly from the matched nodes, then positions from the links as those rotations turn them.
     """
     start = result.source.vertices
-    nodes = spread_nodes(surface_of(result.source), start)
+    nodes = spread_nodes(whole_surface(result.source), start)
     matched = result.matched[nodes.origin]
     if not matched.any():
         return result.deformed

@@ -16,6 +16,7 @@ ROWS = "chat 1 2.5 -3\nété 4e-1 5 6\n"
         "\ufeff2 3\r\n" + ROWS.replace("\n", " \r\n"),
         "\n" + ROWS.replace(" ", "\t").replace("\n", "\n\n"),
         ROWS.rstrip(),
+        ROWS.replace("\n", "\r"),
     ],
 )
 def test_text_is_read_however_it_was_saved(tmp_path, text):

@@ -11,6 +11,7 @@ from shapematch import InputError, Shape
 from shapematch.io import Landmarks
 from shapematch.tools.landmarks import landmark_pins, place_landmarks, snap_to_vertices
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
+from shapematch.tools.landmarks.pairing import in_order_of
 
 HOUSE = Shape(VERTICES + np.array([3, 1, 5]), fans(POLYGONS), name="house")
 POINTS = np.array([0.7, 0.2, 0.1]) @ HOUSE.vertices[HOUSE.faces[[1, 3, 5, 6, 9, 13]]]  # inside faces
@@ -105,3 +106,21 @@ def test_consensus_of_two_one_and_none():
     centre = geometric_median(opinions)
     assert_allclose(centre, [[2, 0, 0], [1, 2, 3], [np.nan] * 3])
     assert_allclose(disagreement(opinions, centre), [2, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "order"),
+    [
+        (["é", "nose", "c"], ["C", "Nose", "e\u0301"], [2, 1, 0]),
+        (["a", "A", "c"], ["c", "A", "a"], [2, 1, 0]),
+        (["F-1", "F-2", "F-3"], ["F-1", "F-3", "F-4"], [0, 1, 2]),
+        (["a", "b", "nose"], ["noze", "b", "a"], None),
+    ],
+)
+def test_labels_pair_landmarks_and_a_misspelt_one_cannot_shuffle_them(ours, theirs, order):
+    sets = Landmarks(np.eye(3), ours), Landmarks(np.eye(3), theirs)
+    if order:
+        assert in_order_of(*sets).points.argmax(axis=1).tolist() == order
+    else:
+        with pytest.raises(InputError, match=r"another order.*'noze'"):
+            in_order_of(*sets)

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from carried_samples import LENGTH, RADIUS, tube
 
-from shapematch import Shape
+from shapematch import Landmarks, Shape
 from shapematch.figures import figure
 from shapematch.tools.landmarks import transfer_landmarks
 from shapematch.tools.landmarks.placement import diagonal, on_surface
 from shapematch.tools.landmarks.settling import cut_patches, settle
+from shapematch.tools.landmarks.transfer import Template
 
 
 def test_landmarks_land_on_the_surface_near_their_true_places():
@@ -34,3 +36,10 @@ def test_a_patch_finds_its_bump_where_the_match_missed_it(mirrored, inside_out):
     target = Shape(moved(sheet(0.52)), faces[:, ::-1] if inside_out else faces)
     settled = settle(cut_patches(template, peak), moved(template.vertices), moved(peak), target, mirrored)
     assert np.linalg.norm(settled - moved(np.array([0.52, 0.5, 0.04]))) < 0.2 * 3 * 0.02
+
+
+@pytest.mark.parametrize(("kept", "expected"), [(0.92, [True, False, True]), (0.7, [False, False, True])])
+def test_a_landmark_on_the_rim_survives_closer_trimming_but_not_a_break(kept, expected):
+    shape = tube()
+    template = Template(shape, Landmarks([[RADIUS, 0, share * LENGTH] for share in (1, 0.95, 0.5)]))
+    assert template.with_counterpart(shape.vertices[:, 2] < kept * LENGTH).tolist() == expected

@@ -10,11 +10,11 @@ from scipy.spatial.transform import Rotation
 from shapematch.arguments import require_choice, require_count, require_flag, require_number
 from shapematch.errors import InputError
 from shapematch.geometry.rigid import Similarity
-from shapematch.geometry.surface import Surface, surface_of
+from shapematch.geometry.surface import Surface
 from shapematch.matching import Match
 from shapematch.shape import Shape
 from shapematch.tools.alignment import alignment_between
-from shapematch.tools.inputs import is_read_from_plan, require_match
+from shapematch.tools.inputs import is_read_from_plan, require_match, whole_surface
 from shapematch.tools.interpolation.arap import RigidBlend
 from shapematch.tools.interpolation.barycentric import projected_vertices
 from shapematch.tools.landing import landed_vertices
@@ -77,7 +77,7 @@ class Morph:
         for result in results:
             require_match(result)
         source = results[0].source
-        surface = surface_of(source)
+        surface = whole_surface(source)
         nodes = spread_nodes(surface, source.vertices)
         poses, aligned = [source.vertices], []
         for result in results:

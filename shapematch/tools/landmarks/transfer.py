@@ -11,12 +11,16 @@ from shapematch import matching
 from shapematch.arguments import as_list
 from shapematch.errors import InputError
 from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.repair import weld
+from shapematch.geometry.topology import OPEN, sides_where
 from shapematch.io import Landmarks, as_shape
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
 from shapematch.tools.landmarks.pairing import in_order_of
-from shapematch.tools.landmarks.placement import on_surface, place_landmarks
+from shapematch.tools.landmarks.placement import diagonal, on_surface, place_landmarks
 from shapematch.tools.landmarks.settling import Patches, cut_patches, settle
+
+_ON_RIM, _TRIMMED = 0.03, 0.12  # as fractions of the diagonal of the template's bounding box
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,26 @@ class Template:
     def nearest_vertices(self) -> np.ndarray:
         """Of the landmarks that are present."""
         return nearest_points(self.shape.vertices, self.landmarks.points[self.landmarks.present])[1]
+
+    @cached_property
+    def on_rim(self) -> np.ndarray:
+        """Which of the landmarks that are present lie where the surface ends, as at the neck of a tooth's crown."""
+        faces, _, twins = weld(self.shape.vertices, self.shape.faces)
+        return self._are_near(np.unique(sides_where(faces, twins == OPEN)), _ON_RIM)
+
+    def with_counterpart(self, matched: np.ndarray) -> np.ndarray:
+        """Which of those that are present a specimen has, given which of the (n,) vertices it has.
+
+        No two specimens are trimmed alike, so one whose rim lies a little further in still has the rim's landmarks.
+        """
+        found = matched[self.nearest_vertices]
+        return found if found.all() else found | (self.on_rim & self._are_near(np.flatnonzero(matched), _TRIMMED))
+
+    def _are_near(self, vertices: np.ndarray, reach: float) -> np.ndarray:
+        points = self.landmarks.points[self.landmarks.present]
+        if not len(vertices):
+            return np.zeros(len(points), bool)
+        return nearest_points(self.shape.vertices[vertices], points)[0] < reach * diagonal(self.shape)
 
     @cached_property
     def patches(self) -> Patches:
@@ -96,7 +120,7 @@ def estimate(templates: Sequence[Template], target: Shape, options: dict[str, An
             found = settle(template.patches, result.points, found, target, result.mirrored)
         opinions[row, present] = found
         confidence[row, present] = result.confidence[template.nearest_vertices]
-        is_matched[row, present] = result.matched[template.nearest_vertices]
+        is_matched[row, present] = template.with_counterpart(result.matched)
     opinions[~is_matched] = np.nan
     opinions = on_surface(target, opinions.reshape(-1, 3)).reshape(opinions.shape)
     points = geometric_median(opinions)

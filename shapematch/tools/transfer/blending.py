@@ -6,10 +6,9 @@ from scipy import sparse
 from shapematch.geometry.closest import weight_matrix
 from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.surface import surface_of
 from shapematch.jit import kernel
 from shapematch.matching import Match
-from shapematch.tools.inputs import is_read_from_plan
+from shapematch.tools.inputs import is_read_from_plan, whole_surface
 from shapematch.tools.nodes import nodes_at
 from shapematch.tools.transfer.locating import Sheet
 
@@ -25,7 +24,7 @@ def _through_plan(result: Match) -> sparse.csr_array:
     senders, masses = heaviest(arriving, PLAN_SENDERS)
     reached = masses[:, 0] > 0
     samples = weight_matrix(coupling.source_samples[senders[reached]], masses[reached], len(result.source.vertices))
-    return nodes_at(surface_of(target), target.vertices, coupling.target_samples[reached]).blend() @ samples
+    return nodes_at(whole_surface(target), target.vertices, coupling.target_samples[reached]).blend() @ samples
 
 
 def _from_cloud(result: Match) -> sparse.csr_array:

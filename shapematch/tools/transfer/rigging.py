@@ -8,10 +8,10 @@ from scipy import sparse
 from shapematch.geometry.closest import weight_matrix
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.rotations import nearest_rotations
-from shapematch.geometry.surface import surface_of
 from shapematch.matching import Match
 from shapematch.shape import Skin
 from shapematch.tools.alignment import FLIP, alignment_between
+from shapematch.tools.inputs import whole_surface
 from shapematch.tools.landing import landed_vertices
 from shapematch.tools.nodes import spread_nodes
 from shapematch.tools.transfer.blending import heaviest
@@ -35,7 +35,7 @@ class LocalFrames:
     def of(cls, result: Match) -> "LocalFrames":
         """At the source's vertices, towards the target."""
         start, end = result.source.vertices, landed_vertices(result)
-        nodes = spread_nodes(surface_of(result.source), start)
+        nodes = spread_nodes(whole_surface(result.source), start)
         motion = alignment_between(nodes, start, end, result.mirrored, result.matched)
         centre = start[nodes.origin].mean(axis=0)
         turns = nodes.rotations(start - centre, motion.inverse()(end) - centre, nodes.areas)
