@@ -17,6 +17,11 @@ def no_progress(stage: str, done: float) -> None:
     pass
 
 
+def as_progress(progress: Progress | None) -> Progress:
+    require(lambda value: value is None or callable(value), "give a function of (stage, done)", progress=progress)
+    return progress or no_progress
+
+
 def require(is_right: Callable[[Any], object], fix: str, /, **values: object) -> None:
     for name, value in values.items():
         if not is_right(value):
@@ -64,4 +69,8 @@ def as_path(path: Any, name: str = "path") -> Path:
         return isinstance(value, str | os.PathLike) and value != "" and "\0" not in str(value)
 
     require(is_name, "give the name of a file or folder", **{name: path})
+    try:
+        Path(path).exists()  # which raises for too long a name, or in a folder that may not be entered
+    except OSError as error:
+        raise InputError(f"{path}: cannot be reached ({error.strerror}); check its name and permissions") from error
     return Path(path)

@@ -109,6 +109,12 @@ class Shape:
         """The first texture; most shapes have no other."""
         return self.textures[0] if self.textures else None
 
+    def texture_ids(self) -> np.ndarray:
+        """(m,) each face's texture, or -1."""
+        if self.face_textures is not None:
+            return self.face_textures
+        return np.full(len(self.faces), 0 if self.textures else -1)
+
     @property
     def files(self) -> tuple[Path, ...]:
         """All that it was read from, which no output may replace."""

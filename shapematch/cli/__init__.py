@@ -1,6 +1,7 @@
 """The `shapematch` command, and how it ends. Nothing slow is imported before Ctrl-C is looked after."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -35,7 +36,8 @@ def main(arguments: list[str] | None = None) -> None:
 def program() -> None:
     """`main` as a whole process."""
     gc.set_threshold(1_000_000)  # torch and numba make a million lasting objects, which are slow to keep scanning
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a file's name may be any bytes
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be any bytes
     sys.unraisablehook = _interrupt_again
     interrupted = _watch_for_interrupt()
     try:
@@ -65,5 +67,5 @@ def _interrupt_again(ignored: Any) -> None:
     """Python drops an interrupt that lands in a finalizer or a callback, and numba's compiler has many."""
     if isinstance(ignored.exc_value, KeyboardInterrupt):
         threading.Timer(0.01, os.kill, [os.getpid(), signal.SIGINT]).start()
-    else:
+    elif ignored.object is not sys.stdout:  # a full disk there has been reported once
         sys.__unraisablehook__(ignored)

@@ -16,6 +16,7 @@ from shapematch.figures.template import template
 from shapematch.geometry.measures import vertex_normals
 from shapematch.geometry.nearest import nearest_points
 from shapematch.shape import Shape
+from shapematch.threads import serial_blas
 
 _ANATOMIES = {"horse": HORSE, "cat": CAT, "elephant": ELEPHANT, "person": PERSON}
 KINDS = tuple(_ANATOMIES)
@@ -44,6 +45,7 @@ class Figure:
         return self.shape.vertices[self.landmarks]
 
 
+@serial_blas
 def figure(kind: str, pose: int = 0, body: int = 0, vertices: int = 5000, *, meshing: int = 0) -> Figure:
     """A horse, cat, elephant or person. Pose 0 is at rest and body 0 is the standard one; other seeds draw at random.
 

@@ -35,22 +35,21 @@ def make_folder(path: PathLike) -> Path:
 
 def _check_writable(path: Path) -> None:
     if not os.access(path, os.W_OK):
-        raise InputError(f"{path}: is read-only; choose another place, or allow writing to it")
+        raise InputError(f"{path.absolute()}: is read-only; choose another place, or allow writing to it")
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Path:
     """Refuse an output that cannot or must not be written. Cheap, so call it before long work."""
     path = as_path(path)
-    with writing(path):
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: the folder {path.parent} does not exist; create it or choose another")
-        if path.exists():
-            if not path.is_file():
-                raise InputError(f"{path}: is a {'folder' if path.is_dir() else 'device or pipe'}; give a file name")
-            if any(_is_same_file(path, given) for given in as_list(inputs, "inputs") if given is not None):
-                raise InputError(f"{path}: is one of the inputs; choose another name for the output")
-            _check_writable(path)
-        _check_writable(path.parent)
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist; create it or choose another")
+    if path.exists():
+        if not path.is_file():
+            raise InputError(f"{path}: is a {'folder' if path.is_dir() else 'device or pipe'}; give a file name")
+        if any(_is_same_file(path, given) for given in as_list(inputs, "inputs") if given is not None):
+            raise InputError(f"{path}: is one of the inputs; choose another name for the output")
+        _check_writable(path)
+    _check_writable(path.parent)
     return path
 
 

@@ -23,7 +23,7 @@ def byte_colors(colors: np.ndarray) -> np.ndarray:
 
 def is_far(vertices: np.ndarray) -> bool:
     """Whether single precision would move points by more than about a hundred thousandth of the shape's size."""
-    return bool(np.abs(vertices).max() > 100 * np.ptp(vertices, axis=0).max())
+    return bool(np.abs(vertices).max() > 100 * max(map(np.ptp, vertices.T)))
 
 
 def property_name(name: str, taken: set[str]) -> str:

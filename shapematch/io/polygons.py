@@ -37,7 +37,8 @@ def kept_sizes(sizes: np.ndarray) -> np.ndarray | None:
 
 def polygon_layout(shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each polygon's size and first triangle, and each polygon corner's place among the 3m triangle corners."""
-    sizes = np.full(len(shape.faces), 3) if shape.polygon_sizes is None else shape.polygon_sizes
+    if (sizes := shape.polygon_sizes) is None:
+        return np.full(len(shape.faces), 3), np.arange(len(shape.faces)), np.arange(shape.faces.size)
     first_triangles = np.cumsum(sizes - 2) - (sizes - 2)
     is_new = np.zeros(shape.faces.shape, bool)
     is_new[first_triangles] = True

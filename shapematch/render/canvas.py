@@ -1,5 +1,7 @@
 """One picture in the making: shapes, their shadows, then marks on top."""
 
+import math
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
@@ -34,14 +36,15 @@ class Canvas:
         if not radius and not len(faces):
             radius = _spacing(points, len(self.depth) / 60)
         # Only the rows that the shape covers, so that a grid of shapes costs no more than one large one.
-        top = max(int(points[:, 1].min() - radius), 0)
+        top = max(int(points[:, 1].min() - radius), 0) // self.step * self.step
         rows = slice(top, max(int(points[:, 1].max() + radius) + 2, 0))
         points[:, 1] -= top
         depth, image = self.depth[rows], self.image[rows]
         seen = np.full(depth.shape, -1, np.int32)
         if len(faces):
             draw_triangles(points, faces, depth, seen)
-            shade_triangles(points, faces, unsigned_normals(points, faces), values, value_faces, texture, seen, image)
+            normals = unsigned_normals(points, faces)
+            shade_triangles(points, faces, normals, values, value_faces, texture, seen, image, self.step)
         else:
             draw_balls(points, radius, depth, seen)
             shade_balls(points, radius, values, texture, seen, image)
@@ -68,7 +71,8 @@ class Canvas:
         # Samples that see nothing are zero, so the averaged colours come out multiplied by their coverage.
         samples = Image.frombuffer("CMYK", self.depth.shape[::-1], self.image)  # any four plain channels, with no copy
         shapes = np.array(samples.reduce(self.step))
-        darken_hollows(self.depth, self.step, 0.13 * unit * self.step, shapes)
+        middles, reach = self.depth[self.step // 2 :: self.step, self.step // 2 :: self.step], math.ceil(0.13 * unit)
+        darken_hollows(np.pad(middles, reach, "edge"), self.step, reach, shapes)
         layer = Image.frombuffer("RGBa", self.size, shapes.tobytes()).convert("RGBA")
         picture = self.floor.copy()
         picture.paste(layer, mask=layer)

@@ -9,7 +9,6 @@ from shapematch.arguments import as_list, require_count
 from shapematch.errors import InputError
 from shapematch.io import as_shape
 from shapematch.io.given import checked_map
-from shapematch.render.canvas import WHITE as WHITE
 from shapematch.render.colors import Colors, Textured, label_colors, vertex_colors
 from shapematch.render.layout import pair_frames, spread_vertices
 from shapematch.render.lettering import Legend

@@ -4,7 +4,7 @@ import numpy as np
 
 from shapematch.jit import kernel
 
-FAR = -(2.0**100)  # the depth of a sample that sees nothing
+FAR = -(2.0**40)  # the depth of a sample that sees nothing
 
 
 @kernel

@@ -49,13 +49,22 @@ def shade_triangles(
     texture: np.ndarray,
     seen: np.ndarray,
     image: np.ndarray,
+    step: int,
 ) -> None:
-    """`values[value_faces]` holds each corner's colour or, where `texture` is not empty, its UV."""
+    """`values[value_faces]` holds each corner's colour or, where `texture` is not empty, its UV.
+
+    Plain colours change slowly, so the samples of one face in a pixel of step x step are lit only once.
+    """
+    pixels = image.view(np.uint32)
     last = values.shape[1] - 1
     for y in range(seen.shape[0]):
         for x in range(seen.shape[1]):
             face = seen[y, x]
             if face < 0:
+                continue
+            above = y % step and seen[y - 1, x] == face
+            if not texture.size and (above or (x % step and seen[y, x - 1] == face)):
+                pixels[y, x, 0] = pixels[y - 1, x, 0] if above else pixels[y, x - 1, 0]
                 continue
             a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
             fx, fy, area = face_normal(points, a, b, c)
@@ -97,31 +106,30 @@ def shade_balls(
 
 
 @kernel
-def darken_hollows(depth: np.ndarray, step: int, reach: float, image: np.ndarray) -> None:
-    """Ambient occlusion on an image `step` times coarser than `depth`, out to `reach` samples.
+def darken_hollows(depth: np.ndarray, step: int, reach: int, image: np.ndarray) -> None:
+    """Ambient occlusion out to `reach` pixels. `depth` has a margin of that width, and `step` units to a pixel.
 
     Taps come in opposite pairs, so that a slope cancels and only hollows and overlaps darken.
     """
-    height, width = depth.shape
-    pairs = 14
-    across, down, span = np.empty(pairs, np.int64), np.empty(pairs, np.int64), np.empty(pairs)
-    for pair in range(pairs):
-        span[pair] = max(reach * (pair + 1) / pairs, 1.5)
-        across[pair], down[pair] = span[pair] * np.cos(2.4 * pair), span[pair] * np.sin(2.4 * pair)
-    for row in range(image.shape[0]):
-        for column in range(image.shape[1]):
-            y, x = row * step + step // 2, column * step + step // 2
-            here = depth[y, x]
-            if here <= FAR:
-                continue
-            hidden = 0.0
-            for pair in range(pairs):
-                slopes = 0.0
-                for side in (-1, 1):
-                    i = min(max(y + side * down[pair], 0), height - 1)
-                    j = min(max(x + side * across[pair], 0), width - 1)
-                    rise = max(depth[i, j] - here, -20 * reach)
-                    slopes += rise / np.sqrt(rise * rise + span[pair] ** 2)
-                hidden += max(slopes, 0.0)
-            for channel in range(3):
-                image[row, column, channel] = np.uint8(image[row, column, channel] * (1 - 0.42 * hidden / pairs))
+    pairs, deepest = 14, np.float32(-20 * reach * step)
+    for row in range(len(image)):
+        covered = np.flatnonzero(image[row, :, 3])
+        if not len(covered):
+            continue
+        y, left, right = row + reach, covered[0] + reach, covered[-1] + reach + 1
+        here, hidden = depth[y, left:right], np.zeros(right - left, np.float32)
+        for pair in range(pairs):
+            span = max(reach * (pair + 1) / pairs, 1.0)
+            across, down = round(span * np.cos(2.4 * pair)), round(span * np.sin(2.4 * pair))
+            one, other = (
+                depth[y + down, left + across : right + across],
+                depth[y - down, left - across : right - across],
+            )
+            run = np.float32((span * step) ** 2)
+            for x in range(len(here)):
+                a, b = max(one[x] - here[x], deepest), max(other[x] - here[x], deepest)
+                hidden[x] += max(a / np.sqrt(a * a + run) + b / np.sqrt(b * b + run), np.float32(0))
+        for x in range(len(here)):
+            if here[x] > FAR:
+                for channel in range(3):
+                    image[row, covered[0] + x, channel] *= 1 - 0.42 * hidden[x] / pairs

@@ -1,7 +1,7 @@
 """Which way up a shape stands and which side of it to look at, from its geometry alone.
 
 Down is where the legs are: the direction in which the most surface forms separate upright columns under the body,
-and in which the thin parts lie.
+in which the thin parts lie, and on which the shape could balance. A file's own axes and floor count for something too.
 """
 
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shapematch.errors import InputError
+from shapematch.geometry.measures import lengths_of, unit
 from shapematch.geometry.nearest import nearest_points
 from shapematch.io import as_shape
 from shapematch.io.given import numbers
@@ -18,6 +19,8 @@ from shapematch.render.surface import sketch
 _AXES = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0], [0, -1, 0], [0, 0, -1], [-1, 0, 0]])  # the usual ups come first
 _SHELL = 0.2  # opening, as a share of the area, above which a shape is a shell such as a tooth's crown or a face
 _LEGLESS = 0.08  # share of the surface in legs below which a shape has none
+# What each sign of being up is worth, beside 1 for the share of the surface in legs.
+_THIN_BELOW, _FLAT_SOLES, _BALANCED, _BALANCED_ON_Y_OR_Z, _FLOOR_AT_ZERO = 0.37, 0.15, 0.1, 0.1, 0.19
 
 
 def standing_frame(shape: Any) -> np.ndarray:
@@ -34,7 +37,8 @@ def standing_frame(shape: Any) -> np.ndarray:
         return _broadside(points, opening)
     near = nearest_points(points, points, 9)[1]
     normals = drawn.normals if drawn.normals.any() else fitted_normals(points[near])
-    up = _up_from_legs(points, normals, near)
+    on_floor = np.abs(drawn.points.min(axis=0)) < 0.12 * drawn.radius  # (3,) whether it rests on x, y or z = 0
+    up = _up_from_legs(points, normals, near, on_floor / max(on_floor.sum(), 1))
     if up is None:
         return _broadside(points, np.zeros(3))
     frame = _facing(points, normals, up)
@@ -70,30 +74,33 @@ def _spiral(count: int) -> np.ndarray:
     return np.column_stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z])
 
 
-def _up_from_legs(points: np.ndarray, normals: np.ndarray, near: np.ndarray) -> np.ndarray | None:
+def _up_from_legs(points: np.ndarray, normals: np.ndarray, near: np.ndarray, floors: np.ndarray) -> np.ndarray | None:
     bend = (1 - np.einsum("nd,nkd->nk", normals, normals[near]) ** 2).mean(axis=1)[near].mean(axis=1)
-    slender = 0.25 * (bend - bend.mean()) @ points / len(points) / (bend.std() + 0.02)  # towards the thin parts
+    to_thin_parts = (bend - bend.mean()) @ points / len(points) / (bend.std() + 0.02)
     links = np.ascontiguousarray(near[:, 1:6])
 
-    def legs(ups: np.ndarray) -> np.ndarray:
-        heights = ups @ points.T
-        return _leg_shares(heights, np.argsort(heights), 1 - 2 * (ups @ normals.T) ** 2, points, links)
+    def judged(ups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each direction: the share in legs, how well the shape balances, and the score."""
+        heights, level = ups @ points.T, (ups @ normals.T) ** 2
+        legs = _leg_shares(heights, np.argsort(heights), 1 - 2 * level, points, links)
+        contact = np.exp((heights.min(axis=1, keepdims=True) - heights) / 0.08)
+        contact /= contact.sum(axis=1, keepdims=True)
+        balance = np.exp(-lengths_of(np.cross(contact @ points, ups)) / 0.3)
+        soles = (contact * level**2).sum(axis=1)
+        return legs, balance, legs - _THIN_BELOW * ups @ to_thin_parts + _FLAT_SOLES * soles + _BALANCED * balance
 
     ups = np.vstack([_AXES, _spiral(120)])
-    shares = legs(ups)
-    if shares.max() < _LEGLESS:
+    legs, balance, scores = judged(ups)
+    if legs.max() < _LEGLESS:
         return None
-    scores = shares - ups @ slender
-    usual, best = np.argmax(scores[:2]), np.argmax(scores)
-    around = ups[best] + 0.3 * _spiral(30)
-    around /= np.linalg.norm(around, axis=1, keepdims=True)
-    up = ((legs(around) - around @ slender).clip(0) ** 6 + 1e-30) @ around
-    up /= np.linalg.norm(up)
-    # A body that lies square to the file's axes was stood up by its maker, who knew better: a leaping animal leans.
-    square, nearest = np.abs(_facing(points, normals, up)[2]).max() > 0.97, np.argmax(_AXES @ up)
-    if square and scores[usual] > 0.5 * scores[nearest] and scores[usual] > 0.4 * scores[best]:
-        return _AXES[usual]
-    return _AXES[nearest] if _AXES[nearest] @ up > (0.85 if square else 0.96 if nearest < 2 else 0.99) else up
+    scores[:2] += _BALANCED_ON_Y_OR_Z * balance[:2]
+    scores[:3] += _FLOOR_AT_ZERO * _AXES[:3] @ floors
+    if (best := np.argmax(scores)) < len(_AXES):
+        return _AXES[best]
+    around = unit(ups[best] + 0.3 * _spiral(30))
+    up = unit((judged(around)[2].clip(0) ** 6 + 1e-30) @ around)
+    nearest = _AXES[np.argmax(_AXES @ up)]
+    return nearest if nearest @ up > 0.97 else up
 
 
 @kernel
@@ -118,11 +125,9 @@ def _leg_shares(
                 if parent[other] >= 0 and other != point:
                     parent[other] = point
                     size[point] += size[other]
-            largest, column, depth = (
-                max(largest, size[point]),
-                column + upright[row, point],
-                depth + heights[row, point],
-            )
+            largest = max(largest, size[point])
+            column += upright[row, point]
+            depth += heights[row, point]
             x, y, z = x + points[point, 0], y + points[point, 1], z + points[point, 2]
             apart, balance = min(2.5 * (1 - largest / wet), 1.0), depth * depth / (x * x + y * y + z * z + 1e-30)
             shares[row] = max(shares[row], column / count * apart * balance**2)

@@ -1,31 +1,16 @@
-"""What the tools start from: a match, or for a command, files that hold matches or shapes still to be matched."""
+"""What the tools' commands start from: shapes that are still to be matched, or saved matches."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from shapematch.arguments import Progress, require_instance
+from shapematch import matching
+from shapematch.arguments import Progress
 from shapematch.errors import InputError
-from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import load
-from shapematch.matching import Match, Prepared, load_match, match, prepare
-from shapematch.shape import Shape
+from shapematch.matching import Match, load_match
 
 _DEFAULTS = {"method": "auto", "refine": True, "mirror": False, "seed": 0}
-
-
-def require_match(result: object) -> None:
-    require_instance(Match, "what `match` or `load_match` returns", result=result)
-
-
-def is_read_from_plan(result: Match) -> bool:
-    """Whether no fit followed the coupling. Once one has, the map itself is the finer coupling."""
-    return result.coupling is not None and not result.refined
-
-
-def whole_surface(shape: Shape) -> Surface:
-    """The one that it was matched by, where that leaves nothing out."""
-    return shape.surface if isinstance(shape, Prepared) and shape.surface.taking_part.all() else surface_of(shape)
 
 
 class Inputs:
@@ -51,5 +36,6 @@ class Inputs:
                 raise InputError("a saved match is used as it is; give options for matching to `shapematch match`")
             return self._saved
         progress("starting (the first run compiles for a minute)", 0.0)
-        source = prepare(self.source)
-        return [match(source, target, progress=progress, **options) for target in self.targets]
+        # Named only here, so that a saved match does not wait for torch to be imported.
+        source = matching.prepare(self.source)
+        return [matching.match(source, target, progress=progress, **options) for target in self.targets]

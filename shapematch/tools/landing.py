@@ -11,7 +11,7 @@ from shapematch.geometry.repair import weld
 from shapematch.geometry.rotations import nearest_rotations
 from shapematch.matching import Match
 from shapematch.tools.alignment import alignment_between
-from shapematch.tools.inputs import whole_surface
+from shapematch.tools.matches import welded_vertices, whole_surface
 from shapematch.tools.nodes import spread_nodes
 
 FEATHER = 12  # rounds of smoothing, over which a part with no counterpart leaves the target's surface
@@ -49,10 +49,10 @@ def _carried_along(result: Match, end: np.ndarray) -> np.ndarray:
 def landed_vertices(result: Match) -> np.ndarray:
     """(n_source, 3) on the target. A part with no counterpart keeps its own shape, and seams stay shut."""
     source, end, matched = result.source, result.points, result.matched[:, None]
-    faces, welded, _ = weld(source.vertices, source.faces)
-    onto_cloud = len(faces) and not len(result.target.faces)
+    onto_cloud = len(source.faces) and not len(result.target.faces)
     if matched.all() and not onto_cloud:
-        return end[welded]
+        return end[welded_vertices(source)]
+    faces, welded, _ = weld(source.vertices, source.faces)
     graph = edge_graph(source.vertices, faces)
     if onto_cloud:
         # Snapping to its points would collapse triangles; the mean of nearby snaps leads to the surface between them.

@@ -39,6 +39,12 @@ def test_a_file_that_stands_already_is_not_tilted():
     assert standing_frame(Shape(horse.vertices[:, [2, 0, 1]]))[1].tolist() == [0, 0, 1]
 
 
+def test_legs_that_point_sideways_do_not_outvote_the_files_floor():
+    horse = figure("horse", 1, vertices=1500).shape
+    lying = horse.vertices[:, [1, 0, 2]] * [1, -1, 1] + [9, 0, 9]
+    assert standing_frame(horse.with_vertices(lying - [0, lying[:, 1].min(), 0]))[1].tolist() == [0, 1, 0]
+
+
 def test_a_bowl_is_seen_from_outside():
     x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2000))
     bowl = Shape(np.column_stack([1.2 * x, y, -0.8 * (x * x + y * y)]), Delaunay(np.column_stack([x, y])).simplices)

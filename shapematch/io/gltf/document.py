@@ -123,7 +123,8 @@ class Builder:
 
     def add_bytes(self, data: bytes, target: int | None = None) -> int:
         view = {"buffer": 0, "byteOffset": len(self._binary), "byteLength": len(data)}
-        self._binary += data + bytes(-len(data) % 4)
+        self._binary += data
+        self._binary += bytes(-len(data) % 4)
         return self.add("bufferViews", view | ({"target": target} if target else {}))
 
     def add_array(self, values: np.ndarray, kind: str = "<f4", target: int | None = None, bounds: bool = False) -> int:
@@ -135,7 +136,11 @@ class Builder:
             "count": len(rows),
         }
         if bounds:
-            accessor |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
+            # A column at a time, which is many times faster than NumPy's axis=0.
+            accessor |= {
+                "min": [float(column.min()) for column in rows.T],
+                "max": [float(column.max()) for column in rows.T],
+            }
         return self.add("accessors", accessor)
 
     def write(self, stream: BinaryIO) -> None:

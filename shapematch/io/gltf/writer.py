@@ -60,7 +60,7 @@ def _build(shape: Shape) -> Builder:
     originals, faces, uvs = _split_seams(shape)
 
     def per_vertex(values: np.ndarray, kind: str = "<f4", bounds: bool = False) -> int:
-        return builder.add_array(values[originals], kind, VERTEX_DATA, bounds)
+        return builder.add_array(values.astype(kind).take(originals, axis=0), kind, VERTEX_DATA, bounds)
 
     # Positions are single precision, but a node's translation is not.
     origin = shape.vertices.mean(axis=0) if is_far(shape.vertices) else np.zeros(3)
@@ -125,7 +125,7 @@ def _add_parts(builder: Builder, shape: Shape, faces: np.ndarray) -> list[dict[s
         image = builder.add("images", {"bufferView": builder.add_bytes(data), "mimeType": f"image/{kind}"})
         builder.add("textures", {"source": image})
     choices = len(shape.textures) + 1
-    keys = np.ones(len(faces), np.int64) * bool(textures) if shape.face_textures is None else shape.face_textures + 1
+    keys = shape.texture_ids() + 1
     if shape.groups:
         keys = keys + shape.groups.ids.astype(np.int64) * choices
     order = np.argsort(keys, kind="stable")
@@ -137,7 +137,7 @@ def _add_parts(builder: Builder, shape: Shape, faces: np.ndarray) -> list[dict[s
             surface["baseColorTexture"] = {"index": choice - 1}
         name = shape.groups.names[group] if shape.groups else shape.name
         part = {
-            "indices": builder.add_array(faces[members].ravel(), "<u4", INDEX_DATA),
+            "indices": builder.add_array(faces.take(members, axis=0).ravel(), "<u4", INDEX_DATA),
             "material": builder.add("materials", {"name": name, "pbrMetallicRoughness": surface, "doubleSided": True}),
         }
         parts.append(part | ({"extras": {"group": name}} if shape.groups else {}))

@@ -13,11 +13,12 @@ from shapematch.geometry.rigid import Similarity
 from shapematch.geometry.surface import Surface
 from shapematch.matching import Match
 from shapematch.shape import Shape
+from shapematch.threads import serial_blas
 from shapematch.tools.alignment import alignment_between
-from shapematch.tools.inputs import is_read_from_plan, require_match, whole_surface
 from shapematch.tools.interpolation.arap import RigidBlend
 from shapematch.tools.interpolation.barycentric import projected_vertices
 from shapematch.tools.landing import landed_vertices
+from shapematch.tools.matches import is_read_from_plan, require_match, whole_surface
 from shapematch.tools.nodes import Nodes, spread_nodes
 
 METHODS = "arap", "barycentric"
@@ -71,6 +72,7 @@ class Morph:
     that seem not to share the source's frame. No motion leads to a mirror image, so a mirrored target always is.
     """
 
+    @serial_blas
     def __init__(self, results: Match | Sequence[Match], method: str = "arap", align: bool | None = False) -> None:
         _check_options(method, align)
         results = list(results) if isinstance(results, Sequence) and results else [results]  # type: ignore[list-item]

@@ -6,10 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from shapematch.arguments import Progress, as_path, no_progress, require_count, require_instance, require_number
+from shapematch.arguments import (
+    Progress,
+    as_path,
+    as_progress,
+    require_count,
+    require_instance,
+    require_number,
+)
 from shapematch.errors import InputError
 from shapematch.io import WRITE_SUFFIXES, save_animation
-from shapematch.io.atomic import PathLike, check_output, make_folder, writing
+from shapematch.io.atomic import PathLike, check_output, make_folder
 from shapematch.io.files import save_all
 from shapematch.tools.interpolation.morph import Morph
 
@@ -20,8 +27,7 @@ FPS = 1.0, 100.0  # a GIF counts in hundredths of a second
 
 def _kind(path: Path) -> str:
     """Its suffix, or "" for a folder."""
-    with writing(path):
-        return "" if path.is_dir() else path.suffix.lower()
+    return "" if path.is_dir() else path.suffix.lower()
 
 
 def _frame_paths(path: Path, count: int) -> list[Path]:
@@ -64,19 +70,19 @@ def save_morph(
     frames: int = 30,
     fps: float = 25.0,
     inputs: Iterable[PathLike | None] = (),
-    progress: Progress = no_progress,
+    progress: Progress | None = None,
 ) -> list[Path]:
     """Write `frames` from each pose to the next, both included, and return the files.
 
     A .glb is one animation and a .gif plays to and fro. A folder, or another mesh format, gets a file a frame.
     """
     require_instance(Morph, "a Morph, such as Morph(result)", morph=morph)
-    path, inputs = as_path(path), [*inputs, *morph.files]
+    path, inputs, report = as_path(path), [*inputs, *morph.files], as_progress(progress)
     check_morph_output(path, len(morph.aligned) + 1, frames, len(morph.source.vertices), fps, inputs)
     times = morph.times(frames)
 
     def vertices(t: float) -> np.ndarray:
-        progress("making frames", t / times[-1])
+        report("making frames", t / times[-1])
         return morph.vertices(t)
 
     if _kind(path) == ".glb":

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shapematch.arguments import Progress, no_progress, require_instance
+from shapematch.arguments import Progress, as_progress, require_instance
 from shapematch.errors import InputError
 from shapematch.io import load, load_landmarks
 from shapematch.io.atomic import PathLike, atomic_output, make_folder
@@ -33,7 +33,7 @@ def landmark_specimens(
     *,
     suffix: str | None = None,
     pictures: bool = True,
-    progress: Progress = no_progress,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Batch:
     """Write a landmark file and a picture for each target (a file, or a folder of them), and tables for all.
@@ -42,7 +42,7 @@ def landmark_specimens(
     `options` go to `match`. A specimen that fails is reported and the rest go on. What is finished is not done again,
     and a file that the user has changed is kept and used.
     """
-    paths = find_targets(targets)
+    paths, progress = find_targets(targets), as_progress(progress)
     progress("reading templates", 0)
     known = as_templates(templates)
     run = _Run(known, _choose_suffix(suffix, known[0]), Ledger(folder), pictures, options, _setup(known, options))

@@ -15,7 +15,6 @@ def in_order_of(reference: Landmarks, other: Landmarks) -> Landmarks:
 
     By label when one file's labels are distinct and all appear once in the other; otherwise by position.
     """
-    ours, theirs = set(reference.labels), set(other.labels)
     by_case = not (_plain_labels(reference, False) and _plain_labels(other, False))  # where a and A are two landmarks
     ours, theirs = _plain_labels(reference, by_case), _plain_labels(other, by_case)
     shared = set(ours) & set(theirs)

@@ -15,7 +15,8 @@ from shapematch.geometry.topology import connected_labels
 from shapematch.matching import Match
 from shapematch.render import MISSING
 from shapematch.shape import Shape
-from shapematch.tools.inputs import require_match
+from shapematch.threads import serial_blas
+from shapematch.tools.matches import require_match
 from shapematch.tools.transfer.baking import baked, check_bakeable
 from shapematch.tools.transfer.blending import blended, source_weights, voted
 from shapematch.tools.transfer.locating import Sheet
@@ -168,6 +169,7 @@ def _on_faces(result: Match, names: tuple[str, ...], matched: np.ndarray, bake: 
     return changes
 
 
+@serial_blas
 def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = False, bake: int | None = None) -> Shape:
     """The target's own mesh with all of the source's ATTRIBUTES, or `only` some. "uvs" brings the textures.
 

@@ -10,7 +10,7 @@ from shapematch.render import MISSING
 from shapematch.shape import Shape, Texture
 from shapematch.threads import thread_map
 from shapematch.tools.transfer.polygons import Footprints
-from shapematch.tools.transfer.texels import colors_on, texture_ids
+from shapematch.tools.transfer.texels import colors_on
 
 SIZES = 16, 8192
 MOST_LAYERS = 16  # UVs that cover the picture more often than this tile it, and cannot hold a painting
@@ -77,6 +77,6 @@ def _painted(prints: Footprints, faces: np.ndarray, size: int) -> Texture:
 
 def baked(prints: Footprints, size: int) -> tuple[tuple[Texture, ...], np.ndarray | None]:
     """A square texture for each that the target has, or one, and the target's faces' numbers into them."""
-    sheets, ids = np.unique(texture_ids(prints.target), return_inverse=True)
+    sheets, ids = np.unique(prints.target.texture_ids(), return_inverse=True)
     textures = tuple(_painted(prints, np.flatnonzero(ids == number), size) for number in range(len(sheets)))
     return textures, ids if ids.any() else None

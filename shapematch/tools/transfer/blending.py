@@ -8,7 +8,7 @@ from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.nearest import nearest_points
 from shapematch.jit import kernel
 from shapematch.matching import Match
-from shapematch.tools.inputs import is_read_from_plan, whole_surface
+from shapematch.tools.matches import is_read_from_plan, whole_surface
 from shapematch.tools.nodes import nodes_at
 from shapematch.tools.transfer.locating import Sheet
 

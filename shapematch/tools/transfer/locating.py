@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from shapematch.geometry.closest import walk_to_closest
-from shapematch.geometry.repair import weld
 from shapematch.geometry.topology import group_slots
 from shapematch.jit import kernel
 from shapematch.shape import Shape
+from shapematch.tools.matches import welded_vertices
 
 WALK_STEPS = 256
 
@@ -75,8 +75,11 @@ class Sheet:
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
-        self.welded = weld(shape.vertices, shape.faces)[1]
-        self.faces = np.ascontiguousarray(self.welded[shape.faces])
+        self.welded = welded_vertices(shape)
+
+    @cached_property
+    def faces(self) -> np.ndarray:
+        return np.ascontiguousarray(self.welded[self.shape.faces])
 
     @cached_property
     def used(self) -> np.ndarray:

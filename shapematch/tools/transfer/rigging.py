@@ -11,8 +11,8 @@ from shapematch.geometry.rotations import nearest_rotations
 from shapematch.matching import Match
 from shapematch.shape import Skin
 from shapematch.tools.alignment import FLIP, alignment_between
-from shapematch.tools.inputs import whole_surface
 from shapematch.tools.landing import landed_vertices
+from shapematch.tools.matches import whole_surface
 from shapematch.tools.nodes import spread_nodes
 from shapematch.tools.transfer.blending import heaviest
 

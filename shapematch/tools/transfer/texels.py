@@ -17,13 +17,6 @@ def _bilinear(image: np.ndarray, uvs: np.ndarray) -> np.ndarray:
     return colors
 
 
-def texture_ids(shape: Shape) -> np.ndarray:
-    """(m,) each face's texture, or -1."""
-    if shape.face_textures is not None:
-        return shape.face_textures
-    return np.full(len(shape.faces), 0 if shape.textures else -1)
-
-
 def colors_at(shape: Shape, ids: np.ndarray, uvs: np.ndarray) -> np.ndarray:
     """(k, 3) in [0, 1] at (k, 2) UVs of the (k,) textures, which repeat. Grey where there is none."""
     colors = np.full((len(ids), 3), MISSING)
@@ -36,4 +29,4 @@ def colors_at(shape: Shape, ids: np.ndarray, uvs: np.ndarray) -> np.ndarray:
 def colors_on(shape: Shape, spots: Spots) -> np.ndarray:
     """(k, 3) the textures' colours at spots on the shape."""
     assert shape.uvs is not None
-    return colors_at(shape, texture_ids(shape)[spots.faces], spots.blend(shape.uvs))
+    return colors_at(shape, shape.texture_ids()[spots.faces], spots.blend(shape.uvs))

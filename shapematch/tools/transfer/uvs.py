@@ -15,7 +15,7 @@ from shapematch.io.distinct import distinct_rows
 from shapematch.shape import Shape
 from shapematch.tools.transfer.locating import Spots, walk
 from shapematch.tools.transfer.polygons import Footprints
-from shapematch.tools.transfer.texels import colors_at, colors_on, texture_ids
+from shapematch.tools.transfer.texels import colors_at, colors_on
 
 TORN = 4.0  # a face that the map stretches this much more than most has corners on different parts of the source
 _PROBES = np.array([[10, 1, 1], [1, 10, 1], [1, 1, 10], [5, 5, 2], [2, 5, 5], [5, 2, 5]]) / 12
@@ -23,7 +23,7 @@ _PROBES = np.array([[10, 1, 1], [1, 10, 1], [1, 1, 10], [5, 5, 2], [2, 5, 5], [5
 
 def _cut_at_seams(prints: Footprints, uvs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The source with a vertex for each side of a seam: the welded vertex that each copies, and (m, 3) faces."""
-    corners, ids = prints.sheet.faces.ravel(), np.repeat(texture_ids(prints.source), 3)
+    corners, ids = prints.sheet.faces.ravel(), np.repeat(prints.source.texture_ids(), 3)
     firsts, numbers = distinct_rows(np.column_stack([corners, ids, np.round(uvs.reshape(-1, 2), 6)]).astype(float))
     return corners[firsts], numbers.reshape(-1, 3)
 
@@ -73,7 +73,7 @@ def carried_uvs(prints: Footprints) -> tuple[np.ndarray, np.ndarray]:
     source, faces = prints.source, prints.target.faces
     assert source.uvs is not None
     uvs = prints.corners.blend(source.uvs)[faces]
-    ids = texture_ids(source)[prints.corners.faces[faces[:, 0]]]
+    ids = source.texture_ids()[prints.corners.faces[faces[:, 0]]]
     originals, cut_faces = _cut_at_seams(prints, source.uvs)
     doubtful = _doubtful_faces(prints, originals, cut_faces)
     if len(doubtful):
@@ -82,7 +82,7 @@ def carried_uvs(prints: Footprints) -> tuple[np.ndarray, np.ndarray]:
         starts = np.repeat(middles.nearest(cut_faces), 3)[:, None]
         stops = walk(source.vertices[originals], cut_faces, prints.points[corners], starts)
         chosen = stops.blend(source.uvs).reshape(-1, 3, 2)
-        ids[doubtful] = texture_ids(source)[middles.faces]
+        ids[doubtful] = source.texture_ids()[middles.faces]
         if source.textures:
             further = _run_on(source, source.uvs, stops, prints.points[corners]).reshape(-1, 3, 2)
             stopping, running = _color_errors(prints, doubtful, ids[doubtful], [chosen, further])

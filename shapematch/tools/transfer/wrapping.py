@@ -5,8 +5,9 @@ import numpy as np
 from shapematch.io.polygons import runs
 from shapematch.matching import Match
 from shapematch.shape import Shape
-from shapematch.tools.inputs import require_match
+from shapematch.threads import serial_blas
 from shapematch.tools.landing import landed_vertices
+from shapematch.tools.matches import require_match
 from shapematch.tools.transfer.rigging import LocalFrames, moved_skeleton
 
 
@@ -18,6 +19,7 @@ def _wound_back(shape: Shape) -> Shape:
     return shape.replace(faces=np.ascontiguousarray(shape.faces[order][:, [0, 2, 1]]), uvs=uvs)
 
 
+@serial_blas
 def wrap(result: Match) -> Shape:
     """The source's mesh on the target, with its vertex order, polygons, UVs, groups and all else that it has.
 
