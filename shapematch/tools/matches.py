@@ -5,7 +5,7 @@ import numpy as np
 from shapematch.arguments import require_instance
 from shapematch.geometry.repair import weld
 from shapematch.geometry.surface import Surface, surface_of
-from shapematch.matching import Match, Prepared
+from shapematch.matching import Match
 from shapematch.shape import Shape
 
 
@@ -18,13 +18,18 @@ def is_read_from_plan(result: Match) -> bool:
     return result.coupling is not None and not result.refined
 
 
+def _prepared_surface(shape: Shape) -> Surface | None:
+    """The one that it was matched by, if that leaves nothing out. Naming the class `Prepared` would import torch."""
+    surface = getattr(shape, "surface", None)
+    return surface if surface and surface.taking_part.all() else None
+
+
 def whole_surface(shape: Shape) -> Surface:
-    """The one that it was matched by, where that leaves nothing out."""
-    return shape.surface if isinstance(shape, Prepared) and shape.surface.taking_part.all() else surface_of(shape)
+    return _prepared_surface(shape) or surface_of(shape)
 
 
 def welded_vertices(shape: Shape) -> np.ndarray:
     """(n,) the vertex that stands for each one once seams are joined."""
-    if isinstance(shape, Prepared) and shape.surface.taking_part.all() and not shape.surface.repairs:
+    if (surface := _prepared_surface(shape)) and not surface.repairs:
         return np.arange(len(shape.vertices))
     return weld(shape.vertices, shape.faces)[1]

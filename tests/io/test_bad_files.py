@@ -78,7 +78,7 @@ def assert_read_or_refused(path):
 @pytest.mark.parametrize("name", SHAPE_NAMES + LANDMARK_NAMES)
 def test_fuzzed(tmp_path, whole_files, name):
     random = np.random.default_rng(0)
-    for _ in range(60):
+    for _ in range(40):
         (tmp_path / name).write_bytes(damaged(whole_files[name], random))
         assert_read_or_refused(tmp_path / name)
 

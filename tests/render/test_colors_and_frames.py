@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from bodies import made
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
@@ -26,7 +27,7 @@ def turned(shape, seed):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("pose", [1, 2, 3])
 def test_figures_stand_up_from_any_frame(kind, pose):
-    shape, rotation = turned(figure(kind, pose, vertices=1500).shape, pose)
+    shape, rotation = turned(made(kind, pose, vertices=1500).shape, pose)
     right, up, toward = frame = standing_frame(shape) @ rotation
     assert np.linalg.det(frame) == pytest.approx(1)
     assert up[1] > 0.85
@@ -34,13 +35,13 @@ def test_figures_stand_up_from_any_frame(kind, pose):
 
 
 def test_a_file_that_stands_already_is_not_tilted():
-    horse = figure("horse", 1, vertices=1500).shape
+    horse = made("horse", 1, vertices=1500).shape
     assert standing_frame(horse)[1].tolist() == [0, 1, 0]
     assert standing_frame(Shape(horse.vertices[:, [2, 0, 1]]))[1].tolist() == [0, 0, 1]
 
 
 def test_legs_that_point_sideways_do_not_outvote_the_files_floor():
-    horse = figure("horse", 1, vertices=1500).shape
+    horse = made("horse", 1, vertices=1500).shape
     lying = horse.vertices[:, [1, 0, 2]] * [1, -1, 1] + [9, 0, 9]
     assert standing_frame(horse.with_vertices(lying - [0, lying[:, 1].min(), 0]))[1].tolist() == [0, 1, 0]
 
@@ -54,7 +55,7 @@ def test_a_bowl_is_seen_from_outside():
 
 @pytest.mark.parametrize("kind", ["elephant", "person"])
 def test_the_map_gives_the_target_the_sources_heading(kind):
-    source, target = figure(kind, 1, vertices=1500), figure(kind, 2, vertices=1500)
+    source, target = made(kind, 1, vertices=1500), made(kind, 2, vertices=1500)
     moved, rotation = turned(target.shape, 5)
     first, second = pair_frames(source.shape, moved, true_map(source, target))
     assert np.diag(first @ (second @ rotation).T).min() > 0.85

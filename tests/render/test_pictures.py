@@ -137,6 +137,9 @@ def test_saving_is_lossless_and_spares_inputs(tmp_path):
     assert np.array_equal(Image.open(path), image)
 
 
-def test_drawing_needs_no_heavy_library():
-    code = "import sys, shapematch.render; sys.exit(bool({'torch', 'matplotlib', 'open3d'} & set(sys.modules)))"
+def test_drawing_and_using_a_saved_match_need_no_heavy_library():
+    code = """
+import sys, shapematch.render, shapematch.tools.transfer.job, shapematch.tools.interpolation
+sys.exit(bool({"torch", "matplotlib", "open3d"} & set(sys.modules)))
+"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

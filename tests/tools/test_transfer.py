@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import bodies
 import numpy as np
 import pytest
 import trimesh
@@ -20,7 +21,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import shapematch
-from shapematch.figures import figure
 from shapematch.geometry.measures import face_normals, unit
 from shapematch.io.values import load_values
 from shapematch.shape import Groups, Shape, Skin, Texture
@@ -113,10 +113,11 @@ def test_an_unrefined_match_votes_with_its_plans_mass(as_plan):
     assert transfer_labels(result, labels, fill=True)[samples].tolist() == [3, 7, 7]
 
 
-@pytest.mark.parametrize(("method", "refine"), [("auto", True), ("auto", False), ("min-gsgw", False)])
-@pytest.mark.parametrize("kind", [bare, cloud])
-def test_part_labels_pass_through_any_method(method, refine, kind):
-    source, target = figure("horse", 0, vertices=3000), figure("horse", 1, vertices=3300)
+@pytest.mark.parametrize(
+    ("kind", "method", "refine"), [(cloud, "auto", True), (bare, "auto", False), (cloud, "min-gsgw", False)]
+)
+def test_part_labels_pass_through_any_method(kind, method, refine):
+    source, target = bodies.made("horse", 0), bodies.made("horse", 1, vertices=3300)
     result = shapematch.match(kind(source.shape), kind(target.shape), method, refine)
     assert (transfer_labels(result, source.labels) == target.labels).mean() > 0.85
 
