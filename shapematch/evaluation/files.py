@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from shapematch.io import load
 from shapematch.io.atomic import PathLike, check_outputs
 from shapematch.io.maps import BACKWARD, FORWARD, Hint, MapFile, agreed_reading, load_template, read_map
 from shapematch.shape import Shape
+
+if TYPE_CHECKING:
+    from shapematch.matching import Match
 
 NO_HINT = Hint()
 
@@ -57,21 +61,22 @@ def _truth_from_marks(source: Shape, target: Shape, ours: Path, theirs: Path, ba
     return direct.with_mirror(*mirrored)
 
 
-def _saved_match(path: Path, source: Shape, target: Shape) -> tuple[str, np.ndarray, np.ndarray]:
-    """Its direction, its map and its inverse."""
+def _saved_match(path: Path, shapes: tuple[Shape, Shape] | None) -> tuple["Match", str]:
+    """The match, and which way it runs between the shapes, if any are given."""
     from shapematch.matching import load_match
 
     match = load_match(path)
+    if shapes is None:
+        return match, FORWARD
     saved = match.source.vertices, match.target.vertices
-    for direction, given in (FORWARD, (source, target)), (BACKWARD, (target, source)):
+    for direction, given in (FORWARD, shapes), (BACKWARD, shapes[::-1]):
         if all(np.array_equal(vertices, shape.vertices) for vertices, shape in zip(saved, given, strict=True)):
-            return direction, match.vertex_map, match.inverse().vertex_map
+            return match, direction
     raise InputError(f"{path}: matches other shapes ({match.source.name} and {match.target.name}); give those")
 
 
 def score_files(
-    source_path: Path,
-    target_path: Path,
+    shape_paths: tuple[Path, Path] | None,
     map_path: Path,
     *,
     hint: Hint = NO_HINT,
@@ -83,25 +88,33 @@ def score_files(
     protocol: str = "princeton",
     output: Path | None = None,
 ) -> FileScore:
-    """What `shapematch score` prints, and saves as `output`. `marks` are .vts or landmark files, one for each shape."""
+    """What `shapematch score` prints, and saves as `output`. `marks` are .vts or landmark files, one for each shape.
+
+    A saved match brings its own shapes, so it needs no `shape_paths`.
+    """
     protocol_named(protocol)
     if truth and marks:
         raise InputError("--truth: cannot be used with --marks; give one kind of ground truth")
     if mirrored_truth and not truth:
         raise InputError("--mirrored-truth: needs the true map too; add --truth")
-    is_saved_match = map_path.suffix.lower() == ".npz"
-    if back and is_saved_match:
-        raise InputError("--back: a saved match has its own inverse; leave it out")
-    source, target, returning = load(source_path), load(target_path), None
-    templates = [*marks, *map(mirrored_template, filter(Path.is_file, marks))] if marks else []
-    check_outputs([output], [*source.files, *target.files, map_path, truth, mirrored_truth, back, *templates])
-    if is_saved_match:
-        (direction, images, returning), base = _saved_match(map_path, source, target), 0
-    else:
+    shapes = (load(shape_paths[0]), load(shape_paths[1])) if shape_paths else None
+    returning: np.ndarray | None
+    if map_path.suffix.lower() == ".npz":
+        if back:
+            raise InputError("--back: a saved match has its own inverse; leave it out")
+        match, direction = _saved_match(map_path, shapes)
+        source, target = shapes or (match.source, match.target)
+        images, returning, base = match.vertex_map, match.inverse().vertex_map, 0
+    elif shapes:
+        source, target = shapes
         files = [_map_file(map_path, source, target), *([_map_file(back, target, source)] if back else [])]
         direction, base = agreed_reading(files, hint, "--")
         images = files[0].vertex_map(direction, base)
         returning = files[1].vertex_map(direction, base) if back else None
+    else:
+        raise InputError(f"{map_path}: is not a saved match (.npz); give SOURCE TARGET MAP")
+    templates = [*marks, *map(mirrored_template, filter(Path.is_file, marks))] if marks else []
+    check_outputs([output], [*source.files, *target.files, map_path, truth, mirrored_truth, back, *templates])
     known = None
     if truth:
         known = _truth_from_maps(source, target, [truth, *([mirrored_truth] if mirrored_truth else [])], truth_hint)

@@ -13,7 +13,7 @@ from shapematch.arguments import (
     Progress,
     as_list,
     as_path,
-    no_progress,
+    as_progress,
     require,
     require_count,
     require_flag,
@@ -81,7 +81,7 @@ def train(
     progress: Progress | None = None,
 ) -> Training:
     """Train into the folder `output`, or resume the run that it holds."""
-    groups, report, where = as_list(groups, "groups"), progress or no_progress, choose_device(device)
+    groups, report, where = as_list(groups, "groups"), as_progress(progress), choose_device(device)
     require(_are_groups, "give what folder_groups or procedural_groups returns", groups=groups)
     require_instance(Settings | None, "a Settings", settings=settings)
     settings = settings or Settings()

@@ -14,6 +14,7 @@ from .space import Space
 from .starts import unit_distances
 
 _DISTANCE_RANK = 32
+_PROJECTION_STEPS = 100  # POT allows 10,000, which end at the same loss and take seconds even on ten points
 _SHRINKAGE = 0.15  # POT's step is 10 over the gradient's size, and at a mean distance of 1 it barely leaves its start
 _POT_GENERATOR = Lock()  # POT seeds and draws from one generator, which all threads share
 
@@ -36,6 +37,7 @@ def solve(source: Space, target: Space, *, rank: int = 50, steps: int = 150, see
             cost_factorized_Xs=source_factors,
             cost_factorized_Xt=target_factors,
             numItermax=steps,
+            numItermax_dykstra=_PROJECTION_STEPS,
             stopThr=0,  # its test passes at once, on the plateau around the random start
             seed_init=seed % 2**32,
             warn=False,

@@ -6,6 +6,7 @@ gradient is exact, and later estimates enter a running mean.
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from shapematch.arguments import require_count, require_positive
 
@@ -36,14 +37,17 @@ def solve(
     gain = _FIRST_WEIGHT * 4 * torch.outer(source_distances @ rows, target_distances @ columns)
     for _ in range(steps):
         plan, potential = soft_transport(centred(gain, rows, columns), rows, columns, potential, epsilon, ROUGHLY)
-        starts, ends = _drawn_entries(plan.numpy(), draws, rng)
-        gain = gain.lerp(4 * source_distances[starts].T @ target_distances[ends] / draws, _NEW_SHARE)
+        drawn = _drawn_plan(plan.numpy(), draws, rng)
+        used = np.flatnonzero(np.diff(drawn.indptr))
+        estimate = 4 * source_distances[used].T @ torch.from_numpy(drawn[used] @ target_distances.numpy())
+        gain = gain.lerp(estimate, _NEW_SHARE)
     plan = soft_transport(centred(gain, rows, columns), rows, columns, potential, epsilon, CLOSELY)[0]
     return Coupling(checked_plan(plan.numpy(), source.weights, target.weights, "raise epsilon"), source, target)
 
 
-def _drawn_entries(plan: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """The rows and columns of one entry from each of `count` equal shares of the mass."""
+def _drawn_plan(plan: np.ndarray, count: int, rng: np.random.Generator) -> sparse.csr_array:
+    """Each of `count` equal shares of the mass, gathered on one of its entries."""
     mass = np.cumsum(plan, dtype=np.float64)
     levels = (np.arange(count) + rng.random(count)) / count * mass[-1]
-    return np.unravel_index(np.searchsorted(mass[:-1], levels), plan.shape)
+    entries = np.unravel_index(np.searchsorted(mass[:-1], levels), plan.shape)
+    return sparse.csr_array((np.full(count, 1 / count, plan.dtype), entries), plan.shape)

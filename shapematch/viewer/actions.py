@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -58,10 +59,9 @@ def match(work: Work, progress: Progress, method: str, mirror: bool, init: Match
     snapped = np.stack([shape.vertices[vertices[:, side]] for side, shape in enumerate(work.ready)], axis=1)
     pins = vertices if np.array_equal(snapped, positions) else positions
     name, options = named_options(method)
-    source, target = work.ready
-    ours = {"source": source, "target": target, "method": name, "pins": pins, "mirror": mirror, "init": init}
-    options = ours | {"progress": progress} | options
-    result = matching.match(**options)
+    given: dict[str, Any] = {"source": work.ready[SOURCE], "target": work.ready[TARGET], "method": name}
+    given |= {"pins": pins, "mirror": mirror, "init": init, "progress": progress}
+    result = matching.match(**given | options)
     return replace(_showing(work, result), ready=(result.source, result.target), found=result, choice=0)
 
 

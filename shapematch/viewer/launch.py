@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shapematch.arguments import Progress, as_path, no_progress, require_choice, require_flag
+from shapematch.arguments import Progress, as_path, as_progress, require_choice, require_flag
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike, check_output
 from shapematch.viewer.display import window_assured
@@ -38,7 +38,7 @@ def view(
         from shapematch.render import check_image_name
 
         check_image_name(check_output(screenshot))
-        report = progress or no_progress
+        report = as_progress(progress)
         report("reading", 0.0)
         _write_picture(_opened(source, target, method, truth, landmarks), method, mirror, Path(screenshot), report)
 

@@ -4,7 +4,6 @@ Every method returns at once. Slow changes to the work run in order on one threa
 the colouring can change while a match runs. The window only calls these methods and shows these fields.
 """
 
-import os
 import time
 import traceback
 from collections.abc import Callable
@@ -161,7 +160,7 @@ class Session:
             return work
 
         start = partial(self._run, f"Saving {path.name}", write, done=f"Saved {path.name}")
-        if os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises at a name that is too long
+        if path.is_file():
             self.questions.append(Question(f"{path} exists already.", "Replace it", start))
         else:
             start()

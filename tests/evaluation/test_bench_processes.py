@@ -14,7 +14,11 @@ import psutil
 import pytest
 from bench_samples import read_pairs, write_set
 
+from shapematch.cli import main
 from shapematch.evaluation import run_benchmark
+from shapematch.evaluation.bench import runner
+from shapematch.evaluation.records import save_text
+from shapematch.evaluation.reports.data import pairs_csv
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 
@@ -41,6 +45,14 @@ def table(run):
     return [{key: value for key, value in row.items() if key not in ("method", "seconds")} for row in read_pairs(run)]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def only_the_table():
+    """Drawing the other reports takes most of a small run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runner, "write_reports", lambda found, _: save_text(found.folder / "pairs.csv", pairs_csv(found)))
+        yield
+
+
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     root = tmp_path_factory.mktemp("undisturbed")
@@ -50,7 +62,7 @@ def undisturbed(tmp_path_factory):
     return root / "set", table(root / "run")
 
 
-def test_a_killed_run_resumes_to_the_same_table(undisturbed, tmp_path):
+def test_a_killed_run_resumes_to_the_same_table(undisturbed, tmp_path, capsys):
     (folder, expected), log = undisturbed, tmp_path / "log"
     command = [sys.executable, "-m", "shapematch", "bench", folder, "-o", tmp_path / "run", "--workers", "1"]
     command += ["-m", f"bench_samples:logged,log={log},stall_at=bd"]
@@ -63,12 +75,26 @@ def test_a_killed_run_resumes_to_the_same_table(undisturbed, tmp_path):
             first.send_signal(signal.SIGKILL)
     wait_for(lambda: has_ended(calls(log)[5][2]))
 
-    resumed = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    assert "5 of the 12 results were kept" in resumed.stdout
+    with pytest.raises(SystemExit, match="0"):
+        main(list(map(str, command[3:])))
+    assert "5 of the 12 results were kept" in capsys.readouterr().out
     assert table(tmp_path / "run") == expected
     pairs = [call[:2] for call in calls(log)]
     assert len(pairs) == 13
     assert [pair for pair in pairs if pairs.count(pair) > 1] == [pairs[5]] * 2
+
+
+def test_an_interrupted_run_leaves_no_worker(undisturbed, tmp_path):
+    def interrupt(stage, _):
+        if "5 of 12" in stage:
+            wait_for((tmp_path / "log.stalled").exists)
+            raise KeyboardInterrupt
+
+    methods = [f"bench_samples:logged,log={tmp_path / 'log'},stall_at=bd"]
+    with pytest.raises(KeyboardInterrupt):
+        run_benchmark(undisturbed[0], tmp_path / "run", methods, workers=1, progress=interrupt)
+    assert has_ended(calls(tmp_path / "log")[-1][2])
+    assert stored(tmp_path / "run") == 5
 
 
 def stored(run):
@@ -81,17 +107,17 @@ def test_pairs_that_go_wrong_are_counted_and_the_rest_go_on(tmp_path):
     write_set(tmp_path / "set", [*troubles, "fine"])
     (tmp_path / "set" / "pairs.txt").write_text("".join(f"{name} fine\n" for name in troubles))
     arguments = tmp_path / "set", tmp_path / "run", ["bench_samples:troubled"]
-    results = run_benchmark(*arguments, timeout=3, workers=1)
+    results = run_benchmark(*arguments, timeout=2, workers=1)
     failures = {row.source: row.failure for row in results.rows}
     assert failures.pop("raises").startswith("RuntimeError: no luck (bench_samples.py, line ")
     assert "143 entries" in failures.pop("short")
     assert failures.pop("crashes").startswith("crashed: Segmentation fault")
-    assert failures == {"exits": "crashed: exit status 3", "hangs": "timed out after 3 s", "vandal": "", "calm": ""}
+    assert failures == {"exits": "crashed: exit status 3", "hangs": "timed out after 2 s", "vandal": "", "calm": ""}
     total = results.totals[0]
     assert (total.pairs, total.failed, total.strict.mean, total.strict.auc) == pytest.approx((7, 5, 0, 2 / 7))
-    assert run_benchmark(*arguments, timeout=3).reused == 7
+    assert run_benchmark(*arguments, timeout=2).reused == 7
     (tmp_path / "set" / "pairs.txt").write_text("raises fine\ncalm fine\n")
-    assert run_benchmark(*arguments, timeout=3, workers=1, redo="failed").reused == 1
+    assert run_benchmark(*arguments, timeout=2, workers=1, redo="failed").reused == 1
 
 
 def test_a_dask_cluster_gives_the_same_table_though_a_worker_is_killed(undisturbed, tmp_path):

@@ -4,6 +4,7 @@ from bench_samples import map_between, sheet, write_numbers, write_set
 
 from shapematch import InputError, Shape
 from shapematch.evaluation.bench.benchmark import open_benchmark
+from shapematch.evaluation.bench.truths import Truths
 
 
 def pairs_of(benchmark):
@@ -145,4 +146,12 @@ def test_missing_truth_or_shapes_are_named(tmp_path):
         open_benchmark(tmp_path)
     (tmp_path / "pairs.txt").write_text("a b")
     with pytest.raises(InputError, match="a and b have no ground truth"):
+        open_benchmark(tmp_path)
+
+
+def test_too_many_pairs_are_refused_before_any_is_looked_for(tmp_path, monkeypatch):
+    for number in range(501):
+        (tmp_path / f"{number}.off").touch()
+    monkeypatch.delattr(Truths, "map_file")
+    with pytest.raises(InputError, match="250,500 pairs"):
         open_benchmark(tmp_path)

@@ -141,3 +141,14 @@ def test_the_command_asks_rather_than_guesses_and_spares_its_inputs(score):
     assert "--direction" in score("ab.txt")
     assert "--truth-direction" in score("ba.npz --truth true.txt")
     assert "one of the inputs" in score("ba.npz --marks a.vts b.vts -o b.sym.vts")
+
+
+def test_a_saved_match_needs_no_shapes(score, capsys):
+    for arguments, ending in (
+        ("ba.npz --vts b.vts a.vts", "^0$"),
+        ("ab.txt", "not a saved match"),
+        ("a.off b.off", "MAP"),
+    ):
+        with pytest.raises(SystemExit, match=ending):
+            main(["score", *arguments.split()])
+    assert capsys.readouterr().out == score("ba.npz --vts a.vts b.vts")

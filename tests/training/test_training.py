@@ -108,3 +108,21 @@ def test_folders_that_give_no_pairs_are_refused(tmp_path):
     object_cloud("lamp").shape.save(tmp_path / "only.ply")
     with pytest.raises(InputError, match="takes 4 shapes"):
         folder_groups(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda groups: Settings(steps=2.5), "steps"),
+        (lambda groups: Settings(views=10**6), "from 2 to 10,000"),
+        (lambda groups: Settings(fresh="no"), "True or False"),
+        (lambda groups: train("lamps", "run"), "folder_groups"),
+        (lambda groups: train([], "run"), "folder_groups"),
+        (lambda groups: train(groups, None), "output"),
+        (lambda groups: train(groups, "run", {"steps": 1}), "a Settings"),
+        (lambda groups: train(groups, groups[0].training[0].path), "is a file"),
+    ],
+)
+def test_bad_arguments_are_named(lamps, call, cause):
+    with pytest.raises(InputError, match=cause):
+        call(folder_groups(lamps))

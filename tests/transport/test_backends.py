@@ -1,13 +1,20 @@
-from itertools import permutations
+import math
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations, product
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from transport_samples import assert_feasible, cloud, dense, four_index_loss, orthogonal, shuffled, weighted
 
+from shapematch import couple
 from shapematch.errors import InputError
 from shapematch.transport import Space, sliced
+from shapematch.transport.amortized.network import Network
 from shapematch.transport.methods import METHODS, solve
+from shapematch.transport.options import named_options
 
 QUICK = {"sagrow": {"steps": 5}, "low-rank": {"steps": 20}, "invariant": {"steps": 5}, "min-gsgw": {"steps": 2}}
 AWKWARD = {
@@ -29,13 +36,21 @@ def test_every_plan_has_exact_marginals(method, case):
         assert_feasible(solve(source, target, method, **QUICK.get(method, {})))
 
 
-@pytest.mark.parametrize(("method", "share"), [("gw", 1e-9), ("sinkhorn", 0.02), ("low-rank", 0.1), ("sagrow", 0.2)])
+@pytest.mark.parametrize(("method", "share"), [("gw", 1e-9), ("sinkhorn", 0.02), ("low-rank", 0.1), ("sagrow", 0.02)])
 def test_each_backend_removes_most_of_the_loss_on_a_copy(method, share):
     points = cloud(40, 0)
     source, target = Space(points), Space(shuffled(points @ orthogonal(3, 0), 0)[0])
-    assert solve(
-        source, target, method, **({"steps": 20} if method == "sagrow" else {})
-    ).loss < share * four_index_loss(np.full((40, 40), 1 / 1600), source, target)
+    assert solve(source, target, method).loss < share * four_index_loss(np.full((40, 40), 1 / 1600), source, target)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gw_ends_at_pots_plan_even_where_steps_are_partial(seed):
+    import ot
+
+    tables = [table + table.T for table in np.random.default_rng(seed).random((2, 15, 15))]  # no metrics
+    tables = [table / table.mean() for table in tables]
+    found = solve(*(Space(distances=table) for table in tables), "gw")
+    assert_allclose(found.plan, ot.gromov.gromov_wasserstein(*tables), atol=1e-6)
 
 
 @pytest.mark.parametrize("epsilon", [1e-4, 1e-9])
@@ -98,12 +113,39 @@ def test_sdp_subsamples_and_says_so(monkeypatch):
         ("low-rank", {"rank": 2.5}, "whole number"),
         ("sagrow", {"draws": 10**9}, "from 1 to 100,000"),
         ("sdp", {"samples": 20}, "150 pairs"),
+        ("gw", {"start": "plan"}, "start: .*not real numbers"),
+        ("gw", {"start": np.eye(20) / 10 - 1 / 400}, "no negative entry"),
+        ("gw", {"device": 0}, "device"),
+        ("min-gsgw", {"linear": "no"}, "True or False"),
+        ("min-gsgw", {"anchor_plan": [[1, -2], [3, 4]]}, "none negative"),
+        ("amortized", {"orientations": 3}, "orientations"),
+        ("invariant", {"whiten": "no"}, "True or False"),
+        ("invariant", {"epsilon": 1e-300}, "epsilon"),
         ("invariant", {"p": 0.5}, "from 1 to inf"),
     ],
 )
 def test_a_bad_option_is_named(method, options, cause):
     with pytest.raises(InputError, match=cause):
         solve(weighted(20, 0), weighted(20, 1), method, **options)
+
+
+def test_options_are_read_from_a_methods_text():
+    expected = {"p": math.inf, "weights": "my runs/a,b", "proper": True, "steps": 5}
+    assert named_options("gw,p=inf, weights=my runs/a,b,proper=True,steps=5") == ("gw", expected)
+
+
+def test_threads_get_what_calls_in_turn_get_and_no_global_state_changes():
+    def outcome(job):
+        method, seed = job
+        options = {"weights": Network(seed % 7)} if method == "amortized" else QUICK.get(method, {})
+        count = 3 if method == "sdp" else 20
+        return dense(couple(cloud(count, seed), cloud(count, 9), method, seed=seed, **options).plan)
+
+    jobs, state = list(product(METHODS, (0, 1, 2**70))), torch.get_rng_state()
+    in_turn, filters = list(map(outcome, jobs)), list(warnings.filters)
+    with ThreadPoolExecutor(3) as pool:
+        assert all(map(np.array_equal, in_turn, pool.map(outcome, jobs)))
+    assert torch.equal(state, torch.get_rng_state()) and filters == warnings.filters
 
 
 def test_a_dense_method_refuses_a_huge_input_unless_it_is_sampled():
@@ -123,6 +165,9 @@ def test_sliced_gw_ignores_shifts_but_not_rotations_and_takes_weights():
     assert sliced.sliced_gw(x, 3 - x) < 1e-15 < 1 < sliced.sliced_gw(x, x @ orthogonal(3, 0))
     counts = np.arange(50) % 3 + 1
     assert sliced.sliced_gw(Space(x, weights=counts), y) == pytest.approx(sliced.sliced_gw(x.repeat(counts, 0), y))
+    assert sliced.max_sliced_gw(Space(x, weights=counts), y) == pytest.approx(
+        sliced.max_sliced_gw(x.repeat(counts, 0), y)
+    )
 
 
 def test_the_rotation_invariant_value_sees_through_a_reflection_and_never_exceeds_sgw():

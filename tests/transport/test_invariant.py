@@ -109,7 +109,7 @@ def test_rigid_candidates_put_the_true_motion_first():
     found = rigid_candidates(points, moved, weights, weights)
     assert_allclose(found.motions[0](points), moved, atol=0.02)
     assert_allclose([np.linalg.det(motion.rotation) for motion in found.motions], [1] * 4, atol=1e-4)
-    assert len(rigid_candidates(points, moved, weights, weights, proper=False, swaps=True, steps=1).costs) == 48
+    assert len(rigid_candidates(points, moved, weights, weights, proper=False, swaps=True).costs) == 48
 
 
 def test_distances_alone_are_refused():

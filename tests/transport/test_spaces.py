@@ -27,6 +27,7 @@ sizes = st.integers(1, 9)
         ({"points": [["a", "b"]]}, "real numbers"),
         ({"points": [[1j]]}, "real numbers"),
         ({"points": [[np.nan]]}, "NaN"),
+        ({"points": [[1e200]]}, "rescale"),
         ({"distances": np.ones((2, 3))}, "square"),
         ({"distances": [[0, -1], [-1, 0]]}, "negative"),
         ({"distances": [[0, 1], [2, 0]]}, "symmetric"),

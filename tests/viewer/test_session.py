@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
+from io_samples import house
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
@@ -112,6 +113,13 @@ def test_pins_are_met_keep_their_order_and_can_be_moved_removed_and_undone(sessi
         session.undo()
     session.wait()
     assert session.work is first and not session.unsaved
+
+
+def test_a_near_pin_works_under_another_method_with_its_options(matched):
+    session, start = Session(matched, "amortized,samples=100"), flank(SOURCE, 0.0)
+    pin(session, start, TRUTH[start])
+    assert not session.questions
+    assert session.work.outcome.result.coupling.plan.shape == (100, 100)
 
 
 def test_one_key_steps_through_the_alternatives_and_back():
@@ -228,6 +236,12 @@ def test_saving_asks_before_replacing_and_never_replaces_an_input(session, tmp_p
     session.wait()
     assert "inputs" in session.questions.pop().text
     assert path.read_bytes() == written
+
+
+def test_a_screenshot_never_replaces_a_shapes_texture(tmp_path):
+    house().save(tmp_path / "house.obj")
+    with pytest.raises(shapematch.InputError, match="one of the inputs"):
+        shapematch.view(tmp_path / "house.obj", MOVED, screenshot=next(tmp_path.glob("*.png")))
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from shapematch.errors import InputError
+
 _WAYS = "forward (a line for each vertex of SOURCE) or backward"
 
 
 def run(
-    source: Annotated[Path, Argument(help="A mesh or point cloud.")],
-    target: Annotated[Path, Argument(help="The mesh that it was mapped onto.")],
-    map_file: Annotated[Path, Argument(metavar="MAP", help="From any tool: text or .npy. Or a saved match (.npz).")],
+    source: Annotated[Path, Argument(help="A mesh or point cloud; or a saved match (.npz) by itself.")],
+    target: Annotated[Path | None, Argument(help="The mesh that it was mapped onto.")] = None,
+    map_file: Annotated[
+        Path | None, Argument(metavar="[MAP]", help="From any tool: text, .npy or a saved match.")
+    ] = None,
     truth: Annotated[Path | None, Option(help="The true map, or a list of true pairs of vertices.")] = None,
     mirrored_truth: Annotated[Path | None, Option(help="The true map with left and right exchanged.")] = None,
     marks: Annotated[
@@ -27,13 +31,14 @@ def run(
     output: Annotated[Path | None, Option("--output", "-o", help="Save the figures and curves (.json).")] = None,
 ) -> None:
     """Measure a map from SOURCE to TARGET: against ground truth if you give some, and by itself."""
+    if target and not map_file:
+        raise InputError("score: give SOURCE TARGET MAP, or a saved match (.npz) by itself")
     from shapematch.evaluation.files import score_files
     from shapematch.io.maps import Hint
 
     scored = score_files(
-        source,
-        target,
-        map_file,
+        (source, target) if target else None,
+        map_file or source,
         hint=Hint(direction, base),
         back=back,
         truth=truth,

@@ -1,6 +1,8 @@
 """`shapematch view`."""
 
-from contextlib import nullcontext
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +25,7 @@ def run(
     """Match two shapes in a window: inspect, pin, morph and save."""
     from shapematch.viewer import view
 
-    with progress_display() if screenshot else nullcontext() as progress:
+    with progress_display() if screenshot else _without_standard_output() as progress:
         view(
             source,
             target,
@@ -36,3 +38,16 @@ def run(
         )
     if screenshot:
         echo(f"wrote {screenshot}")
+
+
+@contextmanager
+def _without_standard_output() -> Iterator[None]:
+    """Open3D's renderer describes itself there, whatever its verbosity is set to."""
+    kept, nowhere = os.dup(1), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+        os.close(nowhere)

@@ -46,7 +46,7 @@ def check_count(count: int, blame: Path) -> None:
 
 def _every_pair(names: list[str], truths: Truths, only_mapped: bool, blame: Path) -> list[ListedPair]:
     """With `only_mapped`, a set that has .map files is taken to list its pairs by them."""
-    mapped = [pair for pair in permutations(names, 2) if truths.map_file(*pair)] if only_mapped else []
+    mapped = truths.mapped_pairs(names) if only_mapped else []
     check_count(len(mapped) or len(names) * (len(names) - 1), blame)
     return [(source, target, None) for source, target in mapped or permutations(names, 2)]
 

@@ -36,6 +36,7 @@ class Layout:
     def __init__(self, given: Path, shapes: dict[str, Path] | None = None) -> None:
         if not given.exists():
             raise InputError(f"{given}: no such folder; check the name")
+        self._given = given
         self._listings: dict[Path, dict[str, Path]] = {}
         self.root = given.absolute() if given.is_dir() else given.absolute().parent
         folders = [*self.find([self.root], SHAPE_FOLDERS), self.root]
@@ -124,7 +125,7 @@ class Layout:
             return list(dict.fromkeys(names[0] for names, _ in self._rows(lists[0], 1)))
         if len(self.shapes) not in _KNOWN_SIZES:
             raise InputError(
-                f"{self.root}: has {len(self.shapes)} shapes, so it is not FAUST or SCAPE, and the {protocol.name} "
+                f"{self._given}: has {len(self.shapes)} shapes, so it is not FAUST or SCAPE, and the {protocol.name} "
                 "protocol has no test split for it; list the test shapes in test.txt, or add --all-pairs or --pairs"
             )
         return list(self.shapes)[-_TEST_SHAPES:]

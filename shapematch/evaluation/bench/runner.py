@@ -8,7 +8,7 @@ from pathlib import Path
 from shapematch.arguments import (
     Progress,
     as_path,
-    no_progress,
+    as_progress,
     require_choice,
     require_count,
     require_flag,
@@ -113,7 +113,7 @@ def run_benchmark(
 
     The arguments are the options of `shapematch bench`; docs/benchmarking.md explains them.
     """
-    report, settings = progress or no_progress, Settings(seed, shuffle, each_way, timeout)
+    report, settings = as_progress(progress), Settings(seed, shuffle, each_way, timeout)
     _check_options(workers, scheduler, redo)
     chosen, hint, output = parse_methods(methods), Hint(map_direction, map_base), as_path(output, "output")
     report("reading the benchmark", 0.0)

@@ -27,6 +27,7 @@ from shapematch.shape import Shape
 
 _PACKAGE = Path(shapematch.__file__).parent
 _KEPT = 3 * TILE
+_WARM_UP_SAMPLES = 6
 
 
 @cache
@@ -62,7 +63,8 @@ def load_method(method: Method, folder: str) -> str:
     """Import it, looking in `folder` first, and return a digest of the code that its results depend on."""
     sys.path.insert(0, folder)
     parts = ("geometry",) if method.kind == "maps" else ("geometry", "transport", "matching")
-    ours = [file.read_bytes() for part in parts for file in sorted((_PACKAGE / part).rglob("*.py"))]
+    files = sorted(file for part in parts for file in (_PACKAGE / part).rglob("*"))
+    ours = [file.read_bytes() for file in files if file.suffix in (".py", ".safetensors")]
     if method.kind == "ours" and method.name == "amortized":
         from shapematch.transport.amortized.weights import weights_file
 
@@ -76,7 +78,8 @@ def warm_up(method: Method) -> None:
     corners = np.arange(36 * 36).reshape(36, 36)[:-1, :-1].reshape(-1, 1)
     faces = np.concatenate([corners + np.array([0, 1, 37]), corners + np.array([0, 37, 36])])
     sheet = Shape(np.column_stack([across, 2 * along, across**2 + along**3]), faces)
-    _ = shapematch.match(sheet, sheet, method.name, **method.options).inverse().vertex_map
+    options = method.options if method.name == "auto" else {"samples": _WARM_UP_SAMPLES} | method.options
+    _ = shapematch.match(sheet, sheet, method.name, **options).inverse().vertex_map
 
 
 @dataclass(frozen=True, eq=False)

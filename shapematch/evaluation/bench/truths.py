@@ -1,7 +1,10 @@
 """The ground truth of a pair, from whichever kind a benchmark has."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +46,19 @@ class Truths:
 
     def map_file(self, source: str, target: str) -> Path | None:
         return self._file(source, [f"_{self._layout.shapes[target].stem}.map"])
+
+    def mapped_pairs(self, names: list[str]) -> list[tuple[str, str]]:
+        """Those that have a .map file, in the order of `names`. From the files, as there may be millions of pairs."""
+        places = defaultdict(list)
+        for place, name in enumerate(names):
+            places[self._layout.shapes[name].stem.lower()].append(place)
+        folders = {folder for name in names for folder in self._folders(name)}
+        stems = [
+            Path(file).stem for folder in folders for file in self._layout.listing(folder) if file.endswith(".map")
+        ]
+        halves = [(stem[: cut.start()], stem[cut.end() :]) for stem in stems for cut in re.finditer("_", stem)]
+        found = {pair for first, second in halves for pair in product(places[first], places[second])}
+        return [(names[i], names[j]) for i, j in sorted(found) if i != j and self.map_file(names[i], names[j])]
 
     def read_maps(self, pairs: Iterable[ListedPair]) -> None:
         """All at once, since one file may not show what the set counts from."""

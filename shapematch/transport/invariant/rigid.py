@@ -10,6 +10,8 @@ from shapematch.geometry.rigid import Similarity
 from .alternation import Cloud, alternate
 from .frames import axis_alignments, frame_of
 
+_EPSILONS = np.geomspace(0.05, 0.005, 8)
+
 
 @dataclass(frozen=True, eq=False)
 class RigidCandidates:
@@ -29,7 +31,6 @@ def rigid_candidates(
     *,
     proper: bool = True,
     swaps: bool = False,
-    steps: int = 8,
 ) -> RigidCandidates:
     """Invariant transport with p = ∞ from all alignments of the principal axes at once.
 
@@ -39,7 +40,7 @@ def rigid_candidates(
     first, second = frame_of(source, weights[0]), frame_of(target, weights[1])
     starts = torch.tensor(axis_alignments(first.axes, second.axes, proper, swaps), dtype=torch.float32)
     clouds = Cloud.of(first(source), weights[0]), Cloud.of(second(target), weights[1])
-    found = alternate(*clouds, starts, np.geomspace(0.05, 0.005, steps), [np.inf] * steps, proper, sweeps=3)
+    found = alternate(*clouds, starts, _EPSILONS, [np.inf] * len(_EPSILONS), proper, sweeps=3)
     order = found.objectives.argsort(descending=True)
     scale = float(first.scaling[0, 0] * second.inverse[0, 0])
     rotations = found.maps[order].numpy().astype(np.float64)

@@ -37,10 +37,12 @@ class Slicer:
         source, target = Space.of(x), Space.of(y)
         lifted, weights = (self.source_lift(source), self.target_lift(target)), (source.weights, target.weights)
         trials = min(trials, trials * _FULL_SEARCH_POINTS // (len(source) + len(target)))
-        by_depth = (0,) * len(self.top.fractions).bit_length() + (trials,) if trials else ()
-        return self.sorted(source, target, lifted, grow_tree(lifted, weights, self.top, by_depth, seed, self.linear)[0])
+        trained_levels = len(self.top.fractions).bit_length()
+        trials_by_depth = (*[0] * trained_levels, trials) if trials else ()
+        tree, _ = grow_tree(lifted, weights, self.top, trials_by_depth, seed, self.linear)
+        return self.sorted_by(source, target, lifted, tree)
 
-    def sorted(
+    def sorted_by(
         self, source: Space, target: Space, lifted: tuple[np.ndarray, np.ndarray], tree: Tree
     ) -> "SlicedCoupling":
         scores = tree_scores(tree, *lifted)

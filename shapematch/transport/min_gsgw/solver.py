@@ -1,5 +1,6 @@
 """Start the lift from an anchor plan, train it and the cuts through LapSum, search, and keep the best hard plan."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -75,7 +76,7 @@ def solve(
         replace(source_side.lift, matrix=matrices[0]), replace(target_side.lift, matrix=matrices[1]), top, linear
     )
     if source_side.space is source and target_side.space is target:
-        return slicer.sorted(source, target, best.lifted, best.tree)
+        return slicer.sorted_by(source, target, best.lifted, best.tree)
     return slicer.couple(source, target, trials=trials if dependent else 0, seed=seed)
 
 
@@ -135,7 +136,8 @@ def _fit_separate(training: Training, steps: int, trials: int, rng: np.random.Ge
     first, second = map(own_matrix, training.profiles, training.weights)
     best = _untrained(training, (np.hstack([first, 0 * first]), np.hstack([0 * second, second])))
     for cut in range(len(best.parameters.top.fractions)):
-        for _ in range(-(-trials // (cut + 1).bit_length() ** 2)):
+        level = (cut + 1).bit_length()
+        for _ in range(math.ceil(trials / level**2)):
             directions, fractions = best.parameters.top.directions.copy(), best.parameters.top.fractions
             directions[cut], directions[cut + 1 :] = rng.normal(size=directions.shape[1]), 0
             best = _best(best, _Sorting(training, replace(best.parameters, top=TopCuts(directions, fractions))))
