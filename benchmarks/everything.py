@@ -1,6 +1,6 @@
 """Time every public function and command on a small, a usual and a ten times larger input, beside the fastest peer.
 
-    python benchmarks/everything.py [WORD...] [--sizes small usual large] [--no-peers] [--cpu]
+    python benchmarks/everything.py [WORD...] [--size small|usual|large]... [--no-peers] [--cpu]
 
 With words, only the rows whose names hold one of them are run. Memory is read from Linux's /proc.
 """
@@ -41,7 +41,7 @@ def cells(row, worker, settings):
     def seconds(cost):
         return cost.processor if settings.cpu else cost.wall
 
-    costs = {size: worker.measure(row.name, size) for size in settings.sizes if size in row.scale.counts}
+    costs = {size: worker.measure(row.name, size) for size in settings.sizes or SIZES if size in row.scale.counts}
     times = [costs.get(size, "") for size in SIZES]
     usual, large = (cost if isinstance(cost, Cost) else None for cost in times[1:])
     peers = {peer: worker.measure(row.name, "usual", peer) for peer in row.peers if usual and settings.peers}
@@ -60,7 +60,7 @@ def cells(row, worker, settings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("words", nargs="*", metavar="WORD")
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument("--size", dest="sizes", action="append", choices=SIZES, help="by default, all three")
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     parser.add_argument("--cpu", action="store_true", help="give processor time, which a busy machine disturbs less")
     parser.add_argument("--patience", type=float, default=180, help="seconds after which a cell counts as failed")

@@ -29,6 +29,8 @@ OPENING = """# Reference
 Every command and public name. `make reference` writes this page from the code, and a test holds the two together.
 `help(name)` has each one's whole description. A `progress` argument is called with a stage's name and the fraction
 done, and `inputs` lists files that must not be overwritten.
+
+A command reports a failure in one line. It then exits with 1, or with 2 for wrong usage.
 """
 
 

@@ -30,7 +30,6 @@ def sized(usual, unit):
 VERTICES = sized(5000, "vertices")
 POINTS = sized(500, "points")
 FEW_POINTS = sized(100, "points")  # for dense plans
-FEWER_POINTS = sized(30, "points")
 MARKS = sized(500, "landmarks")
 WORDS = sized(5000, "words")
 FIXED = Scale({"usual": 5000}, "")  # the job has no size
@@ -142,8 +141,8 @@ TRANSPORT = [
     coupling("invariant", POINTS),
     coupling("gw", peer=peers.pot_gw),
     coupling("sinkhorn", peer=peers.pot_entropic),
-    coupling("low-rank", FEWER_POINTS),
-    coupling("sagrow", FEWER_POINTS),
+    coupling("low-rank"),
+    coupling("sagrow"),
     Row("couple sdp, of 10 points", lambda clouds: sm.couple(*clouds, "sdp", samples=10), scale=FIXED, warms_up=False),
     Row("couple_batch of 16", lambda clouds: sm.couple_batch([clouds] * 16), scale=POINTS),
     Row("sliced_gw", lambda clouds: sliced.sliced_gw(*clouds), scale=POINTS),
