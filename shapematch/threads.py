@@ -14,6 +14,7 @@ MOST_THREADS = 16  # no step has more pieces worth a thread, and each thread has
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 def thread_count() -> int:
@@ -25,6 +26,15 @@ def thread_count() -> int:
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(function, items))
+
+
+def at_once(here: Callable[[], Result], beside: Callable[[], Other]) -> tuple[Result, Other]:
+    """Both results; the first is worked out on the caller's own thread."""
+    if thread_count() == 1:
+        return here(), beside()
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(beside)
+        return here(), other.result()
 
 
 def _on_a_thread_of_its_own(function: Callable[[], Result]) -> Result:

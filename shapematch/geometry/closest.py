@@ -122,11 +122,16 @@ def weight_matrix(corners: np.ndarray, weights: np.ndarray, vertex_count: int) -
     return matrix
 
 
+def vertex_matrix(chosen: np.ndarray, vertex_count: int) -> "csr_array":
+    """The weights of points that lie on (k,) vertices."""
+    return weight_matrix(chosen[:, None], np.ones((len(chosen), 1)), vertex_count)
+
+
 def closest_points(vertices: np.ndarray, faces: np.ndarray, points: np.ndarray) -> "csr_array":
     """Sparse (k, n) weights whose product with the vertices is each point's closest on the surface, or in the cloud."""
     points = np.ascontiguousarray(points, np.float64).reshape(-1, 3)
     if not len(faces):
-        return weight_matrix(nearest_points(vertices, points)[1][:, None], np.ones((len(points), 1)), len(vertices))
+        return vertex_matrix(nearest_points(vertices, points)[1], len(vertices))
     # Face centres stand in for large faces, whose corners can all be far from a point that lies on them.
     used = np.flatnonzero(np.bincount(faces.ravel(), minlength=len(vertices)))
     centres = (vertices[faces[:, 0]] + vertices[faces[:, 1]] + vertices[faces[:, 2]]) / 3

@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shapematch.arguments import require_choice
 from shapematch.errors import InputError
 from shapematch.geometry.graph import geodesic_graph, link_graph
 from shapematch.geometry.nearest import neighbour_links
+from shapematch.geometry.patches import grid_keys
 from shapematch.geometry.paths import distance_table
 from shapematch.geometry.repair import repair, weld
 from shapematch.geometry.topology import piece_labels
 from shapematch.io import as_shape
+from shapematch.io.given import vertex_numbers
 
 MAX_VERTICES = 30_000  # the matrix is then 7 GB
 METHODS = ("graph", "heat", "fast-marching")
@@ -23,20 +26,15 @@ def geodesic_matrix(shape: object, vertices: ArrayLike | None = None, method: st
     also takes point clouds; "heat" and "fast-marching" are potpourri3d's.
     """
     shape = as_shape(shape)
-    if method not in METHODS:
-        raise InputError(f"method={method!r}: no such geodesic method; use one of {', '.join(METHODS)}")
-    chosen = np.arange(len(shape.vertices)) if vertices is None else np.asarray(vertices)
-    if chosen.ndim != 1 or (len(chosen) and chosen.dtype.kind not in "iu"):
-        raise InputError("vertices: must be a flat list of whole numbers")
+    require_choice(METHODS, method=method)
+    chosen = np.arange(len(shape.vertices)) if vertices is None else vertex_numbers(vertices, shape, "vertices")
     if len(chosen) > MAX_VERTICES:
         raise InputError(f"{shape.name}: {len(chosen):,} vertices are too many; pass at most {MAX_VERTICES:,} of them")
-    if len(chosen) and not 0 <= chosen.min() <= chosen.max() < len(shape.vertices):
-        raise InputError(f"vertices: {shape.name} has the vertices 0 to {len(shape.vertices) - 1} only")
     if method != "graph" and not len(shape.faces):
         raise InputError(f"{shape.name}: the {method} method needs faces; use method='graph' on a point cloud")
     points = shape.vertices - shape.vertices.mean(axis=0)
     size = float(np.abs(points).max()) or 1.0
-    points, chosen = points / size, chosen.astype(np.int64)
+    points /= size
     if method == "graph":
         distances = _along_graph(points, shape.faces, chosen)
     else:
@@ -45,8 +43,12 @@ def geodesic_matrix(shape: object, vertices: ArrayLike | None = None, method: st
 
 
 def _along_graph(points: np.ndarray, faces: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    # Files often hold their vertices in no order. With neighbours side by side in memory, large meshes stay in cache.
+    order = np.argsort(grid_keys(points, 1 / 32))
+    renamed = np.argsort(order)
+    points, faces, chosen = points[order], renamed[faces], renamed[chosen]
     if len(faces):
-        faces, welded, _ = weld(points, faces)
+        faces, welded, _ = weld(points, faces[np.argsort(faces[:, 0])])
         graph, chosen = geodesic_graph(points, faces, depth=3), welded[chosen]
     else:
         graph = link_graph(points, neighbour_links(points, CLOUD_NEIGHBOURS))

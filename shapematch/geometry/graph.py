@@ -32,6 +32,13 @@ class Graph(NamedTuple):
         rows = self.rows
         return np.column_stack([rows, self.indices])[rows < self.indices]
 
+    def within(self, kept: np.ndarray) -> tuple["Graph", np.ndarray]:
+        """The graph among the vertices that an (n,) mask keeps, and the entries of `indices` that remain."""
+        remaining = np.repeat(kept, np.diff(self.indptr)) & kept[self.indices]
+        slots = np.flatnonzero(remaining)
+        indptr = np.r_[np.searchsorted(slots, self.indptr[:-1][kept]), len(slots)]
+        return Graph(indptr, (np.cumsum(kept, dtype=np.int32) - 1)[self.indices[slots]], self.lengths[slots]), slots
+
 
 @kernel
 def _compress(ends: np.ndarray, lengths: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

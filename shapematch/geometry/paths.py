@@ -1,4 +1,4 @@
-"""Shortest paths on a graph: from one set of sources, between pairs, or from many sources at once."""
+"""Shortest paths on a graph: from one set of sources, or from many sources at once."""
 
 import numpy as np
 
@@ -23,9 +23,8 @@ def spread(
     distances: np.ndarray,
     owners: np.ndarray,
     sources: np.ndarray,
-    stop: int,
 ) -> None:
-    """Dijkstra from the sources, lowering `distances` in place and handing on `owners`, until `stop` is reached."""
+    """Dijkstra from the sources, lowering `distances` in place and handing on `owners`."""
     indptr, indices, lengths = graph
     keys, items = frontier
     size = 0
@@ -34,8 +33,6 @@ def spread(
         size = push(keys, items, size, np.float32(0), source)
     while size:
         distance, vertex = keys[0], items[0]
-        if vertex == stop:
-            return
         size = drop_first(keys, items, size)
         if distance > distances[vertex]:
             continue
@@ -51,25 +48,8 @@ def nearest_sources(graph: Graph, sources: np.ndarray | list[int]) -> tuple[np.n
     distances, owners = np.full(graph.size, np.inf, np.float32), np.full(graph.size, -1)
     sources = np.asarray(sources, np.int64)
     owners[sources] = np.arange(len(sources))
-    spread(graph, new_frontier(graph), distances, owners, sources, -1)
+    spread(graph, new_frontier(graph), distances, owners, sources)
     return distances, owners
-
-
-@kernel
-def _pair_distances(graph: Graph, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    frontier, count = new_frontier(graph), len(graph.indptr) - 1
-    distances, owners = np.empty(count, np.float32), np.zeros(count, np.int64)
-    found = np.empty(len(starts))
-    for pair in range(len(starts)):
-        distances[:] = np.inf
-        spread(graph, frontier, distances, owners, starts[pair : pair + 1], ends[pair])
-        found[pair] = distances[ends[pair]]
-    return found
-
-
-def pair_distances(graph: Graph, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """(k,) from each start to its own end. A search stops there, so near pairs are cheap."""
-    return _pair_distances(graph, np.array(starts, np.int64), np.array(ends, np.int64))
 
 
 @kernel

@@ -56,3 +56,10 @@ def nearest_rotations(matrices: np.ndarray, mirrored: bool = False) -> np.ndarra
         for _ in range(6):
             turn_towards(matrices, rotations, index)
     return rotations
+
+
+def rotations_about(axes: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """(k, 3, 3) turns by (k,) radians about (k, 3) unit axes, or about one. SciPy's takes 0.2 s to import."""
+    cross = np.cross(np.eye(3), axes[..., None, :])
+    sines, cosines = np.sin(angles)[:, None, None], np.cos(angles)[:, None, None]
+    return np.eye(3) + sines * cross + (1 - cosines) * (cross @ cross)

@@ -15,7 +15,7 @@ def farthest_points(graph: Graph, count: int, first: int) -> np.ndarray:
     samples = np.full(min(count, total), first, np.int64)
     distances, owners = np.full(total, np.inf, np.float32), np.zeros(total, np.int64)
     frontier = new_frontier(graph)
-    spread(graph, frontier, distances, owners, samples[:1], -1)
+    spread(graph, frontier, distances, owners, samples[:1])
     # Distances only fall, so an entry here is an upper bound, and is renewed when it comes to the top.
     keys, items, size = np.empty(total, np.float32), np.empty(total, np.int64), 0
     for vertex in range(total):
@@ -27,5 +27,5 @@ def farthest_points(graph: Graph, count: int, first: int) -> np.ndarray:
             size = push(keys, items, drop_first(keys, items, size), -distances[vertex], vertex)
         samples[chosen] = items[0]
         size = drop_first(keys, items, size)
-        spread(graph, frontier, distances, owners, samples[chosen : chosen + 1], -1)
+        spread(graph, frontier, distances, owners, samples[chosen : chosen + 1])
     return samples

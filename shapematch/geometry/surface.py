@@ -22,6 +22,7 @@ from shapematch.shape import Shape
 
 PROXY_PATCHES = 6000
 GRID_PATCHES = 24_000  # larger meshes are first merged on a grid: less even than farthest points, but linear in time
+LONGEST = 1000  # from its centre, over √area; a hair is about 5
 LEAST_PIECE = 0.02  # where no piece has this share of the area, the faces are confetti and the shape is a cloud
 
 
@@ -132,6 +133,8 @@ def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
     openness = float(np.delete(lengths_of(draft.patches.rim), across.ravel()).sum())
     whole, attached, debris = joined(draft.patches.with_links(across))
     notes = count_note(attached, "joined {} separate pieces") + count_note(debris, "set aside {} pieces of debris")
+    if np.abs(whole.points).max() > LONGEST:
+        raise InputError(f"{shape.name}: is a mere line, with almost no area; give a surface")
     patches, renamed = _proxy(whole)
     patch_of = np.full(len(vertices) + 1, -1)
     patch_of[whole.origin] = renamed

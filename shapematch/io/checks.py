@@ -152,11 +152,15 @@ def _same_faces(faces: np.ndarray, given: object) -> bool:
     return faces is given or (isinstance(given, np.ndarray) and given.shape == (0, 3) and given.dtype == np.int64)
 
 
-def real_array(values: object, what: str) -> np.ndarray:
+def any_array(values: object, what: str) -> np.ndarray:
     try:
-        array = np.asarray(values)
+        return np.asarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
         raise Unusable(f"the {what} do not form an array; give rows of equal length") from error
+
+
+def real_array(values: object, what: str) -> np.ndarray:
+    array = any_array(values, what)
     if array.dtype.kind not in "fiub":
         raise Unusable(f"the {what} are not real numbers; give a numeric array")
     return array

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from shapematch import InputError, geodesic_matrix
 from shapematch.geometry.graph import link_graph
-from shapematch.geometry.paths import distance_table, nearest_sources, pair_distances
+from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.sampling import farthest_points
 
 
@@ -24,9 +24,8 @@ def random_graph(seed, count):
 @given(st.integers(0, 999), st.integers(2, 200))
 def test_every_search_agrees_with_dijkstra(seed, count):
     graph, expected = random_graph(seed, count)
-    sources, ends = np.random.default_rng(seed).integers(count, size=(2, 150))
+    sources = np.random.default_rng(seed).integers(count, size=150)
     assert_allclose(distance_table(graph, sources), expected[:, sources], rtol=1e-5)
-    assert_allclose(pair_distances(graph, sources, ends), expected[sources, ends], rtol=1e-5)
     assert_allclose(nearest_sources(graph, sources[:3])[0], expected[sources[:3]].min(axis=0), rtol=1e-5)
 
 

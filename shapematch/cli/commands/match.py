@@ -1,8 +1,7 @@
 """`shapematch match`."""
 
-import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
@@ -18,7 +17,11 @@ def run(
     ] = None,
     picture: Annotated[Path | None, Option(help="Draw both shapes in matching colours (.png).")] = None,
     method: Annotated[
-        str, Option(help="auto, min-gsgw, amortized, gw, sinkhorn, low-rank, sagrow, sdp or invariant.")
+        str,
+        Option(
+            help="auto, min-gsgw, amortized, gw, sinkhorn, low-rank, sagrow, sdp or invariant; "
+            "its options follow commas, as in gw,samples=500."
+        ),
     ] = "auto",
     refine: Annotated[bool, Option(help="Fit the surfaces, rather than read the map straight off the plan.")] = True,
     mirror: Annotated[bool, Option("--mirror", help="Allow the target to be a mirror image.")] = False,
@@ -34,9 +37,10 @@ def run(
     import shapematch
     from shapematch.io.atomic import check_outputs
     from shapematch.io.maps import save_map
+    from shapematch.transport.options import named_options
 
-    inputs = source, target, *(pins or ())
-    check_outputs([output, map_file, picture], inputs)
+    outputs, inputs = [output, map_file, picture], [source, target, *(pins or ())]
+    check_outputs(outputs, inputs)
     if picture:
         from shapematch.render import check_image_name, save_image
 
@@ -44,16 +48,23 @@ def run(
     with progress_display() as report:
         report("reading", 0.0)
         shapes = shapematch.load(source), shapematch.load(target)
+        inputs += [file for shape in shapes for file in shape.files]
+        check_outputs(outputs, inputs)
         pairs = None
         if pins:
             from shapematch.tools.landmarks import landmark_pins
 
             pairs = landmark_pins(*shapes, *pins)
         report("starting (the first run compiles for a minute)", 0.0)
-        match, init = shapematch.match, "aligned" if aligned else None
-        start = time.perf_counter()
-        result = match(*shapes, method, refine, pairs, mirror, init, seed=seed, device=device, progress=report)
-        seconds = time.perf_counter() - start
+        name, options = named_options(method)
+        settings: dict[str, Any] = {
+            "refine": refine,
+            "pins": pairs,
+            "mirror": mirror,
+            "init": "aligned" if aligned else None,
+        }
+        settings |= {"seed": seed, "device": device} | options
+        result = shapematch.match(*shapes, name, progress=report, **settings)
         report("writing", 0.95)
         if output:
             result.save(output, inputs)
@@ -61,6 +72,6 @@ def run(
             save_map(map_file, result.vertex_map, inputs)
         if picture:
             save_image(picture, result.picture(), inputs)
-    written = [str(path) for path in (output, map_file, picture) if path]
-    echo(f"{result.summary()}\nmatched in {seconds:.2f} s")
+    written = [str(path) for path in outputs if path]
+    echo(result.summary())
     echo(f"wrote {', '.join(written)}" if written else "nothing saved: add -o, --map or --picture")
