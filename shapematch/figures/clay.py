@@ -74,3 +74,9 @@ def _tube_distance(points: np.ndarray, balls: np.ndarray, across: np.ndarray, sq
             slope = np.sqrt(1 + stretch * (x * wx + y * wy + z * wz) ** 2 / squared)
             nearest[k] = min(nearest[k], (np.sqrt(squared) - radius - t * growth) / slope)
     return nearest
+
+
+def ease(t: np.ndarray) -> np.ndarray:
+    """0 up to t = 0, 1 from t = 1, and smooth between."""
+    t = t.clip(0, 1)
+    return t * t * (3 - 2 * t)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shapematch.figures.anatomy import FRONT_LIMB, HIND_LIMB, Anatomy, Limb
-from shapematch.figures.clay import distance_to, sculpt
+from shapematch.figures.clay import distance_to, ease, sculpt
 from shapematch.figures.halfedges import Halfedges, halfedges
 from shapematch.geometry.measures import vertex_normals
 
@@ -100,16 +100,11 @@ def _bind(vertices: np.ndarray, anatomy: Anatomy, bones: list[Bone]) -> np.ndarr
     for number, bone in enumerate(bones):
         limb = bone.limb
         if bone.index == 0:
-            weights[number] = _ease(1 - (distances[limb.name] - nearest) / limb.fade)
+            weights[number] = ease(1 - (distances[limb.name] - nearest) / limb.fade)
             weights[number] *= bone.side * vertices[:, 0] > 0 if limb.paired else 1
         else:
             normal = bone.direction + bones[bone.parent].direction
             past = (vertices - bone.start) @ normal / np.linalg.norm(normal)
-            weights[number] = weights[bone.parent] * _ease(0.5 + past / (2 * limb.joints[bone.index][3]))
+            weights[number] = weights[bone.parent] * ease(0.5 + past / (2 * limb.joints[bone.index][3]))
             weights[bone.parent] -= weights[number]
     return np.ascontiguousarray((weights / weights.sum(axis=0)).T)
-
-
-def _ease(t: np.ndarray) -> np.ndarray:
-    t = t.clip(0, 1)
-    return t * t * (3 - 2 * t)

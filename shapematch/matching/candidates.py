@@ -20,6 +20,7 @@ from shapematch.threads import thread_map
 from shapematch.transport import Coupling
 
 TRIAL_LEVEL = 1
+HOME_GAIN = 0.4  # makes homes about as steep as the profiles of a plan
 OPEN = 0.15  # a surface with more rim than this, over √area, may have been cut from something
 
 
@@ -78,13 +79,18 @@ def with_losses(candidates: list[Candidate], losses: list[float]) -> list[Candid
     return [replace(each, relative_loss=ratio) for each, ratio in zip(candidates, ratios, strict=True)]
 
 
+def _by_profiles(pair: Pair, profiles: tuple[np.ndarray, np.ndarray], mirrored: bool) -> Fit:
+    profiles = pair.with_features(profiles)
+    ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
+    partners = both_nearest(profiles[0][ours.nodes], profiles[1][theirs.nodes])
+    return fit_from_partners(ours, theirs, *partners, profiles, mirrored)
+
+
 def from_coupling(pair: Pair, coupling: Coupling, mirrored: bool) -> Candidate:
     rows = pair.source.surface.patch_of[coupling.source_samples]
     columns = pair.target.surface.patch_of[coupling.target_samples]
-    profiles = pair.with_features(shared_profiles(pair.source, pair.target, rows, columns, coupling.plan))
-    ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
-    partners = both_nearest(profiles[0][ours.nodes], profiles[1][theirs.nodes])
-    return Candidate(fit_from_partners(ours, theirs, *partners, profiles, mirrored), coupling)
+    profiles = shared_profiles(pair.source, pair.target, rows, columns, coupling.plan)
+    return Candidate(_by_profiles(pair, profiles, mirrored), coupling)
 
 
 def from_partners(pair: Pair, forward: np.ndarray, mirrored: bool) -> Candidate:
@@ -115,8 +121,18 @@ def geodesic_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, device: 
         for hand in hands
         for plan, loss in proposed_plans(pair.source, pair.target, features, hand, keep, device)
     ]
-    candidates = thread_map(lambda each: from_coupling(pair, pair.coupling(each[1]), each[0]), found)
+    best = pair.coupling(found[0][1])
+    candidates = thread_map(lambda each: from_coupling(pair, best.with_plan(each[1]), each[0]), found)
     return with_losses(candidates, [loss for _, _, loss in found])
+
+
+def atlas_candidates(pair: Pair, hands: tuple[bool, ...]) -> list[Candidate]:
+    """For two four-legged animals, however far apart their species: points with the same home correspond."""
+    if pair.source.homes is None or pair.target.homes is None:
+        return []
+    padded = HOME_GAIN * np.eye(3, PROFILE_WIDTH, dtype=np.float32)
+    sides = {False: pair.source.homes, True: pair.source.homes * np.array([-1, 1, 1], np.float32)}
+    return [Candidate(_by_profiles(pair, (sides[hand] @ padded, pair.target.homes @ padded), hand)) for hand in hands]
 
 
 def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:

@@ -14,7 +14,8 @@ from shapematch.transport import Coupling, Space, methods
 from shapematch.transport.options import DENSE_POINTS
 
 if TYPE_CHECKING:
-    from shapematch.matching.prepared import Prepared, Sampling
+    from shapematch.matching.prepared import Prepared
+    from shapematch.matching.sampling import Sampling
 
 EMBEDDING_SUFFIXES = ".npy", ".vec", ".emb", ".w2v"
 

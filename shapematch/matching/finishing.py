@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from shapematch.geometry.closest import weight_matrix
+from shapematch.geometry.closest import vertex_matrix, weight_matrix
 from shapematch.geometry.paths import nearest_sources
-from shapematch.matching.appraisal import confidence, has_counterpart
+from shapematch.matching.appraisal import confidence, has_counterpart, misfit
 from shapematch.matching.candidates import Candidate, Pair
 from shapematch.matching.carrying import carried
 from shapematch.matching.fit import Fit
@@ -29,16 +29,17 @@ def _read_off(pair: Pair, coupling: Coupling) -> tuple[np.ndarray, sparse.csr_ar
     surface, vertices = pair.source.surface, pair.target.vertices
     cells = nearest_sources(surface.geodesic, surface.patch_of[coupling.source_samples])[1]
     images = coupling.target_samples[coupling.assignment][cells[surface.patch_of]]
-    return vertices[images], weight_matrix(images[:, None], np.ones((len(images), 1)), len(vertices))
+    return vertices[images], vertex_matrix(images, len(vertices))
 
 
 def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Match:
     fit, disagreement = candidate.fit, None
     if refine:
         fit, disagreement = refined(candidate.facing(pair), fit)
-    trust, kept = confidence(fit, disagreement), has_counterpart(fit)
+    found = misfit(fit)
+    trust, kept = confidence(fit, found, disagreement), has_counterpart(fit, found)
     if candidate.backwards:
-        fit, kept = reversed_fit(fit)
+        fit, kept = reversed_fit(fit, found)
         trust = trust[fit.forward]
     source, target = pair.source, pair.target
     coupling = candidate.coupling or _coupling_of(pair, fit)

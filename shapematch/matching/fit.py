@@ -76,11 +76,10 @@ def fit_from_partners(
     profiles: tuple[np.ndarray, np.ndarray],
     mirrored: bool,
     scale: float = 1.0,
-    smoothing: int = 3,
 ) -> Fit:
     """Put each node on its partner, and turn it as its neighbours and its partner's normal suggest."""
     positions = smoothed(source.graph, target.points[forward], 1)
     maps = local_maps(source, link_vectors(source), positions) / np.float32(scale)
     maps += 0.5 * target.normals[forward][:, :, None] * source.normals[:, None, :]
-    maps = smoothed(source.graph, maps.reshape(-1, 9), smoothing).reshape(-1, 3, 3)
+    maps = smoothed(source.graph, maps.reshape(-1, 9), 3).reshape(-1, 3, 3)
     return Fit(source, target, positions, nearest_rotations(maps, mirrored), forward, backward, profiles, scale)

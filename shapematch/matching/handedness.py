@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from shapematch.matching.prepared import Prepared, Sampling
+from shapematch.matching.prepared import Prepared
+from shapematch.matching.sampling import Sampling
 from shapematch.transport.loss import Plan
 from shapematch.transport.min_gsgw.anchors import best_anchor_plan
 
@@ -37,9 +38,9 @@ def unmirrored(
 
 def _symmetry(shape: Prepared, sampling: Sampling, device: torch.device) -> np.ndarray:
     """The (k, k) plan from the samples to their mirror images on the same shape."""
-    import ot
+    from shapematch.transport.conditional_gradient import exact_transport  # POT takes a second to import
 
     anchors, orientation = shape.sampling.space(), shape.sampling.orientation
     nearness = np.exp(-shape.sampling.fields[sampling.patches].astype(np.float64))
     gains = nearness @ best_anchor_plan(anchors, anchors, device, (orientation, -orientation)) @ nearness.T
-    return ot.emd(sampling.weights, sampling.weights, gains.max() - gains, numItermax=2**31 - 1)
+    return exact_transport(gains, sampling.weights, sampling.weights)[0]

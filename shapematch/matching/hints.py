@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from shapematch.errors import InputError
-from shapematch.geometry.closest import closest_points
+from shapematch.geometry.closest import closest_points, vertex_matrix
 from shapematch.geometry.measures import lengths_of, mean_by
+from shapematch.io.given import numbers, vertex_numbers
 from shapematch.matching.levels import Level
 from shapematch.matching.prepared import Prepared
 from shapematch.matching.registration import NO_ANCHORS, Anchors
@@ -65,23 +66,16 @@ class Hints:
 
 
 def _numbers(values: object, name: str) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{name}: its rows differ in length; give a rectangular array") from error
-    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+    array = numbers(values, name)
+    if not np.isfinite(array).all():
         raise InputError(f"{name}: must hold finite numbers only; leave out what is missing")
     return array
 
 
 def _pins_on(shape: Prepared, given: np.ndarray) -> Pins:
     if given.ndim == 1:
-        if not 0 <= given.min() <= given.max() < len(shape.vertices):
-            raise InputError(f"pins: {shape.name} has the vertices 0 to {len(shape.vertices) - 1} only")
-        points = shape.vertices[given]
-        weights = sparse.csr_array(
-            (np.ones(len(given)), given, np.arange(len(given) + 1)), (len(given), len(shape.vertices))
-        )
+        weights = vertex_matrix(vertex_numbers(given, shape, "pins"), len(shape.vertices))
+        points = weights @ shape.vertices
     else:
         points = given.astype(np.float64)
         weights = closest_points(shape.vertices, shape.faces, points)

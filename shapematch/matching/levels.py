@@ -31,6 +31,18 @@ class Level(NamedTuple):
     relief_slopes: np.ndarray  # (k, r, 3)
     relief_trust: np.ndarray  # (k,) from 1 down to 0 at a rim, where curvature is measured from one side only
 
+    def beside(self, nodes: np.ndarray) -> np.ndarray:
+        """(k,) True for these nodes and those in the gaps between them."""
+        return nearest_sources(self.graph, nodes)[0] < 1.5 * np.sqrt(self.areas.mean())
+
+    def part(self, kept: np.ndarray) -> "Level":
+        """The nodes that a (k,) mask keeps. Their areas stay as they are, and all other patches have the cell -1."""
+        graph, slots = self.graph.within(kept)
+        cells = np.where(kept, np.cumsum(kept) - 1, -1)[self.cells]
+        nodes = np.flatnonzero(kept)
+        rows = {name: getattr(self, name)[nodes] for name in self._fields if name not in ("cells", "graph", "springs")}
+        return Level(**rows, cells=cells, graph=graph, springs=self.springs[slots])
+
 
 def _relief(graph: Graph, points: np.ndarray, normals: np.ndarray, rim: np.ndarray, scale: float) -> np.ndarray:
     """(k, 2) as it would be measured were the surface `scale` times as large."""

@@ -8,7 +8,7 @@ from shapematch.geometry.fields import smoothed
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.rigid import Similarity
-from shapematch.matching.appraisal import misfit
+from shapematch.matching.appraisal import Misfit, misfit
 from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_placement, with_losses
 from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.partners import PROFILE_WIDTH, both_nearest
@@ -78,21 +78,19 @@ def partial_candidates(pair: Pair, hands: tuple[bool, ...], keep: int, large: bo
 
     A piece known to be `large` gets a much shorter search.
     """
+    shares, scales, keep = (SHARES[:1], SCALES[-2:], 2) if large else (SHARES, SCALES, keep)
     candidates = []
-    for share in SHARES[:1] if large else SHARES:
-        found = (
-            _placements(pair, hands, share, SCALES[-2:], 2) if large else _placements(pair, hands, share, SCALES, keep)
-        )
+    for share in shares:
+        found = _placements(pair, hands, share, scales, keep)
         bent = thread_map(lambda each: Candidate(_bent(pair, each[1])), found)
         candidates += with_losses(bent, [cost for cost, _ in found])
     return candidates
 
 
-def reversed_fit(fit: Fit) -> tuple[Fit, np.ndarray]:
+def reversed_fit(fit: Fit, found: Misfit) -> tuple[Fit, np.ndarray]:
     """The whole fitted to the piece, and (k,) which of its nodes the piece covers. The rest follow those rigidly."""
-    piece, whole, found = fit.source, fit.target, misfit(fit)
-    beside = nearest_sources(whole.graph, fit.forward)[0] < 1.5 * np.sqrt(whole.areas.mean())
-    covered = beside & ~found.overhanging[len(piece.nodes) :]
+    piece, whole = fit.source, fit.target
+    covered = whole.beside(fit.forward) & ~found.overhanging[len(piece.nodes) :]
     covered[fit.forward[0]] = True
     inside = np.flatnonzero(covered)
     back = replace(fit, backward=fit.backward[inside[nearest_sources(whole.graph, inside)[1]]]).reversed()

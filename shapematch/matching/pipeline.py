@@ -1,11 +1,11 @@
 """`match`: prepare both shapes, raise candidates, try each briefly, finish the best."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from shapematch.arguments import Progress, as_progress, require_count, require_flag, require_instance
 from shapematch.errors import InputError
 from shapematch.io import as_shape
 from shapematch.matching.candidates import Pair, from_coupling
@@ -21,9 +21,7 @@ from shapematch.transport.device import choose_device
 ALTERNATIVES = 3
 
 
-def _check_settings(method: str, refine: bool, init: object, seed: int, options: dict[str, Any]) -> None:
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"seed={seed!r}: give a whole number, 0 or more")
+def _check_settings(method: str, refine: bool, init: object, options: dict[str, Any]) -> None:
     if method == "auto" and options:
         raise InputError(f"{', '.join(options)}: the default method takes no such option; check the spelling")
     if init is not None and (method != "auto" or not refine):
@@ -45,7 +43,7 @@ def match(
     seed: int = 0,
     device: str = "auto",
     *,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Match:
     """Say which point of the target each vertex of the source is.
@@ -64,8 +62,11 @@ def match(
         device: "auto", "cpu" or "cuda", for the transport steps.
         progress: called with the name of each stage and the fraction done.
     """
-    _check_settings(method, refine, init, seed, options)
-    report, where = progress or (lambda stage, done: None), choose_device(device)
+    require_count(0, seed=seed)
+    require_flag(refine=refine, mirror=mirror)
+    require_instance(str, "the name of one", method=method)
+    _check_settings(method, refine, init, options)
+    report, where = as_progress(progress), choose_device(device)
     report("preparing the shapes", 0.0)
     jobs = (source, "source", source_mask), (target, "target", target_mask)
     ours, theirs = thread_map(lambda job: prepare(as_shape(job[0], job[1]), job[2]), jobs)

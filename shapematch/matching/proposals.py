@@ -3,7 +3,8 @@
 import numpy as np
 import torch
 
-from shapematch.matching.prepared import FEW_SAMPLES, Prepared
+from shapematch.matching.prepared import Prepared
+from shapematch.matching.sampling import FEW_SAMPLES
 from shapematch.transport.multistart import descend, extremity_pairings, losses
 from shapematch.transport.sinkhorn import sinkhorn
 

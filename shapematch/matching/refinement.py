@@ -7,19 +7,20 @@ import numpy as np
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching.appraisal import score
-from shapematch.matching.candidates import Candidate, Pair, from_partners
+from shapematch.matching.candidates import Candidate, Pair
 from shapematch.matching.fit import Fit
 from shapematch.matching.levels import as_piece
 from shapematch.matching.registration import Stage, registered
-from shapematch.matching.reseating import reseated
+from shapematch.matching.twists import better_seat, ends_of, twists
 from shapematch.threads import thread_map
 
 TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
 MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10, yielding=0.6)
 FINE = Stage(12, 4e-4, 1.6e-4, 5, grip=0.04, relief=0.04, profile=0.05, iterations=10, momentum=0.8, yielding=0.6)
 AGAIN = MIDDLE._replace(steps=8, first_stiffness=6e-4)
-CLEARLY_BETTER = 0.1  # in score; less is the noise between two runs of one fit
+
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
+
 SOLID_STIFFNESS = 0.02
 ROUGH = 0.12  # skin has a roughness of about 0.04, and a CT skull 0.25
 
@@ -61,26 +62,35 @@ def tried(pair: Pair, candidate: Candidate) -> Candidate:
 
 
 def examined(pair: Pair, candidate: Candidate) -> Candidate:
-    """With its score after the full course, where fingers, toes and faces count."""
+    """With its score after the full course, where fingers, toes and faces count.
+
+    Its proposer's loss no longer does: to distances, a body bent forward is one bent back and turned round.
+    """
     pair = candidate.facing(pair)
-    fit = _settled(pair, candidate.fit)
-    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE), candidate.relative_loss))
+    fit = _run(pair, candidate.fit, MIDDLE)
+    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE)))
 
 
-def _settled(pair: Pair, fit: Fit) -> Fit:
-    """The fit, or the same with a part turned if that is clearly better."""
-    if fit.partial or pair.solid or not (seatings := reseated(pair, fit)):
-        return _run(pair, fit, MIDDLE)
-    turned = [from_partners(pair, forward, fit.mirrored).fit for forward in seatings]
-    fits = thread_map(lambda each: _run(pair, each, MIDDLE), [fit, *turned])
-    return min(fits, key=lambda each: score(each, 1) + (0 if each is fits[0] else CLEARLY_BETTER))
+def _untwisted(pair: Pair, fit: Fit) -> Fit:
+    """With each hand or foot turned that fits clearly better so. What the caller said of one is not overruled."""
+    if pair.solid or pair.hints.features:
+        return fit
+    pinned = pair.hints.pins[0].patches if pair.hints.pins else np.empty(0, int)
+    ends = [end for end in ends_of(pair.source) if not (end.from_tip[pinned] < end.length).any()]
+    fine = fit.lifted(pair.source.levels[-1], pair.target.levels[-1])
+    for end in ends:
+        if seat := better_seat(fine, end):
+            fits = thread_map(lambda each: _run(pair, each, AGAIN), twists(fit, end, *seat))
+            fit = min(fits, key=score)
+    return fit
 
 
 def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray | None]:
     """The mean of fitting each shape to the other, whose errors partly cancel; and (k,) how far the two disagree."""
-    fit = _settled(pair, fit)
+    fit = _run(pair, fit, MIDDLE)
     if fit.partial:
         return _finest(pair, fit, FINE), None
+    fit = _untwisted(pair, fit)
     jobs = [(pair, fit), (pair.swapped(), fit.reversed())]
     there, back = thread_map(lambda job: _finest(job[0], _run(*job, AGAIN), FINE), jobs)
     shift = back.reversed().positions - there.positions

@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from shapematch.arguments import require_instance
 from shapematch.errors import InputError
-from shapematch.geometry.closest import closest_points, nearest_corners, walk_to_closest, weight_matrix
+from shapematch.geometry.closest import closest_points, nearest_corners, vertex_matrix, walk_to_closest, weight_matrix
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.repair import weld
 from shapematch.io import as_shape
 from shapematch.io.atomic import PathLike
+from shapematch.io.checks import any_array, blaming
+from shapematch.io.given import checked_map, numbers
 from shapematch.matching.inversion import inverted, size_of
 from shapematch.shape import Shape
 from shapematch.transport import Coupling
@@ -22,15 +25,10 @@ from shapematch.transport import Coupling
 POOR_CONFIDENCE = 0.45
 
 
-def checked_map(vertex_map: object, source: Shape, target: Shape, name: str) -> np.ndarray:
-    values = np.asarray(vertex_map)
-    if values.shape != (len(source.vertices),) or values.dtype.kind not in "iuf" or (values != np.round(values)).any():
-        raise InputError(
-            f"{name}: give one whole number for each of the {len(source.vertices)} vertices of {source.name}"
-        )
-    if not 0 <= values.min() <= values.max() < len(target.vertices):
-        raise InputError(f"{name}: {target.name} has the vertices 0 to {len(target.vertices) - 1} only; count from 0")
-    return values.astype(np.int64)
+def landed_on(shape: Shape, points: np.ndarray, starts: np.ndarray) -> sparse.csr_array:
+    """(k, n) weights of the points' closest on the shape, each on the sheet of its start vertex."""
+    faces, welded, _ = weld(shape.vertices, shape.faces)
+    return weight_matrix(*walk_to_closest(shape.vertices, faces, points, welded[starts][:, None]), len(shape.vertices))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +55,7 @@ class Match:
         """Wrap a 0-based map from any tool. It is taken on trust: its confidence is 1 throughout."""
         source, target = as_shape(source, "source"), as_shape(target, "target")
         images = checked_map(vertex_map, source, target, "vertex_map")
-        matrix = weight_matrix(images[:, None], np.ones((len(images), 1)), len(target.vertices))
+        matrix = vertex_matrix(images, len(target.vertices))
         return cls(source, target, matrix, target.vertices[images], np.ones(len(images)), np.ones(len(images), bool))
 
     @cached_property
@@ -108,10 +106,29 @@ class Match:
         vars(back)["_inverse"] = self
         return back
 
+    def then(self, onward: "Match") -> "Match":
+        """This match followed by one that starts from its target."""
+        require_instance(Match, "a Match", onward=onward)
+        if not np.array_equal(onward.source.vertices, self.target.vertices):
+            raise InputError(f"onward: starts from {onward.source.name}; give a match from {self.target.name}")
+        matched = self.matched & onward.matched[self.vertex_map]
+        return Match(
+            self.source,
+            onward.target,
+            landed_on(onward.target, self.matrix @ onward.points, onward.vertex_map[self.vertex_map]),
+            self.matrix @ onward.deformed,
+            np.minimum(self.confidence, self.matrix @ onward.confidence) * matched,
+            matched,
+            mirrored=self.mirrored != onward.mirrored,
+            method=self.method,
+            refined=self.refined,
+            repairs=(self.repairs[0], onward.repairs[1]),
+        )
+
     def transfer_points(self, points: ArrayLike) -> np.ndarray:
         """(..., 3) points on the source, to points on the target. A missing (NaN) point stays missing."""
-        given = np.asarray(points)
-        if given.shape[-1:] != (3,) or given.dtype.kind not in "iuf":
+        given = numbers(points, "points")
+        if given.shape[-1:] != (3,):
             raise InputError(f"points: shape {given.shape}; give a (k, 3) array of positions on {self.source.name}")
         flat = given.reshape(-1, 3).astype(np.float64)
         known, moved = np.isfinite(flat).all(axis=1), np.full(flat.shape, np.nan)
@@ -120,14 +137,9 @@ class Match:
         return moved.reshape(given.shape)
 
     def _transferred(self, points: np.ndarray) -> np.ndarray:
-        vertices = self.target.vertices
         weights = closest_points(self.source.vertices, self.source.faces, points)
-        faces, welded, _ = weld(vertices, self.target.faces)
-        starts = welded[self.vertex_map[nearest_corners(weights, self.source.vertices, points)]][:, None]
-        moved = (
-            weight_matrix(*walk_to_closest(vertices, faces, weights @ self.points, starts, 64), len(vertices))
-            @ vertices
-        )
+        starts = self.vertex_map[nearest_corners(weights, self.source.vertices, points)]
+        moved = landed_on(self.target, weights @ self.points, starts) @ self.target.vertices
         if len(self.pins):
             gaps, pins = nearest_points(self.pins[:, 0], points)
             on_pin = gaps < 1e-6 * size_of(self.source)
@@ -136,7 +148,8 @@ class Match:
 
     def to_source(self, values: ArrayLike) -> np.ndarray:
         """(n_target, ...) values, to (n_source, ...). Floats are blended; labels and whole numbers never are."""
-        given = np.asarray(values)
+        with blaming("values"):
+            given = any_array(values, "values")
         if given.shape[:1] != (len(self.target.vertices),):
             count = len(self.target.vertices)
             raise InputError(
@@ -144,7 +157,7 @@ class Match:
             )
         if given.dtype.kind not in "fc":
             return given[self.vertex_map]
-        return (self.matrix @ given.reshape(len(given), -1)).reshape(-1, *given.shape[1:])
+        return (self.matrix @ given.reshape(len(given), -1)).reshape(len(self.deformed), *given.shape[1:])
 
     def to_target(self, values: ArrayLike) -> np.ndarray:
         """(n_source, ...) values, to (n_target, ...)."""

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.rigid import Similarity
+from shapematch.io.given import checked_map
 from shapematch.matching.candidates import TRIAL_LEVEL, Candidate, Pair, from_partners, from_placement
 from shapematch.matching.partial import WHOLE
-from shapematch.matching.result import Match, checked_map
+from shapematch.matching.result import Match
 
 
 def _as_they_lie(pair: Pair, piece: bool) -> Candidate:
@@ -21,7 +21,7 @@ def _as_they_lie(pair: Pair, piece: bool) -> Candidate:
 def _from_map(pair: Pair, vertex_map: np.ndarray, mirrored: bool, piece: bool) -> Candidate:
     ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
     forward = theirs.cells[pair.target.surface.patch_of[vertex_map[pair.source.surface.patches.origin[ours.nodes]]]]
-    covered = theirs.areas @ (nearest_sources(theirs.graph, forward)[0] < 1.5 * np.sqrt(theirs.areas.mean()))
+    covered = theirs.areas @ theirs.beside(forward)
     fit = from_partners(pair, forward, mirrored).fit
     return Candidate(replace(fit, partial=True, scale=float(covered**0.5)) if piece and covered < WHOLE**2 else fit)
 

@@ -1,6 +1,5 @@
 """A Match as one .npz of plain arrays. docs/matching.md lists them."""
 
-import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
 from shapematch.io import shape_from_arrays, shape_to_arrays
 from shapematch.io.atomic import PathLike, atomic_output
@@ -92,7 +92,10 @@ def save_match(match: Match, path: PathLike, inputs: Iterable[PathLike | None] =
         arrays |= _within(side, shape_to_arrays(shape)) | {f"{side}_repairs": np.array(repairs, str)}
     for number, other in enumerate(match.alternatives):
         arrays |= _within(f"alternative_{number}", _pack_map(other))
-    with atomic_output(path, [*inputs, match.source.path, match.target.path]) as scratch, scratch.open("wb") as file:
+    with (
+        atomic_output(path, [*as_list(inputs, "inputs"), *match.source.files, *match.target.files]) as scratch,
+        scratch.open("wb") as file,
+    ):
         np.savez(file, allow_pickle=False, **arrays)
 
 
@@ -109,9 +112,7 @@ def _read(path: Path) -> Arrays:
 
 def load_match(path: PathLike) -> Match:
     """Read what `Match.save` wrote."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path: a {type(path).__name__} is not a file name; give the path of a saved match")
-    path = Path(path)
+    path = as_path(path)
     try:
         arrays = _read(path)
         source, target = (shape_from_arrays(_folder(arrays, side), path) for side in ("source", "target"))

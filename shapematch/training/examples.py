@@ -11,7 +11,7 @@ from shapematch.figures.objects.making import surface_points
 from shapematch.geometry.measures import face_areas
 from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import surface_of
-from shapematch.matching.prepared import sampling_of
+from shapematch.matching.sampling import sampling_of
 from shapematch.shape import Shape
 from shapematch.transport.amortized.outline import Anchored, Outline
 from shapematch.transport.marginals import positive

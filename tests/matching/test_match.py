@@ -146,17 +146,21 @@ def test_awkward_shapes_still_get_a_valid_map(shape):
         ({"pins": [[0, 10**6]]}, "vertices 0 to"),
         ({"pins": [[0, 1], [0, 2]]}, "two places"),
         ({"pins": [[0.5, 1]]}, "vertex numbers"),
-        ({"pins": [[[0, 0, 0], [1, 2]]]}, "rectangular"),
+        ({"pins": [[[0, 0, 0], [1, 2]]]}, "equal length"),
         ({"pins": np.full((1, 2, 3), 99.0)}, "far off"),
         ({"features": (np.ones(3), np.ones(3))}, "a row for each"),
         ({"features": np.ones(3)}, "a pair"),
         ({"init": "alined"}, "aligned"),
-        ({"init": [1, 2]}, "one whole number"),
+        ({"init": [1, 2]}, "one for each"),
         ({"source_mask": [True]}, "mask"),
         ({"method": "best"}, "best"),
         ({"device": "tpu"}, "device"),
         ({"seed": "one"}, "seed"),
         ({"miror": True}, "miror"),
+        ({"mirror": "no"}, "True or False"),
+        ({"method": None}, "method"),
+        ({"progress": 1}, "a function"),
+        ({"source_mask": [[1], []]}, "mask"),
     ],
 )
 def test_bad_arguments_name_their_cause(options, words):
@@ -171,3 +175,8 @@ def test_the_callers_thread_settings_are_restored():
     with pytest.raises(InputError):
         match(source, "missing.obj")
     assert (threadpool_info(), torch.get_num_threads()) == before
+
+
+def test_a_sliver_is_refused():
+    with pytest.raises(InputError, match="a mere line"):
+        match(sheet(6), Shape(np.array([[0, 0, 0], [1, 0, 0], [1, 1e-13, 0]]), np.array([[0, 1, 2]])))
