@@ -10,10 +10,12 @@ from .io import Landmarks as Landmarks
 from .io import load as load
 from .io import load_landmarks as load_landmarks
 from .io.embeddings import load_embeddings as load_embeddings
+from .matching import Collection as Collection
 from .matching import Match as Match
 from .matching import Prepared as Prepared
 from .matching import load_match as load_match
 from .matching import match as match
+from .matching import match_collection as match_collection
 from .matching import prepare as prepare
 from .matching.coupled import couple as couple
 from .shape import Shape as Shape

@@ -1,3 +1,5 @@
+from .collection import Collection as Collection
+from .collection import match_collection as match_collection
 from .pipeline import match as match
 from .prepared import Prepared as Prepared
 from .prepared import prepare as prepare
