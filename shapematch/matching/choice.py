@@ -23,7 +23,7 @@ MORE_GEODESIC, MORE_RIGID = 10, 3  # and in a second search, where the first lea
 # Candidates that score this close to the best are examined in full, up to so many.
 CLOSE, FINALISTS = 0.35, 3
 CLOSE_IN_DOUBT, FINALISTS_IN_DOUBT = 0.9, 6
-STRAINED, STRAINED_WITH_RIVAL = 0.4, 0.22  # a best fit with more strain than this leaves doubt
+STRAINED, STRAINED_WITH_RIVAL = 0.4, 0.15  # a best fit with more strain than this leaves doubt
 WIDE_OPEN, AT_EASE = 0.75, 0.3  # with less rim than this, and less strain as a whole, little can be missing
 FINE_BONUS = 1.5  # about what a score gains on the finest level, where a piece is tried from the start
 DISTINCT_SHARE, DISTINCT_DISTANCE = 0.02, 0.12  # two fits differ when this share of the source lands this far apart
@@ -88,11 +88,9 @@ def search(pair: Pair, hands: tuple[bool, ...], device: torch.device) -> list[Ca
     if pair.solid:
         return ranked(pair, solid_candidates(pair, any(hands), SOLID))
     plans = PINNED if pair.hints.pins else GEODESIC  # a pin rules out most wrong answers
-    geodesic, others = at_once(
-        lambda: geodesic_candidates(pair, hands, plans, device),
-        lambda: rigid_candidates(pair, hands, RIGID) + atlas_candidates(pair, hands),
-    )
-    candidates = _trials(pair, geodesic + others)
+    geodesic = geodesic_candidates(pair, hands, plans, device)
+    by_atlas, rigid = at_once(lambda: atlas_candidates(pair, hands), lambda: rigid_candidates(pair, hands, RIGID))
+    candidates = _trials(pair, geodesic + rigid + by_atlas)
     candidates = _in_order(candidates + _pieces(pair, hands, candidates[0]))
     if pair.hints.pins or not _in_doubt(candidates):
         return _final(pair, candidates)

@@ -1,5 +1,6 @@
 """A surface at one resolution, in the form that registration works on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -91,10 +92,12 @@ def _level(nodes: np.ndarray, cells: np.ndarray, patches: Patches, finest: Level
 def levels_of(surface: Surface, samples: np.ndarray) -> tuple[Level, ...]:
     """Coarse to fine, around farthest-point samples."""
     levels: list[Level] = []
+    patches = surface.patches
+    linked = replace(patches, faces=patches.faces[:0], links=patches.graph().links())  # faces are slower to merge
     for count in reversed(LEVEL_NODES):
         nodes = np.sort(samples[:count])
         cells = nearest_sources(surface.geodesic, nodes)[1]
-        levels.append(_level(nodes, cells, surface.patches.merged(cells, nodes), levels[0] if levels else None))
+        levels.append(_level(nodes, cells, linked.merged(cells, nodes), levels[0] if levels else None))
     return tuple(reversed(levels))
 
 

@@ -34,8 +34,13 @@ class Prepared(Shape):
     structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
     profiles: np.ndarray  # (patches, PROFILES) principal components of each patch's nearness to the samples
     levels: tuple[Level, ...]  # coarse to fine
-    field: Field  # of the finest level, for rigid searches
+
     roughness: float  # the usual 1 − cos between neighbouring normals on the finest level
+
+    @cached_property
+    def field(self) -> Field:
+        """For rigid searches on it."""
+        return field_of(self.levels[-1])
 
     @cached_property
     def homes(self) -> np.ndarray | None:
@@ -65,12 +70,11 @@ class Prepared(Shape):
 
 def _profiles(sampling: Sampling) -> np.ndarray:
     roots = np.sqrt(sampling.weights).astype(np.float32)
-    nearness = np.negative(sampling.fields)
-    np.exp(nearness, out=nearness)
-    at_samples = nearness[sampling.patches]
+    at_samples = np.exp(-sampling.fields[sampling.patches])
     mean = roots**2 @ at_samples
     reading = 2 * roots[:, None] * leading_basis(roots[:, None] * (at_samples - mean) * roots, PROFILES)
-    return nearness @ reading - mean @ reading
+    blocks = np.array_split(sampling.fields, 24)  # each stays in cache
+    return np.concatenate([np.exp(-block) @ reading for block in blocks]) - mean @ reading
 
 
 @serial_blas
@@ -96,7 +100,6 @@ def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
         ),
         profiles=_profiles(sampling),
         levels=levels,
-        field=field_of(levels[-1]),
         roughness=roughness_of(levels[-1]),
     )
 

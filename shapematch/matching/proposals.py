@@ -8,9 +8,9 @@ from shapematch.matching.sampling import FEW_SAMPLES
 from shapematch.transport.multistart import descend, extremity_pairings, losses
 from shapematch.transport.sinkhorn import sinkhorn
 
-STARTS_PER_PLAN, LIFTED_PER_PLAN = 10, 2  # for each plan that is asked for
+STARTS_PER_PLAN, LIFTED_PER_PLAN = 10, 1.5  # for each plan that is asked for
 START_EPSILON = 0.02
-FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.006, 0.004, 10), np.geomspace(0.005, 0.002, 5)
+FIRST_EPSILONS, LAST_EPSILONS = np.geomspace(0.006, 0.004, 6), np.geomspace(0.004, 0.002, 4)
 # Two plans differ when they send this share of the mass this many mean distances apart: a limb, rather than a jitter.
 DISTINCT_SHARE, DISTINCT_DISTANCE = 0.05, 0.5
 HALF_TURNS = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], np.float32)
@@ -74,7 +74,7 @@ def proposed_plans(
     plans, _ = sinkhorn(gain, few.weights, their_few.weights, gain.new_zeros(columns), START_EPSILON, 15)
     plans = descend(few, their_few, plans, FIRST_EPSILONS, bonus=few_bonus)
     scores = losses(few, their_few, plans, few_bonus)
-    plans = plans[_distinct(plans, scores, few.weights, target.sampling.distances, LIFTED_PER_PLAN * keep)]
+    plans = plans[_distinct(plans, scores, few.weights, target.sampling.distances, int(LIFTED_PER_PLAN * keep))]
 
     ours, theirs = (torch.from_numpy(shape.sampling.parents(FEW_SAMPLES)).to(device) for shape in (source, target))
     plans = plans[:, ours][:, :, theirs] * (many.weights / few.weights[ours])[:, None]

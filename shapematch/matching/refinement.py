@@ -16,8 +16,8 @@ from shapematch.threads import thread_map
 
 TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
 MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10, yielding=0.6)
-FINE = Stage(12, 4e-4, 1.6e-4, 5, grip=0.04, relief=0.04, profile=0.05, iterations=10, momentum=0.8, yielding=0.6)
-AGAIN = MIDDLE._replace(steps=8, first_stiffness=6e-4)
+FINE = Stage(10, 4e-4, 1.6e-4, 4, grip=0.04, relief=0.04, profile=0.05, momentum=0.8, yielding=0.6)
+
 
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
 
@@ -57,7 +57,7 @@ def tried(pair: Pair, candidate: Candidate) -> Candidate:
     # Relief, and a fair score, need a piece at the whole's resolution, which its scale must settle first.
     fit = _run(pair, candidate.fit, TRIAL._replace(relief=0.0) if partial else TRIAL)
     if partial:
-        fit = _finest(pair, fit, AGAIN)
+        fit = _finest(pair, fit, MIDDLE)
     return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss))
 
 
@@ -80,19 +80,18 @@ def _untwisted(pair: Pair, fit: Fit) -> Fit:
     fine = fit.lifted(pair.source.levels[-1], pair.target.levels[-1])
     for end in ends:
         if seat := better_seat(fine, end):
-            fits = thread_map(lambda each: _run(pair, each, AGAIN), twists(fit, end, *seat))
+            fits = thread_map(lambda each: _run(pair, each, MIDDLE), twists(fit, end, *seat))
             fit = min(fits, key=score)
     return fit
 
 
 def refined(pair: Pair, fit: Fit) -> tuple[Fit, np.ndarray | None]:
     """The mean of fitting each shape to the other, whose errors partly cancel; and (k,) how far the two disagree."""
-    fit = _run(pair, fit, MIDDLE)
     if fit.partial:
-        return _finest(pair, fit, FINE), None
+        return _finest(pair, _run(pair, fit, MIDDLE), FINE), None
     fit = _untwisted(pair, fit)
     jobs = [(pair, fit), (pair.swapped(), fit.reversed())]
-    there, back = thread_map(lambda job: _finest(job[0], _run(*job, AGAIN), FINE), jobs)
+    there, back = thread_map(lambda job: _finest(job[0], _run(*job, MIDDLE), FINE), jobs)
     shift = back.reversed().positions - there.positions
     apart = lengths_of(shift)
     shift = smoothed(there.source.graph, shift * (apart < DISAGREEMENT)[:, None], 1)

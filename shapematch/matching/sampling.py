@@ -61,7 +61,7 @@ class Sampling:
 
 
 def sampling_of(surface: Surface, samples: np.ndarray) -> Sampling:
-    patches, fields = surface.patches, distance_table(surface.geodesic, samples)
+    patches, fields = surface.patches, distance_table(surface.geodesic, samples, rough=True)
     cells, areas = nearest_sources(surface.geodesic, samples)[1], np.maximum(patches.areas, 1e-12)
     weights = np.bincount(cells, areas) / areas.sum()
     orientation = orientation_table(patches.graph(), patches.points, unit(patches.facing), areas, cells, fields)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from shapematch import InputError, geodesic_matrix
-from shapematch.geometry.graph import link_graph
+from shapematch.geometry.graph import geodesic_graph, link_graph
 from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.sampling import farthest_points
 
@@ -84,3 +84,11 @@ def test_a_cloud_is_measured_along_itself():
 def test_bad_arguments_are_refused(options):
     with pytest.raises(InputError):
         geodesic_matrix(sphere(), **options)
+
+
+@pytest.mark.parametrize("stretch", [1, 30])
+def test_rough_distances_are_good_to_a_thousandth(stretch):
+    ball = sphere(4)
+    graph, sources = geodesic_graph(ball.vertices * [stretch, 1, 1], ball.faces), np.arange(0, 2000, 13)
+    exact = distance_table(graph, sources)
+    assert_allclose(distance_table(graph, sources, rough=True), exact, atol=1e-3 * exact.max())
