@@ -65,6 +65,7 @@ class Candidate:
     coupling: Coupling | None = None  # where it grew from one
     relative_loss: float = 1.0  # its proposer's loss, over the least among its proposals
     backwards: bool = False  # the fit runs from the target to the source
+    learned: bool = False  # it is the atlas's
     score: float = 0.0
 
     def facing(self, pair: Pair) -> Pair:
@@ -132,7 +133,8 @@ def atlas_candidates(pair: Pair, hands: tuple[bool, ...]) -> list[Candidate]:
         return []
     padded = HOME_GAIN * np.eye(3, PROFILE_WIDTH, dtype=np.float32)
     sides = {False: pair.source.homes, True: pair.source.homes * np.array([-1, 1, 1], np.float32)}
-    return [Candidate(_by_profiles(pair, (sides[hand] @ padded, pair.target.homes @ padded), hand)) for hand in hands]
+    fits = [_by_profiles(pair, (sides[hand] @ padded, pair.target.homes @ padded), hand) for hand in hands]
+    return [Candidate(fit, learned=True) for fit in fits]
 
 
 def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Candidate]:

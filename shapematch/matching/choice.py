@@ -94,5 +94,7 @@ def search(pair: Pair, hands: tuple[bool, ...], device: torch.device) -> list[Ca
     candidates = _in_order(candidates + _pieces(pair, hands, candidates[0]))
     if pair.hints.pins or not _in_doubt(candidates):
         return _final(pair, candidates)
-    more = geodesic_candidates(pair, hands, MORE_GEODESIC, device) + rigid_candidates(pair, hands, MORE_RIGID)
-    return _final(pair, _in_order(candidates + _trials(pair, more)), CLOSE_IN_DOUBT, FINALISTS_IN_DOUBT)
+    if not candidates[0].learned:
+        more = geodesic_candidates(pair, hands, MORE_GEODESIC, device) + rigid_candidates(pair, hands, MORE_RIGID)
+        candidates = _in_order(candidates + _trials(pair, more))
+    return _final(pair, candidates, CLOSE_IN_DOUBT, FINALISTS_IN_DOUBT)

@@ -21,6 +21,7 @@ FINE = Stage(10, 4e-4, 1.6e-4, 4, grip=0.04, relief=0.04, profile=0.05, momentum
 
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
 
+HEAD_START, NEAR_SPECIES = 3.0, 0.35  # in score, for each unit of strain beyond this
 SOLID_STIFFNESS = 0.02
 ROUGH = 0.12  # skin has a roughness of about 0.04, and a CT skull 0.25
 
@@ -52,13 +53,18 @@ def _finest(pair: Pair, fit: Fit, stage: Stage) -> Fit:
     return _run(pair, fit.lifted(level, pair.target.levels[-1]), stage)
 
 
+def _head_start(candidate: Candidate, fit: Fit) -> float:
+    """Between far species every fit strains and scores say little, so there the atlas has the benefit of the doubt."""
+    return HEAD_START * max(float(np.median(fit.strain)) - NEAR_SPECIES, 0) if candidate.learned else 0
+
+
 def tried(pair: Pair, candidate: Candidate) -> Candidate:
     pair, partial = candidate.facing(pair), candidate.fit.partial
     # Relief, and a fair score, need a piece at the whole's resolution, which its scale must settle first.
     fit = _run(pair, candidate.fit, TRIAL._replace(relief=0.0) if partial else TRIAL)
     if partial:
         fit = _finest(pair, fit, MIDDLE)
-    return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss))
+    return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss) - _head_start(candidate, fit))
 
 
 def examined(pair: Pair, candidate: Candidate) -> Candidate:
@@ -68,7 +74,7 @@ def examined(pair: Pair, candidate: Candidate) -> Candidate:
     """
     pair = candidate.facing(pair)
     fit = _run(pair, candidate.fit, MIDDLE)
-    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE)))
+    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE)) - _head_start(candidate, fit))
 
 
 def _untwisted(pair: Pair, fit: Fit) -> Fit:

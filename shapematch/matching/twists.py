@@ -26,7 +26,7 @@ TURNS = np.radians([0, 90, 180, 270])
 SEATING = Stage(10, 1e-3, 1e-4, 4, normal=0.04, relief=0.03, profile=0.0, grip=0.05, iterations=6, momentum=0.6)
 CLEARLY_BETTER = 0.6  # in the sum of the logs of tilt, relief and strain
 LEAST_TURN, EITHER_WAY = np.radians(35), np.radians(100)
-HOPEFUL = 1.3  # a turn whose normals start out this much worse than the present seat's is not fitted
+HOPEFUL = 1.5  # a turn whose normals start out this much worse than the present seat's is not fitted
 
 
 @dataclass(frozen=True)
