@@ -21,7 +21,7 @@ FINE = Stage(10, 4e-4, 1.6e-4, 4, grip=0.04, relief=0.04, profile=0.05, momentum
 
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
 
-HEAD_START, NEAR_SPECIES = 3.0, 0.35  # in score, for each unit of strain beyond this
+HEAD_START, FAR_SPECIES_STRAINS = 0.75, (0.35, 0.6)  # in score; it grows from nothing between these strains
 SOLID_STIFFNESS = 0.02
 ROUGH = 0.12  # skin has a roughness of about 0.04, and a CT skull 0.25
 
@@ -53,9 +53,11 @@ def _finest(pair: Pair, fit: Fit, stage: Stage) -> Fit:
     return _run(pair, fit.lifted(level, pair.target.levels[-1]), stage)
 
 
-def _head_start(candidate: Candidate, fit: Fit) -> float:
+def _head_start(pair: Pair, candidate: Candidate, fit: Fit) -> float:
     """Between far species every fit strains and scores say little, so there the atlas has the benefit of the doubt."""
-    return HEAD_START * max(float(np.median(fit.strain)) - NEAR_SPECIES, 0) if candidate.learned else 0
+    if not candidate.learned or pair.hints.pins or pair.hints.features:
+        return 0
+    return float(np.interp(np.median(fit.strain), FAR_SPECIES_STRAINS, (0, HEAD_START)))
 
 
 def tried(pair: Pair, candidate: Candidate) -> Candidate:
@@ -64,7 +66,7 @@ def tried(pair: Pair, candidate: Candidate) -> Candidate:
     fit = _run(pair, candidate.fit, TRIAL._replace(relief=0.0) if partial else TRIAL)
     if partial:
         fit = _finest(pair, fit, MIDDLE)
-    return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss) - _head_start(candidate, fit))
+    return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss) - _head_start(pair, candidate, fit))
 
 
 def examined(pair: Pair, candidate: Candidate) -> Candidate:
@@ -74,7 +76,7 @@ def examined(pair: Pair, candidate: Candidate) -> Candidate:
     """
     pair = candidate.facing(pair)
     fit = _run(pair, candidate.fit, MIDDLE)
-    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE)) - _head_start(candidate, fit))
+    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE)) - _head_start(pair, candidate, fit))
 
 
 def _untwisted(pair: Pair, fit: Fit) -> Fit:
