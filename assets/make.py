@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import shapematch
-from shapematch.figures import KINDS, figure, true_map
+from shapematch.figures import KINDS, figure, true_map, zoo
 from shapematch.render import position_colors, render_grid, save_image
 
 FOLDER = Path(__file__).parent
@@ -36,6 +36,12 @@ def write_gallery():
         shapes, carried = [made.shape for made in figures], [colors[true_map(made, figures[0])] for made in figures]
         rows.append(render_grid(shapes, carried, frames=frame, cell=(280, 210), same_units=True))
     save_image(FOLDER / "figures.png", np.vstack(rows))
+
+
+def draw_zoo():
+    shapes, homes = zip(*(zoo.animal(seed) for seed in (1, 2, 5, 6, 12, 13, 14, 17, 20, 23)), strict=True)
+    colors = [np.clip(home / [1.6, 1.8, 3] + [0.55, 0.7, 0.5], 0, 1) for home in homes]
+    save_image(IMAGES / "zoo.png", render_grid(shapes, colors, frames=FROM_THE_SIDE, columns=5, cell=(260, 200)))
 
 
 def draw_match():
@@ -71,6 +77,7 @@ def draw_with_scripts(scratch):
 if __name__ == "__main__":
     write_meshes()
     write_gallery()
+    draw_zoo()
     draw_match()
     draw_interpolation()
     with tempfile.TemporaryDirectory() as folder:

@@ -8,12 +8,12 @@ from shapematch.threads import serial_blas, thread_map
 
 
 def blas_threads():
-    return [each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]]
+    return min(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
 
 
 def test_the_limit_holds_whichever_thread_asks_first():
     limited = serial_blas(lambda _: blas_threads())
-    assert limited(0) == thread_map(limited, [0])[0] == limited(0) == [1]
+    assert limited(0) == thread_map(limited, [0])[0] == limited(0) == 1
 
 
 def test_the_last_caller_restores_a_limit_that_another_set():
@@ -23,5 +23,5 @@ def test_the_last_caller_restores_a_limit_that_another_set():
             other = pool.submit(serial_blas(lambda: (inside.set(), done.wait(10), blas_threads())))
             inside.wait(10)
         done.set()
-        assert other.result()[2] == [1]
+        assert other.result()[2] == 1
         assert blas_threads() == before

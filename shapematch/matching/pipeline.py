@@ -10,6 +10,7 @@ from shapematch.errors import InputError
 from shapematch.io import as_shape
 from shapematch.matching.candidates import Pair, from_coupling
 from shapematch.matching.choice import ranked, search
+from shapematch.matching.coarse import coarsened, finer_pair
 from shapematch.matching.finishing import finished
 from shapematch.matching.hints import checked_hints
 from shapematch.matching.prepared import prepare
@@ -71,6 +72,9 @@ def match(
     jobs = (source, "source", source_mask), (target, "target", target_mask)
     ours, theirs = thread_map(lambda job: prepare(as_shape(job[0], job[1]), job[2]), jobs)
     pair, hands = Pair(ours, theirs, checked_hints(ours, theirs, pins, features)), (False, True) if mirror else (False,)
+    # A map, features and a plan that is read off are all given at the files' own vertices.
+    if method == "auto" and refine and init is None and features is None:
+        pair = finer_pair(pair)
 
     report("trying candidates", 0.3)
     if init is not None:
@@ -90,4 +94,5 @@ def match(
         others = candidates[1 : 1 + ALTERNATIVES]
         return thread_map(lambda other: finished(pair, other, method, refine), others)
 
-    return replace(finished(pair, candidates[0], method, refine), find_alternatives=alternatives)
+    best = replace(finished(pair, candidates[0], method, refine), find_alternatives=alternatives)
+    return best if (pair.source, pair.target) == (ours, theirs) else coarsened(best, ours, theirs)

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import trimesh
+from bodies import disguised, size
+from numpy.testing import assert_allclose
+
+from shapematch import Shape, match, prepare
+from shapematch.geometry.repair import repair
+from shapematch.geometry.splitting import split_if_coarse
+
+
+def bracket(subdivisions=0):
+    """An L whose one side leans, so that it has no symmetry, in the fewest triangles."""
+    outline = np.array([[0, 0], [3, 0], [3, 0.6], [0.8, 0.6], [0.8, 2], [0, 2]])
+    vertices = np.r_[np.c_[outline, np.zeros(6)], np.c_[outline, 1 + outline[:, 0] / 5]]
+    fan = np.array([[0, 1, 2], [0, 2, 3], [0, 3, 4], [0, 4, 5]])
+    walls = [face for a in range(6) for b in [(a + 1) % 6] for face in ([a, b, b + 6], [a, b + 6, a + 6])]
+    faces = np.r_[fan[:, ::-1], fan + 6, walls]
+    for _ in range(subdivisions):
+        vertices, faces = trimesh.remesh.subdivide(vertices, faces)
+    return Shape(vertices, faces)
+
+
+@pytest.mark.parametrize("stretch", [1, 300])
+def test_splitting_keeps_the_surface_and_leaves_no_cracks(stretch):
+    coarse = bracket().with_vertices(bracket().vertices * [stretch, 1, 1] / 7)
+    fine = prepare(coarse).finer.shape
+    assert size(fine) == pytest.approx(size(coarse))
+    assert 1000 < len(fine.faces) < 200_000
+    assert not len(repair(fine.vertices, fine.faces).rim)
+    assert split_if_coarse(bracket(4).vertices, bracket(4).faces) is None
+
+
+def test_a_cad_part_and_its_scan_match_both_ways():
+    for source, target in ((bracket(), bracket(4)), (bracket(4), bracket())):
+        other, order = disguised(target, 1)
+        result = match(source, other)
+        assert np.linalg.norm(result.matrix @ target.vertices[order] - source.vertices, axis=1).mean() < 0.03
+        assert result.matched.all() and not result.poor
+        assert result.coupling.source_samples.max() < len(source.vertices)
+        assert result.alternatives[0].matrix.shape == result.matrix.shape
+
+
+def test_pins_on_a_coarse_mesh_are_met():
+    part = bracket()
+    assert_allclose(match(part, part, pins=[[0, 6]]).points[0], part.vertices[6], atol=1e-9)
