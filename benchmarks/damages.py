@@ -1,4 +1,4 @@
-"""What scanners and exporters do to a mesh. Each takes vertices, faces and a generator, and gives vertices and faces."""
+"""What scanners and exporters do to a mesh, each as a function of its vertices, its faces and a generator."""
 
 import numpy as np
 import trimesh
