@@ -1,5 +1,7 @@
 """The `shapematch` command, and how it ends. Nothing slow is imported before Ctrl-C is looked after."""
 
+import atexit
+import contextlib
 import gc
 import io
 import os
@@ -40,8 +42,14 @@ def program() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may be any bytes
     sys.unraisablehook = _interrupt_again
     interrupted = _watch_for_interrupt()
+    succeeded = threading.Event()
+    atexit.register(lambda: succeeded.is_set() and _leave_at_once())  # the first to be registered is the last to run
     try:
         main()
+    except SystemExit as ending:
+        if not ending.code:
+            succeeded.set()
+        raise
     finally:
         gc.freeze()
         # Libraries turn an interrupt into errors of their own, above all while they are being imported.
@@ -49,6 +57,14 @@ def program() -> None:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             print("interrupted", file=sys.stderr)
             signal.raise_signal(signal.SIGINT)  # waits for no thread, and stops a shell's loop as well
+
+
+def _leave_at_once() -> None:
+    """Taking torch and LLVM apart would cost as much as a match."""
+    with contextlib.suppress(OSError, AttributeError):  # a stream that is closed is left to Python's own ending
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
 
 
 def _watch_for_interrupt() -> threading.Event:

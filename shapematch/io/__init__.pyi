@@ -1,0 +1,14 @@
+from .arrays import shape_from_arrays as shape_from_arrays
+from .arrays import shape_to_arrays as shape_to_arrays
+from .convert import as_shape as as_shape
+from .files import READ_SUFFIXES as READ_SUFFIXES
+from .files import WRITE_SUFFIXES as WRITE_SUFFIXES
+from .files import check_shape_output as check_shape_output
+from .files import load as load
+from .files import lost_attributes as lost_attributes
+from .files import save as save
+from .gltf.writer import save_animation as save_animation
+from .landmarks.files import load_landmarks as load_landmarks
+from .landmarks.files import load_specimens as load_specimens
+from .landmarks.files import save_landmarks as save_landmarks
+from .landmarks.record import Landmarks as Landmarks
