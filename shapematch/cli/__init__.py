@@ -43,7 +43,7 @@ def program() -> None:
     sys.unraisablehook = _interrupt_again
     interrupted = _watch_for_interrupt()
     succeeded = threading.Event()
-    atexit.register(lambda: succeeded.is_set() and _leave_at_once())  # the first to be registered is the last to run
+    atexit.register(_leave_at_once, succeeded)  # the first to be registered is the last to run
     try:
         main()
     except SystemExit as ending:
@@ -59,8 +59,10 @@ def program() -> None:
             signal.raise_signal(signal.SIGINT)  # waits for no thread, and stops a shell's loop as well
 
 
-def _leave_at_once() -> None:
+def _leave_at_once(succeeded: threading.Event) -> None:
     """Taking torch and LLVM apart would cost as much as a match."""
+    if not succeeded.is_set():
+        return
     with contextlib.suppress(OSError, AttributeError):  # a stream that is closed is left to Python's own ending
         sys.stdout.flush()
         sys.stderr.flush()
