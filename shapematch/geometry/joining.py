@@ -5,7 +5,7 @@ import numpy as np
 from shapematch.geometry.measures import lengths_of, unit
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.patches import Patches
-from shapematch.geometry.topology import piece_labels
+from shapematch.geometry.topology import connected_labels, piece_labels
 
 SPECK = 2e-4  # a piece with less of the area is debris wherever it lies
 SMALL = 0.02  # a piece with less of the area is debris unless it touches the rest
@@ -13,21 +13,30 @@ TOUCH = 0.02
 WIDEST_HOLE = 0.14
 
 
+def _cells(patches: Patches) -> np.ndarray:
+    return np.concatenate([patches.faces, patches.links[:, [0, 1, 1]]])
+
+
 def pieces_of(patches: Patches) -> np.ndarray:
-    links = patches.links
-    return piece_labels(np.concatenate([patches.faces, links[:, [0, 1, 1]]]), len(patches))
+    return piece_labels(_cells(patches), len(patches))
 
 
 def links_across_holes(patches: Patches) -> np.ndarray:
     """(e, 2) links between rim patches that face each other, so that paths cross a hole as they would its surface."""
-    on_rim = np.flatnonzero(lengths_of(patches.rim) > 0)
+    is_rim = lengths_of(patches.rim) > 0
+    on_rim = np.flatnonzero(is_rim)
     if len(on_rim) < 2:
         return np.empty((0, 2), np.int64)
     points, outward = patches.points[on_rim], unit(patches.rim[on_rim])
     gaps, near = nearest_points(points, points, min(48, len(points)))
     across = unit(points[near] - points[:, None])
     ahead = np.minimum(np.einsum("nkd,nd->nk", across, outward), -np.einsum("nkd,nkd->nk", across, outward[near]))
-    start, slot = np.nonzero((gaps < WIDEST_HOLE) & (ahead > 0.4))
+    facing = (gaps < WIDEST_HOLE) & (ahead > 0.4)
+    if len(patches.faces):
+        # A hole in a hand that lies on a thigh may face a hole in the thigh. A cloud's rims are too ragged to follow.
+        holes, pieces = connected_labels(_cells(patches), is_rim.astype(np.int64))[on_rim], pieces_of(patches)[on_rim]
+        facing &= (holes[near] == holes[:, None]) | (pieces[near] != pieces[:, None])
+    start, slot = np.nonzero(facing)
     return on_rim[np.column_stack([start, near[start, slot]])]
 
 

@@ -72,11 +72,12 @@ def tried(pair: Pair, candidate: Candidate) -> Candidate:
 def examined(pair: Pair, candidate: Candidate) -> Candidate:
     """With its score after the full course, where fingers, toes and faces count.
 
-    Its proposer's loss no longer does: to distances, a body bent forward is one bent back and turned round.
+    Between surfaces its proposer's loss no longer does: to distances, a body bent forward is one bent back and turned round.
     """
     pair = candidate.facing(pair)
-    fit = _run(pair, candidate.fit, MIDDLE)
-    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE)) - _head_start(pair, candidate, fit))
+    fit, loss = _run(pair, candidate.fit, MIDDLE), candidate.relative_loss if pair.solid else 1
+
+    return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE), loss) - _head_start(pair, candidate, fit))
 
 
 def _untwisted(pair: Pair, fit: Fit) -> Fit:

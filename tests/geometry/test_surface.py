@@ -96,3 +96,15 @@ def test_a_large_mesh_gets_a_small_proxy_that_holds_every_vertex():
 def test_points_that_span_no_surface_are_refused(points):
     with pytest.raises(InputError, match="no surface"):
         surface_of(Shape(points))
+
+
+def test_holes_that_lie_on_each_other_make_no_shortcut():
+    flat = sheet(41)
+    x, y, _ = flat.vertices.T
+    folded = flat.with_vertices(np.c_[np.abs(x - 0.5), y, 0.02 * np.sign(x - 0.5)])
+    holed = piece(folded, np.hypot(np.abs(x - 0.5) - 0.3, y - 0.5) > 0.04)[0]
+    surface = surface_of(holed)
+    points, links = holed.vertices[surface.patches.origin], surface.patches.links
+    beside_holes = links[(np.hypot(points[links, 0] - 0.3, points[links, 1] - 0.5) < 0.1).all(axis=1)]
+    assert len(beside_holes)
+    assert (points[beside_holes[:, 0], 2] == points[beside_holes[:, 1], 2]).all()
