@@ -17,10 +17,7 @@ from shapematch.threads import thread_map
 TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
 MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10, yielding=0.6)
 FINE = Stage(10, 4e-4, 1.6e-4, 4, grip=0.04, relief=0.04, profile=0.05, momentum=0.8, yielding=0.6)
-
-
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
-
 HEAD_START, FAR_SPECIES_STRAINS = 0.75, (0.35, 0.6)  # in score; it grows from nothing between these strains
 SOLID_STIFFNESS = 0.02
 ROUGH = 0.12  # skin has a roughness of about 0.04, and a CT skull 0.25
@@ -72,11 +69,11 @@ def tried(pair: Pair, candidate: Candidate) -> Candidate:
 def examined(pair: Pair, candidate: Candidate) -> Candidate:
     """With its score after the full course, where fingers, toes and faces count.
 
-    Between surfaces its proposer's loss no longer does: to distances, a body bent forward is one bent back and turned round.
+    Between surfaces its proposer's loss no longer does: to distances, a body bent forward is one bent back and
+    turned round.
     """
     pair = candidate.facing(pair)
     fit, loss = _run(pair, candidate.fit, MIDDLE), candidate.relative_loss if pair.solid else 1
-
     return replace(candidate, fit=fit, score=score(_finest(pair, fit, FINE), loss) - _head_start(pair, candidate, fit))
 
 
