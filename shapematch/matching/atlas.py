@@ -55,7 +55,6 @@ def sketch_of(patches: Patches, sampling: Sampling) -> Sketch:
     # The area within a reach, over that of a flat disc, falls as a limb gets thinner.
     girths = [np.exp(-((distances / reach) ** 2)) @ weights / (np.pi * reach**2) for reach in GIRTH_REACHES]
     forms = _forms(patches, sampling.cells, np.exp(-((distances / np.array(FORM_REACHES)[:, None, None]) ** 2)))
-
     traits = np.column_stack(
         [
             *np.log(np.add(girths, 0.01)),

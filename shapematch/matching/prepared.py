@@ -44,7 +44,6 @@ class Prepared(Shape):
     structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
     profiles: np.ndarray  # (patches, PROFILES) principal components of each patch's nearness to the samples
     levels: tuple[Level, ...]  # coarse to fine
-
     roughness: float  # the usual 1 − cos between neighbouring normals on the finest level
 
     @cached_property
