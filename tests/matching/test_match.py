@@ -96,9 +96,11 @@ def test_a_noisy_map_is_refined():
     assert error(target, match(source, target, init=noisy).points, truth) < 1.5
 
 
-def test_files_that_share_a_frame_are_matched_as_they_lie():
-    ball, finer = sphere(), sphere(4)
-    result = match(ball, finer.with_vertices(1.05 * finer.vertices), init="aligned")
+@pytest.mark.parametrize("half_turn", [[1, 1, 1], [-1, 1, -1]])
+def test_files_that_share_a_frame_are_matched_as_they_lie(half_turn):
+    # An ellipsoid fits itself four ways; a sphere would also be free to drift.
+    ball, finer = (each.with_vertices(each.vertices * [1, 0.7, 0.5]) for each in (sphere(), sphere(4)))
+    result = match(ball, finer.with_vertices(1.05 * finer.vertices * half_turn), init="aligned")
     assert np.abs(result.points - 1.05 * ball.vertices).max() < 0.03
 
 
