@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 
 from shapematch import geodesic_matrix
 from shapematch.figures.objects.making import surface_points
+from shapematch.geometry.graph import link_lengths
 from shapematch.geometry.measures import face_areas, face_sides, lengths_of
 
 
@@ -31,7 +32,7 @@ def debris(vertices, faces, random):
 
 def noise(vertices, faces, random):
     """Of a fifth of an edge along each axis."""
-    edge = lengths_of(np.diff(vertices[face_sides(faces)], axis=1)).mean()
+    edge = link_lengths(vertices, face_sides(faces)).mean()
     return vertices + random.normal(0, edge / 5, vertices.shape), faces
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from shapematch.geometry.measures import face_areas, face_sides, lengths_of
+from shapematch.geometry.graph import link_lengths
+from shapematch.geometry.measures import face_areas, face_sides
 
 # Over √area: a mesh is coarse when this share of it lies in faces with a longer side than this.
 COARSE_SHARE, COARSE_SIDE = 0.1, 0.15
@@ -11,7 +12,7 @@ FINE_SIDE, MOST_PIECES = 0.03, 30_000  # sides are cut to this length, unless th
 
 
 def _side_lengths(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    return lengths_of(np.diff(vertices[face_sides(faces)], axis=1)).reshape(-1, 3)
+    return link_lengths(vertices, face_sides(faces)).reshape(-1, 3)
 
 
 def split_if_coarse(vertices: np.ndarray, faces: np.ndarray) -> tuple[sparse.csr_array, np.ndarray] | None:

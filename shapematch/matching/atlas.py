@@ -69,7 +69,7 @@ def sketch_of(patches: Patches, sampling: Sampling) -> Sketch:
 
 
 def _kernels(sketch: Sketch) -> torch.Tensor:
-    """(..., KERNELS, k, k) ways to gather from other samples: near, far, all, and those to the left or right."""
+    """(..., KERNELS, k, k) ways to gather from other samples: near, far, and those to the left or right."""
     _, distances, orientation = sketch
     scores = [-((distances / reach) ** 2).clamp(max=20) for reach in MESSAGE_REACHES] + [distances / 0.1]
     near = (distances / -0.2).softmax(-1)

@@ -15,8 +15,7 @@ def finer_pair(pair: Pair) -> Pair:
     if not (pair.source.finer or pair.target.finer):
         return pair
     source, target = (shape.finer.shape if shape.finer else shape for shape in (pair.source, pair.target))
-    pins = np.stack([side.points for side in pair.hints.pins], axis=1) if pair.hints.pins else None
-    return Pair(source, target, checked_hints(source, target, pins, None))
+    return Pair(source, target, checked_hints(source, target, pair.hints.pin_points(), None))
 
 
 def _nearest_vertices(shape: Prepared, samples: np.ndarray | None) -> np.ndarray | None:

@@ -48,11 +48,10 @@ class Collection:
 
     def save(self, folder: PathLike) -> None:
         """Write NAME.ply, the template lying on that shape, and NAME.vts, the shape's vertices there, from 1."""
-        shapes = [each.target for each in self.matches]
-        paths, inputs = collection_files(shapes, folder), [file for shape in shapes for file in shape.files]
+        paths = collection_files([each.target for each in self.matches], folder)
         for each, (mesh, template) in zip(self.matches, paths, strict=True):
-            Shape(each.points, each.source.faces, system=each.target.system).save(mesh, inputs)
-            save_map(template, each.vertex_map + 1, inputs)
+            Shape(each.points, each.source.faces, system=each.target.system).save(mesh)
+            save_map(template, each.vertex_map + 1)
 
 
 def collection_files(shapes: list[Shape], folder: PathLike) -> list[tuple[Path, Path]]:

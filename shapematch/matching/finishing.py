@@ -46,11 +46,10 @@ def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Mat
     deformed, matrix = carried(source, target, fit) if refine else _read_off(pair, coupling)
     nodes = fit.source.cells[source.surface.patch_of]
     matched = kept[nodes] & source.surface.taking_part
-    trust, pins = trust[nodes] * matched, np.empty((0, 2, 3))
+    trust = trust[nodes] * matched
     if pair.hints.pins:
         deformed, matrix, vertices = pinned(deformed, matrix, pair.hints.pins, target.vertices)
         matched[vertices], trust[vertices] = True, 1
-        pins = np.stack([side.points for side in pair.hints.pins], axis=1)
     return Match(
         source,
         target,
@@ -62,6 +61,6 @@ def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Mat
         method=method,
         refined=refine,
         coupling=coupling,
-        pins=pins,
+        pins=pair.hints.pin_points(),
         repairs=(source.surface.repairs, target.surface.repairs),
     )

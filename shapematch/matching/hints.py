@@ -39,6 +39,10 @@ class Hints:
     def swapped(self) -> "Hints":
         return Hints(self.pins and self.pins[::-1], self.features and self.features[::-1])
 
+    def pin_points(self) -> np.ndarray:
+        """(p, 2, 3) the pins as they were given, on either side."""
+        return np.stack([side.points for side in self.pins], axis=1) if self.pins else np.empty((0, 2, 3))
+
     def anchors(self, level: Level) -> Anchors:
         if self.pins is None:
             return NO_ANCHORS
