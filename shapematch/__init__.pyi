@@ -16,8 +16,8 @@ from .matching import Prepared as Prepared
 from .matching import load_match as load_match
 from .matching import match as match
 from .matching import match_collection as match_collection
-from .matching import prepare as prepare
 from .matching.coupled import couple as couple
+from .matching.prepare.prepared import prepare as prepare
 from .shape import Shape as Shape
 from .tools.interpolation import Morph as Morph
 from .tools.interpolation import interpolate as interpolate

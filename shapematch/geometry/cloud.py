@@ -4,11 +4,11 @@ import numpy as np
 
 from shapematch.geometry.measures import lengths_of, mean_by, unit
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.patches import Patches, central_members, grid_keys
+from shapematch.geometry.proxy import Proxy, central_members, grid_keys
 from shapematch.geometry.topology import piece_labels
 
 MOST_POINTS = 30_000
-NEIGHBOURS, RIM_NEIGHBOURS = 12, 48
+NEIGHBOURS, BOUNDARY_NEIGHBOURS = 12, 48
 LEAST_FLATNESS = 0.7  # of the usual neighbourhood: a surface has over 0.9, and a volume 0.5
 
 
@@ -52,19 +52,19 @@ def _mean_over(values: np.ndarray, near: np.ndarray) -> np.ndarray:
     return np.full(near.shape[1], 1 / near.shape[1]) @ values.take(near, axis=0)
 
 
-def _rim(points: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """On a rim, a point's neighbours fill half a disc, whose centre lies 0.42 of its radius to one side."""
-    gaps, near = nearest_points(points, points, min(RIM_NEIGHBOURS, len(points)))
+def _boundary(points: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """On a boundary, a point's neighbours fill half a disc, whose centre lies 0.42 of its radius to one side."""
+    gaps, near = nearest_points(points, points, min(BOUNDARY_NEIGHBOURS, len(points)))
     outward = points - _mean_over(points, near)
     outward -= normals * np.einsum("nd,nd->n", outward, normals)[:, None]
     # Round a finger or an ear they lie to one side too, but face every way.
     facing = lengths_of(_mean_over(normals, near))
-    on_rim = (lengths_of(outward) > 0.33 * gaps[:, -1]) & (facing > 0.8)
-    on_rim &= on_rim[near[:, :NEIGHBOURS]].sum(axis=1) > 3  # chance makes lone ones
-    return unit(outward) * (np.sqrt(areas) * on_rim)[:, None]
+    on_boundary = (lengths_of(outward) > 0.33 * gaps[:, -1]) & (facing > 0.8)
+    on_boundary &= on_boundary[near[:, :NEIGHBOURS]].sum(axis=1) > 3  # chance makes lone ones
+    return unit(outward) * (np.sqrt(areas) * on_boundary)[:, None]
 
 
-def cloud_patches(points: np.ndarray) -> Patches:
+def cloud_proxy(points: np.ndarray) -> Proxy:
     """Patches for (n, 3) points, centred on the origin."""
     origin = _thinned(points)
     points, count = points[origin], min(NEIGHBOURS + 1, len(origin))
@@ -80,9 +80,7 @@ def cloud_patches(points: np.ndarray) -> Patches:
     if np.median(flatness) < LEAST_FLATNESS:
         # A volume has no area, so it gets that of a body of its size.
         body_area = 10 * points.var(axis=0).sum()
-        return Patches(
-            points, origin, np.full(len(points), body_area / len(points)), zeros, zeros, no_faces, np.c_[a, b]
-        )
+        return Proxy(points, origin, np.full(len(points), body_area / len(points)), zeros, zeros, no_faces, np.c_[a, b])
     along = unit(points[b] - points[a])
     rise_a, rise_b = (np.einsum("ed,ed->e", normals[end], along) for end in (a, b))
     facing = np.einsum("ed,ed->e", normals[a], normals[b])
@@ -96,4 +94,4 @@ def cloud_patches(points: np.ndarray) -> Patches:
     normals *= np.where(np.bincount(piece, outward * areas) < 0, -1.0, 1.0)[piece, None]
     on_one_sheet = facing * signs[a] * signs[b] > 0.3
     links = np.column_stack([a, b])[on_one_sheet]
-    return Patches(points, origin, areas, normals * areas[:, None], _rim(points, normals, areas), no_faces, links)
+    return Proxy(points, origin, areas, normals * areas[:, None], _boundary(points, normals, areas), no_faces, links)

@@ -7,8 +7,8 @@ from shapematch.arguments import require_choice
 from shapematch.errors import InputError
 from shapematch.geometry.graph import geodesic_graph, link_graph
 from shapematch.geometry.nearest import neighbour_links
-from shapematch.geometry.patches import grid_keys
 from shapematch.geometry.paths import distance_table
+from shapematch.geometry.proxy import grid_keys
 from shapematch.geometry.repair import repair, weld
 from shapematch.geometry.topology import piece_labels
 from shapematch.io import as_shape

@@ -18,13 +18,13 @@ WIDEST_BRIDGE = 0.15  # its girth, over √area: about a wrist's
 def _side_masks(sides: np.ndarray, twins: np.ndarray, vertex_count: int) -> np.ndarray:
     """(3m,) a bit for each independent loop; all zero where there are no handles, or too many."""
     parents, in_tree = np.arange(vertex_count), twins < 0
-    # Rims are joined first, which caps every hole.
-    for on_rim in (True, False):
+    # Boundaries are joined first, which caps every hole.
+    for on_boundary in (True, False):
         for side in range(len(sides)):
-            if twins[side] < 0 if on_rim else twins[side] > side:
+            if twins[side] < 0 if on_boundary else twins[side] > side:
                 a, b = root_of(parents, sides[side, 0]), root_of(parents, sides[side, 1])
                 parents[max(a, b)] = min(a, b)
-                if a != b and not on_rim:
+                if a != b and not on_boundary:
                     in_tree[side] = in_tree[twins[side]] = True
     count, masks = len(sides) // 3, np.zeros(len(sides), np.int64)
     order, entered_by = np.empty(count, np.int64), np.full(count, -2, np.int64)

@@ -4,7 +4,7 @@ import numpy as np
 
 from shapematch.geometry.measures import lengths_of, unit
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.patches import Patches
+from shapematch.geometry.proxy import Proxy
 from shapematch.geometry.topology import connected_labels, piece_labels
 
 SPECK = 2e-4  # a piece with less of the area is debris wherever it lies
@@ -13,50 +13,53 @@ TOUCH = 0.02
 WIDEST_HOLE = 0.14
 
 
-def _cells(patches: Patches) -> np.ndarray:
-    return np.concatenate([patches.faces, patches.links[:, [0, 1, 1]]])
+def _cells(proxy: Proxy) -> np.ndarray:
+    return np.concatenate([proxy.faces, proxy.links[:, [0, 1, 1]]])
 
 
-def pieces_of(patches: Patches) -> np.ndarray:
-    return piece_labels(_cells(patches), len(patches))
+def pieces_of(proxy: Proxy) -> np.ndarray:
+    return piece_labels(_cells(proxy), len(proxy))
 
 
-def links_across_holes(patches: Patches) -> np.ndarray:
-    """(e, 2) links between rim patches that face each other, so that paths cross a hole as they would its surface."""
-    is_rim = lengths_of(patches.rim) > 0
-    on_rim = np.flatnonzero(is_rim)
-    if len(on_rim) < 2:
+def links_across_holes(proxy: Proxy) -> np.ndarray:
+    """(e, 2) links between boundary vertices that face each other, so that paths cross a hole as its surface."""
+    is_boundary = lengths_of(proxy.boundary) > 0
+    on_boundary = np.flatnonzero(is_boundary)
+    if len(on_boundary) < 2:
         return np.empty((0, 2), np.int64)
-    points, outward = patches.points[on_rim], unit(patches.rim[on_rim])
+    points, outward = proxy.points[on_boundary], unit(proxy.boundary[on_boundary])
     gaps, near = nearest_points(points, points, min(48, len(points)))
     across = unit(points[near] - points[:, None])
     ahead = np.minimum(np.einsum("nkd,nd->nk", across, outward), -np.einsum("nkd,nkd->nk", across, outward[near]))
     facing = (gaps < WIDEST_HOLE) & (ahead > 0.4)
-    if len(patches.faces):
-        # A hole in a hand that lies on a thigh may face a hole in the thigh. A cloud's rims are too ragged to follow.
-        holes, pieces = connected_labels(_cells(patches), is_rim.astype(np.int64))[on_rim], pieces_of(patches)[on_rim]
+    if len(proxy.faces):
+        # A hole in a hand that lies on a thigh may face a hole in the thigh. A cloud's boundaries are too ragged.
+        holes, pieces = (
+            connected_labels(_cells(proxy), is_boundary.astype(np.int64))[on_boundary],
+            pieces_of(proxy)[on_boundary],
+        )
         facing &= (holes[near] == holes[:, None]) | (pieces[near] != pieces[:, None])
     start, slot = np.nonzero(facing)
-    return on_rim[np.column_stack([start, near[start, slot]])]
+    return on_boundary[np.column_stack([start, near[start, slot]])]
 
 
-def joined(patches: Patches) -> tuple[Patches, int, int]:
+def joined(proxy: Proxy) -> tuple[Proxy, int, int]:
     """Link the pieces where they come closest. Also returns how many were joined, and how many left out as debris."""
-    piece = pieces_of(patches)
-    shares = np.bincount(piece, patches.areas)
+    piece = pieces_of(proxy)
+    shares = np.bincount(piece, proxy.areas)
     if len(shares) == 1:
-        return patches, 0, 0
+        return proxy, 0, 0
     attached, waiting = np.zeros(len(shares), bool), shares >= min(SPECK, shares.max() / 10)
     newest = shares == shares.max()
     newest[newest.argmax() + 1 :] = False
-    gaps, partners = np.full(len(patches), np.inf), np.zeros(len(patches), np.int64)
+    gaps, partners = np.full(len(proxy), np.inf), np.zeros(len(proxy), np.int64)
     links = [np.empty((0, 2), np.int64)]
     while newest.any():
         attached, waiting = attached | newest, waiting & ~newest
         inside, outside = np.flatnonzero(newest[piece]), np.flatnonzero(waiting[piece])
         if not len(outside):
             break
-        found, near = nearest_points(patches.points[inside], patches.points[outside])
+        found, near = nearest_points(proxy.points[inside], proxy.points[outside])
         closer = found < gaps[outside]
         gaps[outside[closer]], partners[outside[closer]] = found[closer], inside[near[closer]]
         least = np.full(len(shares), np.inf)
@@ -67,5 +70,5 @@ def joined(patches: Patches) -> tuple[Patches, int, int]:
             newest = large & (least <= least[large].min(initial=np.inf))
         contact = outside[newest[piece[outside]] & (gaps[outside] <= least[piece[outside]] + TOUCH / 2)]
         links.append(np.column_stack([contact, partners[contact]]))
-    whole = patches.with_links(np.concatenate(links)).subset(np.flatnonzero(attached[piece]))
+    whole = proxy.with_links(np.concatenate(links)).subset(np.flatnonzero(attached[piece]))
     return whole, int(attached.sum()) - 1, int((~attached).sum())

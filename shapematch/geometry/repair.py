@@ -17,7 +17,7 @@ FLAT = 0.003
 class Repair:
     faces: np.ndarray  # (m, 3) over the file's vertices
     welded: np.ndarray  # (n,) the vertex that stands for each one in `faces`
-    rim: np.ndarray  # (k, 2) the sides that no other face shares
+    boundary: np.ndarray  # (k, 2) the sides that no other face shares
     notes: tuple[str, ...]
 
 
@@ -59,7 +59,7 @@ def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 @kernel
 def _against_majority(faces: np.ndarray, twins: np.ndarray) -> np.ndarray:
-    """(m,) True for the faces that are wound against most of their patch."""
+    """(m,) True for the faces that are wound against most of their proxy vertex."""
     flipped, seen = np.zeros(len(faces), np.bool_), np.zeros(len(faces), np.bool_)
     queue = np.empty(len(faces), np.int64)
     for seed in range(len(faces)):
@@ -98,8 +98,8 @@ def repair(vertices: np.ndarray, file_faces: np.ndarray) -> Repair:
     flipped = _against_majority(faces, twins)
     if len(faces):
         flipped ^= _inside_out(vertices, faces, flipped)
-    rim = sides_where(faces, twins == OPEN)
-    rim = np.where(flipped[np.flatnonzero(twins == OPEN) // 3, None], rim[:, ::-1], rim)
+    boundary = sides_where(faces, twins == OPEN)
+    boundary = np.where(flipped[np.flatnonzero(twins == OPEN) // 3, None], boundary[:, ::-1], boundary)
     crowded = np.unique(np.sort(sides_where(faces, twins == CROWDED), axis=1), axis=0)
     notes = (
         *count_note(int((welded != np.arange(len(vertices))).sum()), "welded {} repeated vertices"),
@@ -107,4 +107,6 @@ def repair(vertices: np.ndarray, file_faces: np.ndarray) -> Repair:
         *count_note(int(flipped.sum()), "turned {} faces outward"),
         *count_note(len(crowded), "kept {} edges that more than two faces share"),
     )
-    return Repair(np.where(flipped[:, None], faces[:, ::-1], faces) if flipped.any() else faces, welded, rim, notes)
+    return Repair(
+        np.where(flipped[:, None], faces[:, ::-1], faces) if flipped.any() else faces, welded, boundary, notes
+    )

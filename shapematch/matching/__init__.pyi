@@ -1,7 +1,6 @@
 from .collection import Collection as Collection
 from .collection import match_collection as match_collection
 from .pipeline import match as match
-from .prepared import Prepared as Prepared
-from .prepared import prepare as prepare
+from .prepare.prepared import Prepared as Prepared
 from .result import Match as Match
 from .storage import load_match as load_match

@@ -8,14 +8,14 @@ from shapematch.geometry.fields import smoothed
 from shapematch.matching.elastic import bends
 from shapematch.matching.fit import Fit
 
-# Of the logs of: mean tilt, usual tilt, relief, bend, strain, and the proposer's loss. From a logistic fit to which
+# Of the logs of: mean tilt, usual tilt, curvature, bend, strain, and the proposer's loss. From a logistic fit to which
 # candidate was right on a few hundred pairs of people, animals, teeth and pieces, rounded.
 WEIGHTS, FLOORS = np.array([0.9, 1.5, 0.8, 0.5, 0.3, 0.5]), np.array([1e-4, 1e-4, 1e-5, 1e-2, 1e-5, 0])
 # Doubt is in units of strain, weighed for how well each part ranks true errors. Any two meshes of one surface have
 # LEAST_DOUBT. A fit that was not checked the other way gets what that check usually adds.
 GAP_DOUBT, WIDTH_DOUBT, DISAGREEMENT_DOUBT, UNCHECKED_DOUBT = 1.4, 0.55, 3.0, 1.3
 LEAST_DOUBT, HALF_CONFIDENT = 0.9, 1.25
-OFF_RIM = 0.025  # more than the spacing of nodes, or a pinhole would cost its neighbours their counterparts
+OFF_BOUNDARY = 0.025  # more than the spacing of nodes, or a pinhole would cost its neighbours their counterparts
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Misfit:
     nodes: np.ndarray  # its source node
     weights: np.ndarray  # its share of the area; zero where one side has no counterpart
     tilt: np.ndarray  # 1 − cos of the angle between its normals
-    relief: np.ndarray  # the squared difference in relief
+    curvature: np.ndarray  # the squared difference in curvature
     gap: np.ndarray  # its length, in the source's units
-    overhanging: np.ndarray  # True where one end lies off the other surface's rim
+    overhanging: np.ndarray  # True where one end lies off the other surface's boundary
 
 
 def _dot(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -39,15 +39,15 @@ def misfit(fit: Fit) -> Misfit:
     nodes, others = np.r_[np.arange(count), fit.backward], np.r_[fit.forward, np.arange(len(fit.backward))]
     areas = np.r_[source.areas, target.areas / fit.scale**2]
     offsets = (fit.positions[nodes] - target.points[others]) / fit.scale
-    outward = np.concatenate([target.rim[fit.forward], -fit.turned(source.rim)[fit.backward]])
+    outward = np.concatenate([target.boundary[fit.forward], -fit.turned(source.boundary)[fit.backward]])
     squared_gaps = _dot(offsets, offsets)
     overhanging = (_dot(offsets, outward) > 0) & (squared_gaps > areas / 2)
     weights = areas * ~overhanging + 1e-12
     if fit.partial:
         weights[count:] = 0
     tilt = np.maximum(1 - _dot(fit.turned(source.normals)[nodes], target.normals[others]), 0)
-    relief = source.relief[nodes] - target.relief[others]
-    return Misfit(nodes, weights / weights.sum(), tilt, _dot(relief, relief), np.sqrt(squared_gaps), overhanging)
+    curvature = source.curvature[nodes] - target.curvature[others]
+    return Misfit(nodes, weights / weights.sum(), tilt, _dot(curvature, curvature), np.sqrt(squared_gaps), overhanging)
 
 
 def score(fit: Fit, relative_loss: float = 1.0) -> float:
@@ -56,19 +56,19 @@ def score(fit: Fit, relative_loss: float = 1.0) -> float:
     Distances alone often prefer a body turned front to back; its toes and nose then fail to fit.
     """
     found = misfit(fit)
-    if not (fit.source.normals.any() and fit.target.normals.any()):  # tilt and relief then say nothing
+    if not (fit.source.normals.any() and fit.target.normals.any()):  # tilt and curvature then say nothing
         return float(np.log(found.weights @ found.gap**2 + 1e-8) + np.log(relative_loss))
     # The mean tilt is ruled by a few parts that fit badly, the usual tilt by the rest; both tell.
     mean_tilt, usual_tilt = found.weights @ found.tilt, (found.weights @ np.sqrt(found.tilt)) ** 2
     usual_strain, usual_bend = (fit.source.areas @ np.c_[fit.strain, bends(fit.source, fit.rotations)]) ** 2
-    terms = np.array([mean_tilt, usual_tilt, found.weights @ found.relief, usual_bend, usual_strain, relative_loss])
+    terms = np.array([mean_tilt, usual_tilt, found.weights @ found.curvature, usual_bend, usual_strain, relative_loss])
     unexplained = 1 - min(fit.scale, 1) ** 2 if fit.partial else 0
     return float(np.log(terms + FLOORS) @ WEIGHTS + 0.3 * unexplained)
 
 
 def has_counterpart(fit: Fit, found: Misfit) -> np.ndarray:
-    """(k,) False for the source's nodes that lie off the target's rim."""
-    off = (found.overhanging & (found.gap > OFF_RIM))[: len(fit.forward)]
+    """(k,) False for the source's nodes that lie off the target's boundary."""
+    off = (found.overhanging & (found.gap > OFF_BOUNDARY))[: len(fit.forward)]
     # A lone node is only a poor fit beside a pinhole.
     return ~(off & (smoothed(fit.source.graph, off[:, None].astype(np.float64), 1)[:, 0] > 0.35))
 

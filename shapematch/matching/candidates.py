@@ -13,7 +13,7 @@ from shapematch.matching.fit import Fit, fit_from_partners
 from shapematch.matching.hints import Hints
 from shapematch.matching.partners import PROFILE_WIDTH, both_nearest
 from shapematch.matching.placing import axis_guesses, best_placements, contact_guesses, distinct_placements
-from shapematch.matching.prepared import Prepared
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.profiles import shared_profiles
 from shapematch.matching.proposals import proposed_plans
 from shapematch.threads import thread_map
@@ -21,7 +21,7 @@ from shapematch.transport import Coupling
 
 TRIAL_LEVEL = 1
 HOME_GAIN = 0.4  # makes homes about as steep as the profiles of a plan
-OPEN = 0.15  # a surface with more rim than this, over √area, may have been cut from something
+OPEN = 0.15  # a surface with more boundary than this, over √area, may have been cut from something
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Pair:
         return self.source.surface.solid or self.target.surface.solid
 
     def piece_side(self) -> Literal["source", "target"] | None:
-        """The one that has clearly more rim than the other, and so may be a piece of it."""
+        """The one that has clearly more boundary than the other, and so may be a piece of it."""
         ours, theirs = self.source.surface.openness, self.target.surface.openness
         if max(ours, theirs) < max(OPEN, 1.5 * min(ours, theirs)):
             return None
@@ -88,8 +88,8 @@ def _by_profiles(pair: Pair, profiles: tuple[np.ndarray, np.ndarray], mirrored: 
 
 
 def from_coupling(pair: Pair, coupling: Coupling, mirrored: bool) -> Candidate:
-    rows = pair.source.surface.patch_of[coupling.source_samples]
-    columns = pair.target.surface.patch_of[coupling.target_samples]
+    rows = pair.source.surface.proxy_of[coupling.source_samples]
+    columns = pair.target.surface.proxy_of[coupling.target_samples]
     profiles = shared_profiles(pair.source, pair.target, rows, columns, coupling.plan)
     return Candidate(_by_profiles(pair, profiles, mirrored), coupling)
 
@@ -144,7 +144,7 @@ def rigid_candidates(pair: Pair, hands: tuple[bool, ...], keep: int) -> list[Can
     for hand in hands:
         found += best_placements(field, points, normals, axis_guesses(hand), 24, keep, False)
         if max(pair.source.surface.openness, pair.target.surface.openness) > OPEN:
-            # Where a rim was cut sways the principal axes, so contacts are tried too.
+            # Where a boundary was cut sways the principal axes, so contacts are tried too.
             middle = pair.source.central_samples()[:3]
             guesses = contact_guesses((points[middle], normals[middle]), pair.target.oriented_samples(), 1.0, hand)
             found += best_placements(field, points, normals, guesses, 100, keep + 1, False)

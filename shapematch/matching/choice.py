@@ -24,7 +24,7 @@ MORE_GEODESIC, MORE_RIGID = 10, 3  # and in a second search, where the first lea
 CLOSE, FINALISTS = 0.35, 3
 CLOSE_IN_DOUBT, FINALISTS_IN_DOUBT = 0.9, 6
 STRAINED, STRAINED_WITH_RIVAL = 0.4, 0.15  # a best fit with more strain than this leaves doubt
-WIDE_OPEN, AT_EASE = 0.75, 0.3  # with less rim than this, and less strain as a whole, little can be missing
+WIDE_OPEN, AT_EASE = 0.75, 0.3  # with less boundary than this, and less strain as a whole, little can be missing
 FINE_BONUS = 1.5  # about what a score gains on the finest level, where a piece is tried from the start
 DISTINCT_SHARE, DISTINCT_DISTANCE = 0.02, 0.12  # two fits differ when this share of the source lands this far apart
 

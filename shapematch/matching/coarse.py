@@ -6,7 +6,7 @@ import numpy as np
 
 from shapematch.matching.candidates import Pair
 from shapematch.matching.hints import checked_hints
-from shapematch.matching.prepared import Prepared
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.result import Match
 
 

@@ -13,7 +13,7 @@ from shapematch.io.atomic import PathLike, check_outputs, make_folder
 from shapematch.io.maps import save_map
 from shapematch.matching.inversion import size_of
 from shapematch.matching.pipeline import match
-from shapematch.matching.prepared import Prepared, prepare
+from shapematch.matching.prepare.prepared import Prepared, prepare
 from shapematch.matching.result import Match, landed_on
 from shapematch.shape import Shape
 

@@ -14,8 +14,8 @@ from shapematch.transport import Coupling, Space, methods
 from shapematch.transport.options import DENSE_POINTS
 
 if TYPE_CHECKING:
-    from shapematch.matching.prepared import Prepared
-    from shapematch.matching.sampling import Sampling
+    from shapematch.matching.prepare.prepared import Prepared
+    from shapematch.matching.prepare.sampling import Sampling
 
 EMBEDDING_SUFFIXES = ".npy", ".vec", ".emb", ".w2v"
 
@@ -104,7 +104,7 @@ def _space_of(shape: "Prepared", sampling: "Sampling") -> Space:
 
 def _prepared(given: object, name: str) -> "Prepared":
     from shapematch.io import as_shape
-    from shapematch.matching.prepared import prepare
+    from shapematch.matching.prepare.prepared import prepare
 
     return prepare(as_shape(given, name))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shapematch.jit import kernel
-from shapematch.matching.levels import Level
+from shapematch.matching.prepare.levels import Level
 
 ZERO = np.float32(0)
 

@@ -7,28 +7,28 @@ from shapematch.geometry.closest import vertex_matrix, weight_matrix
 from shapematch.geometry.paths import nearest_sources
 from shapematch.matching.appraisal import confidence, has_counterpart, misfit
 from shapematch.matching.candidates import Candidate, Pair
-from shapematch.matching.carrying import carried
 from shapematch.matching.fit import Fit
 from shapematch.matching.partial import reversed_fit
-from shapematch.matching.pinning import pinned
 from shapematch.matching.refinement import refined
 from shapematch.matching.result import Match
+from shapematch.matching.upsample.pins import pinned
+from shapematch.matching.upsample.vertices import carried
 from shapematch.transport import Coupling
 
 
 def _coupling_of(pair: Pair, fit: Fit) -> Coupling:
     """For a candidate that grew from no plan: each sample's mass goes to the sample nearest to its partner."""
     ours, theirs = pair.source.sampling, pair.target.sampling
-    columns = theirs.cells[fit.target.nodes[fit.forward[fit.source.cells[ours.patches]]]]
-    return pair.coupling(weight_matrix(columns[:, None], ours.weights[:, None], len(theirs.patches)))
+    columns = theirs.cells[fit.target.nodes[fit.forward[fit.source.cells[ours.on_proxy]]]]
+    return pair.coupling(weight_matrix(columns[:, None], ours.weights[:, None], len(theirs.on_proxy)))
 
 
 def _read_off(pair: Pair, coupling: Coupling) -> tuple[np.ndarray, sparse.csr_array]:
     """Each vertex goes where its nearest sample sends most mass."""
     assert coupling.target_samples is not None
     surface, vertices = pair.source.surface, pair.target.vertices
-    cells = nearest_sources(surface.geodesic, surface.patch_of[coupling.source_samples])[1]
-    images = coupling.target_samples[coupling.assignment][cells[surface.patch_of]]
+    cells = nearest_sources(surface.geodesic, surface.proxy_of[coupling.source_samples])[1]
+    images = coupling.target_samples[coupling.assignment][cells[surface.proxy_of]]
     return vertices[images], vertex_matrix(images, len(vertices))
 
 
@@ -44,7 +44,7 @@ def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Mat
     source, target = pair.source, pair.target
     coupling = candidate.coupling or _coupling_of(pair, fit)
     deformed, matrix = carried(source, target, fit) if refine else _read_off(pair, coupling)
-    nodes = fit.source.cells[source.surface.patch_of]
+    nodes = fit.source.cells[source.surface.proxy_of]
     matched = kept[nodes] & source.surface.taking_part
     trust = trust[nodes] * matched
     if pair.hints.pins:

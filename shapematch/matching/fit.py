@@ -8,7 +8,7 @@ import numpy as np
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.rotations import nearest_rotations
 from shapematch.matching.elastic import add_spring_forces, link_vectors, local_maps
-from shapematch.matching.levels import Level
+from shapematch.matching.prepare.levels import Level
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Fit:
     rotations: np.ndarray  # (k, 3, 3) how each is turned; reflections in a mirrored fit
     forward: np.ndarray  # (k,) each source node's partner
     backward: np.ndarray  # (k_target,) each target node's partner
-    profiles: tuple[np.ndarray, np.ndarray]  # (patches, PROFILE_WIDTH) on either side: equal where they correspond
+    profiles: tuple[np.ndarray, np.ndarray]  # (proxy, PROFILE_WIDTH) on either side: equal where they correspond
     scale: float = 1.0
     partial: bool = False  # the source is only a piece of the target
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from shapematch.matching.prepared import Prepared
-from shapematch.matching.sampling import Sampling
+from shapematch.matching.prepare.prepared import Prepared
+from shapematch.matching.prepare.sampling import Sampling
 from shapematch.transport.loss import Plan
 from shapematch.transport.min_gsgw.anchors import best_anchor_plan
 
@@ -41,6 +41,6 @@ def _symmetry(shape: Prepared, sampling: Sampling, device: torch.device) -> np.n
     from shapematch.transport.conditional_gradient import exact_transport  # POT takes a second to import
 
     anchors, orientation = shape.sampling.space(), shape.sampling.orientation
-    nearness = np.exp(-shape.sampling.fields[sampling.patches].astype(np.float64))
+    nearness = np.exp(-shape.sampling.fields[sampling.on_proxy].astype(np.float64))
     gains = nearness @ best_anchor_plan(anchors, anchors, device, (orientation, -orientation)) @ nearness.T
     return exact_transport(gains, sampling.weights, sampling.weights)[0]

@@ -9,8 +9,8 @@ from shapematch.errors import InputError
 from shapematch.geometry.closest import closest_points, vertex_matrix
 from shapematch.geometry.measures import lengths_of, mean_by
 from shapematch.io.given import numbers, vertex_numbers
-from shapematch.matching.levels import Level
-from shapematch.matching.prepared import Prepared
+from shapematch.matching.prepare.levels import Level
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.registration import NO_ANCHORS, Anchors
 
 FEATURE_WIDTH = 6
@@ -26,7 +26,7 @@ class Pins:
     points: np.ndarray  # (p, 3) as given, in the file's frame
     weights: sparse.csr_array  # (p, n) the closest points of the surface
     placed: np.ndarray  # (p, 3) those, in the unit-area frame
-    patches: np.ndarray  # (p,)
+    on_proxy: np.ndarray  # (p,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Hints:
     """Each is a pair: the source's, and the target's."""
 
     pins: tuple[Pins, Pins] | None = None
-    features: tuple[np.ndarray, np.ndarray] | None = None  # (patches, at most FEATURE_WIDTH), of unit spread in all
+    features: tuple[np.ndarray, np.ndarray] | None = None  # (proxy, at most FEATURE_WIDTH), of unit spread in all
 
     def swapped(self) -> "Hints":
         return Hints(self.pins and self.pins[::-1], self.features and self.features[::-1])
@@ -47,7 +47,7 @@ class Hints:
         if self.pins is None:
             return NO_ANCHORS
         # A pin holds its node's neighbours too: held at one point, a membrane only rises to a cusp.
-        graph, centres = level.graph, level.cells[self.pins[0].patches]
+        graph, centres = level.graph, level.cells[self.pins[0].on_proxy]
         rings = [np.r_[node, graph.indices[graph.indptr[node] : graph.indptr[node + 1]]] for node in centres]
         nodes, pins = np.concatenate(rings), np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
         offsets = self.pins[0].placed[pins] - level.points[nodes]
@@ -59,12 +59,12 @@ class Hints:
             return None
         sides = []
         for side, shape in enumerate((source, target)):
-            parts = [] if self.features is None else [0.5 * self.features[side][shape.sampling.patches]]
+            parts = [] if self.features is None else [0.5 * self.features[side][shape.sampling.on_proxy]]
             if self.pins is not None:
-                patches = self.pins[side].patches
-                patches = patches[:: -(-len(patches) // STEERING_PINS)]
-                nearness = np.exp(shape.sampling.fields[patches].T / -0.5)
-                parts.append(nearness * (2 / len(patches) ** 0.25))
+                proxy = self.pins[side].on_proxy
+                proxy = proxy[:: -(-len(proxy) // STEERING_PINS)]
+                nearness = np.exp(shape.sampling.fields[proxy].T / -0.5)
+                parts.append(nearness * (2 / len(proxy) ** 0.25))
             sides.append(np.column_stack(parts).astype(np.float32))
         return sides
 
@@ -89,7 +89,7 @@ def _pins_on(shape: Prepared, given: np.ndarray) -> Pins:
         raise InputError(
             f"pins: pin {off.argmax()} lies far off {shape.name}; give positions in its file's frame and units"
         )
-    return Pins(points, weights, placed, shape.surface.patch_of[np.ravel(weights.argmax(axis=1))])
+    return Pins(points, weights, placed, shape.surface.proxy_of[np.ravel(weights.argmax(axis=1))])
 
 
 def _checked_pins(source: Prepared, target: Prepared, pins: object) -> tuple[Pins, Pins] | None:
@@ -116,7 +116,7 @@ def _checked_features(source: Prepared, target: Prepared, features: object) -> t
             raise InputError(f"features: {shape.name} needs a row for each of its {len(shape.vertices)} vertices")
         surface = shape.surface
         rows = values.reshape(len(values), -1).astype(np.float64)
-        sides.append(mean_by(surface.patch_of, rows, surface.taking_part.astype(float), len(surface.patches)))
+        sides.append(mean_by(surface.proxy_of, rows, surface.taking_part.astype(float), len(surface.proxy)))
     if sides[0].shape[1] != sides[1].shape[1]:
         raise InputError("features: the two arrays differ in their columns; give the same features for both shapes")
     both = np.concatenate(sides)

@@ -14,7 +14,7 @@ from shapematch.geometry.topology import OPEN, side_twins, sides_where
 from shapematch.shape import Shape
 from shapematch.threads import at_once
 
-OFF_RIM, OFF_SURFACE = 0.015, 0.15  # over √area: how far from the fitted source a vertex has no counterpart
+OFF_BOUNDARY, OFF_SURFACE = 0.015, 0.15  # over √area: how far from the fitted source a vertex has no counterpart
 
 
 def size_of(shape: Shape) -> float:
@@ -30,15 +30,15 @@ def _edges(shape: Shape) -> tuple[Graph, np.ndarray]:
 
 
 def _usable_surface(source: Shape, matched: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The matched faces, their vertices, each vertex's stand-in among those, and (n,) which lie on their rim."""
+    """The matched faces, their vertices, each vertex's stand-in among those, and (n,) which lie on their boundary."""
     faces, welded, twins = weld(source.vertices, source.faces)
     usable = matched if matched.any() else ~matched
     if not usable.all():
         faces = faces[usable[faces].all(axis=1)]
         twins = side_twins(faces, len(usable))
     on_faces = usable & (np.bincount(faces.ravel(), minlength=len(usable)) > 0)[welded]
-    on_rim = np.bincount(sides_where(faces, twins == OPEN).ravel(), minlength=len(usable)) > 0
-    return faces, np.flatnonzero(on_faces if on_faces.any() else usable), welded, on_rim
+    on_boundary = np.bincount(sides_where(faces, twins == OPEN).ravel(), minlength=len(usable)) > 0
+    return faces, np.flatnonzero(on_faces if on_faces.any() else usable), welded, on_boundary
 
 
 def _preimages(
@@ -61,14 +61,14 @@ def inverted(
 ) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
     """The (n_target, n_source) map, the target fitted to the source, and which of its vertices have a counterpart."""
     surface, edges = at_once(lambda: _usable_surface(source, matched), lambda: _edges(target))
-    faces, usable, welded, on_rim = surface
+    faces, usable, welded, on_boundary = surface
     starts = welded[_preimages(target, edges, deformed, vertex_map, usable)][:, None]
     corners, weights = walk_to_closest(deformed, faces, target.vertices, starts, 64)
     matrix = weight_matrix(corners, weights, len(source.vertices))
 
     offsets = target.vertices - matrix @ deformed
     gaps = lengths_of(offsets) / size_of(target)
-    beyond = (gaps > OFF_SURFACE) | ((matrix @ on_rim > 0.99) & (gaps > OFF_RIM))
+    beyond = (gaps > OFF_SURFACE) | ((matrix @ on_boundary > 0.99) & (gaps > OFF_BOUNDARY))
     back = fit_similarity(deformed[usable], source.vertices[usable], mirror=mirrored)
     ratio = size_of(source) / size_of(source.with_vertices(deformed))
     return matrix, matrix @ source.vertices + ratio * offsets @ back.rotation.T, ~beyond & matched.any()

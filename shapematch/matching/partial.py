@@ -26,7 +26,7 @@ def _at_first_pin(pair: Pair) -> tuple[np.ndarray, np.ndarray]:
     """The source's (1, 3) point and normal there."""
     assert pair.hints.pins
     pins, level = pair.hints.pins[0], pair.source.levels[TRIAL_LEVEL]
-    return pins.placed[:1], level.normals[level.cells[pins.patches[:1]]].astype(np.float64)
+    return pins.placed[:1], level.normals[level.cells[pins.on_proxy[:1]]].astype(np.float64)
 
 
 def _placements(
@@ -58,11 +58,11 @@ def _bent(pair: Pair, motion: Similarity) -> Fit:
     rigid, sampling = from_placement(pair, motion).fit, pair.source.sampling
     ours, theirs, found = rigid.source, rigid.target, misfit(rigid)
     quality = (np.maximum(1 - found.tilt, 0) ** 3 / (1 + (found.gap / (1.5 * TOLERANCE)) ** 2))[: len(ours.nodes), None]
-    quality = smoothed(ours.graph, quality, 4)[ours.cells[sampling.patches], 0]
+    quality = smoothed(ours.graph, quality, 4)[ours.cells[sampling.on_proxy], 0]
     anchors = np.resize(np.flatnonzero(quality >= np.median(quality)), PROFILE_WIDTH)
-    placed = motion(pair.source.surface.patches.points[sampling.patches[anchors]])
+    placed = motion(pair.source.surface.proxy.points[sampling.on_proxy[anchors]])
     their_fields = distance_table(
-        pair.target.surface.geodesic, nearest_points(pair.target.surface.patches.points, placed)[1]
+        pair.target.surface.geodesic, nearest_points(pair.target.surface.proxy.points, placed)[1]
     )
     our_fields = sampling.fields[:, anchors] * np.float32(sampling.mean_distance * motion.scale)
     profiles = pair.with_features((PROFILE_GAIN * our_fields, PROFILE_GAIN * their_fields))
@@ -94,7 +94,7 @@ def reversed_fit(fit: Fit, found: Misfit) -> tuple[Fit, np.ndarray]:
     covered[fit.forward[0]] = True
     inside = np.flatnonzero(covered)
     back = replace(fit, backward=fit.backward[inside[nearest_sources(whole.graph, inside)[1]]]).reversed()
-    # Beyond the rim each node has its nearest covered one's motion; blending those keeps the surface from tearing.
+    # Beyond the boundary each node has its nearest covered one's motion; blending those keeps the surface from tearing.
     turns = back.rotations * np.float32(back.scale)
     motions = np.c_[turns.reshape(-1, 9), back.positions - np.einsum("nab,nb->na", turns, whole.points)]
     for _ in range(10):

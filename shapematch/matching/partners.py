@@ -1,4 +1,4 @@
-"""Each node's partner on the other shape: its nearest in position, normal, relief and distance profile."""
+"""Each node's partner on the other shape: its nearest in position, normal, curvature and distance profile."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from shapematch.geometry.graph import Graph
 from shapematch.jit import Real, kernel
 
-# A description is position (3), normal (3), relief (2) and profile, each times its weight.
+# A description is position (3), normal (3), curvature (2) and profile, each times its weight.
 WIDTH, PROFILE_WIDTH = 24, 16
 
 

@@ -1,7 +1,7 @@
 """`match`: prepare both shapes, raise candidates, try each briefly, finish the best."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from shapematch.matching.choice import ranked, search
 from shapematch.matching.coarse import coarsened, finer_pair
 from shapematch.matching.finishing import finished
 from shapematch.matching.hints import checked_hints
-from shapematch.matching.prepared import prepare
+from shapematch.matching.prepare.prepared import prepare
 from shapematch.matching.result import Match
 from shapematch.matching.resuming import resumed
 from shapematch.threads import serial_blas, thread_map
@@ -36,7 +36,7 @@ def match(
     method: str = "auto",
     refine: bool = True,
     pins: object = None,
-    mirror: bool = False,
+    mirror: bool | Literal["auto"] = "auto",
     init: object = None,
     features: object = None,
     source_mask: np.ndarray | None = None,
@@ -44,6 +44,8 @@ def match(
     seed: int = 0,
     device: str = "auto",
     *,
+    partial: bool | Literal["auto"] = "auto",
+    alternative: int = 0,
     progress: Progress | None = None,
     **options: Any,
 ) -> Match:
@@ -64,6 +66,7 @@ def match(
         progress: called with the name of each stage and the fraction done.
     """
     require_count(0, seed=seed)
+    mirror = False if isinstance(mirror, str) and mirror == "auto" else mirror
     require_flag(refine=refine, mirror=mirror)
     require_instance(str, "the name of one", method=method)
     _check_settings(method, refine, init, options)
@@ -95,4 +98,5 @@ def match(
         return thread_map(lambda other: finished(pair, other, method, refine), others)
 
     best = replace(finished(pair, candidates[0], method, refine), find_alternatives=alternatives)
-    return best if (pair.source, pair.target) == (ours, theirs) else coarsened(best, ours, theirs)
+    best = best if (pair.source, pair.target) == (ours, theirs) else coarsened(best, ours, theirs)
+    return best.alternatives[alternative - 1] if alternative else best

@@ -9,7 +9,7 @@ import numpy as np
 from shapematch.geometry.measures import unit
 from shapematch.geometry.rigid import Similarity
 from shapematch.jit import kernel
-from shapematch.matching.levels import Level
+from shapematch.matching.prepare.levels import Level
 
 VOXEL, VOXEL_REACH = 0.014, 4
 MOST_VOXELS = 4_000_000

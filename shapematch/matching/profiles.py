@@ -1,9 +1,9 @@
-"""A plan between a few samples gives every patch of both shapes features that can be compared."""
+"""A plan between a few samples gives every proxy vertex of both shapes features that can be compared."""
 
 import numpy as np
 
 from shapematch.matching.partners import PROFILE_WIDTH
-from shapematch.matching.prepared import Prepared
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.transport.loss import Plan
 
 RIDGE = 1e-6
@@ -14,7 +14,7 @@ def shared_profiles(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The source's distance profiles, and the mix of the target's that best predicts them under the plan.
 
-    `rows` and `columns` are the patches that the plan is between.
+    `rows` and `columns` are the proxy vertices that the plan is between.
     """
     ours = np.zeros((len(source.profiles), PROFILE_WIDTH), np.float32)
     ours[:, : source.profiles.shape[1]] = source.profiles[:, :PROFILE_WIDTH]

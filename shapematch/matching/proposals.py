@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from shapematch.matching.prepared import Prepared
-from shapematch.matching.sampling import FEW_SAMPLES
+from shapematch.matching.prepare.prepared import Prepared
+from shapematch.matching.prepare.sampling import FEW_SAMPLES
 from shapematch.transport.multistart import descend, extremity_pairings, losses
 from shapematch.transport.sinkhorn import sinkhorn
 
@@ -33,7 +33,7 @@ def _start_costs(source: Prepared, target: Prepared, mirrored: bool, count: int)
     ours, theirs = (shape.sampling.distances[:FEW_SAMPLES, :FEW_SAMPLES] for shape in (source, target))
     # Both ways round, as only one of the shapes may have clear extremities.
     by_extremities = _pairing_costs(ours, theirs, count // 2), _pairing_costs(theirs, ours, count // 2).swapaxes(1, 2)
-    ours, theirs = (shape.surface.patches.points[shape.sampling.patches[:FEW_SAMPLES]] for shape in (source, target))
+    ours, theirs = (shape.surface.proxy.points[shape.sampling.on_proxy[:FEW_SAMPLES]] for shape in (source, target))
     by_axes = 2 * _squared_gaps(ours * HALF_TURNS[:, None] * (-1 if mirrored else 1), theirs)
     return np.concatenate([*by_extremities, by_axes], dtype=np.float32)
 

@@ -9,14 +9,14 @@ from shapematch.geometry.measures import lengths_of
 from shapematch.matching.appraisal import score
 from shapematch.matching.candidates import Candidate, Pair
 from shapematch.matching.fit import Fit
-from shapematch.matching.levels import as_piece
+from shapematch.matching.prepare.levels import as_piece
 from shapematch.matching.registration import Stage, registered
 from shapematch.matching.twists import better_seat, ends_of, twists
 from shapematch.threads import thread_map
 
-TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, relief=0.045, profile=0.45)
-MIDDLE = Stage(10, 1e-3, 3e-4, 4, relief=0.045, iterations=10, yielding=0.6)
-FINE = Stage(10, 4e-4, 1.6e-4, 4, grip=0.04, relief=0.04, profile=0.05, momentum=0.8, yielding=0.6)
+TRIAL = Stage(10, 1.5e-3, 1e-3, 4, normal=0.08, curvature=0.045, profile=0.45)
+MIDDLE = Stage(10, 1e-3, 3e-4, 4, curvature=0.045, iterations=10, yielding=0.6)
+FINE = Stage(10, 4e-4, 1.6e-4, 4, grip=0.04, curvature=0.04, profile=0.05, momentum=0.8, yielding=0.6)
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; a mean suits neither
 HEAD_START, FAR_SPECIES_STRAINS = 0.75, (0.35, 0.6)  # in score; it grows from nothing between these strains
 SOLID_STIFFNESS = 0.02
@@ -24,17 +24,17 @@ ROUGH = 0.12  # skin has a roughness of about 0.04, and a CT skull 0.25
 
 
 def suited(pair: Pair, stage: Stage) -> Stage:
-    """Where a surface has detail finer than its nodes, their normals and relief are noise: trust rigidity instead."""
+    """Where a surface has detail finer than its nodes, their normals and curvature are noise: trust rigidity instead."""
     if pair.solid:
         return stage._replace(
-            first_stiffness=SOLID_STIFFNESS, last_stiffness=SOLID_STIFFNESS, normal=0.0, relief=0.0, grip=1.0
+            first_stiffness=SOLID_STIFFNESS, last_stiffness=SOLID_STIFFNESS, normal=0.0, curvature=0.0, grip=1.0
         )
     noise = 1 + (max(pair.source.roughness, pair.target.roughness) / ROUGH) ** 4
     return stage._replace(
         first_stiffness=stage.first_stiffness * noise**0.5,
         last_stiffness=stage.last_stiffness * noise**0.5,
         normal=stage.normal / noise**0.5,
-        relief=stage.relief / noise,
+        curvature=stage.curvature / noise,
     )
 
 
@@ -60,7 +60,7 @@ def _head_start(pair: Pair, candidate: Candidate, fit: Fit) -> float:
 def tried(pair: Pair, candidate: Candidate) -> Candidate:
     pair, partial = candidate.facing(pair), candidate.fit.partial
     # Relief, and a fair score, need a piece at the whole's resolution, which its scale must settle first.
-    fit = _run(pair, candidate.fit, TRIAL._replace(relief=0.0) if partial else TRIAL)
+    fit = _run(pair, candidate.fit, TRIAL._replace(curvature=0.0) if partial else TRIAL)
     if partial:
         fit = _finest(pair, fit, MIDDLE)
     return replace(candidate, fit=fit, score=score(fit, candidate.relative_loss) - _head_start(pair, candidate, fit))
@@ -81,7 +81,7 @@ def _untwisted(pair: Pair, fit: Fit) -> Fit:
     """With each hand or foot turned that fits clearly better so. What the caller said of one is not overruled."""
     if pair.solid or pair.hints.features:
         return fit
-    pinned = pair.hints.pins[0].patches if pair.hints.pins else np.empty(0, int)
+    pinned = pair.hints.pins[0].on_proxy if pair.hints.pins else np.empty(0, int)
     ends = [end for end in ends_of(pair.source) if not (end.from_tip[pinned] < end.length).any()]
     fine = fit.lifted(pair.source.levels[-1], pair.target.levels[-1])
     for end in ends:

@@ -10,8 +10,8 @@ from shapematch.geometry.rotations import turn_towards
 from shapematch.jit import Index, Real, kernel
 from shapematch.matching.elastic import add_spring_forces, link_vectors, local_maps, relax
 from shapematch.matching.fit import Fit
-from shapematch.matching.levels import Level
 from shapematch.matching.partners import WIDTH, improve_partners
+from shapematch.matching.prepare.levels import Level
 
 PIN_HOLD = 200.0  # against springs of about 1 each
 
@@ -24,7 +24,7 @@ class Stage(NamedTuple):
     last_stiffness: float
     bending: int  # how many times rotations are smoothed: more makes the source harder to bend and twist
     normal: float = 0.06  # this and the next two weigh the choice of partners, against 1 for position
-    relief: float = 0.03  # also pulls along the surface
+    curvature: float = 0.03  # also pulls along the surface
     profile: float = 0.3
     grip: float = 0.02  # a partner's pull along the surface, against 1 across it
     iterations: int = 8  # of conjugate gradients in each step
@@ -51,7 +51,7 @@ def descriptions(level: Level, profiles: np.ndarray, stage: Stage) -> np.ndarray
     parts = (
         level.points,
         stage.normal * level.normals,
-        stage.relief * level.relief,
+        stage.curvature * level.curvature,
         stage.profile * profiles[level.nodes],
     )
     described = np.concatenate(parts, axis=1, dtype=np.float32)
@@ -76,13 +76,13 @@ def describe_moved(
 def overhang(
     source: Level, target: Level, positions: np.ndarray, rotations: np.ndarray, node: Index, other: Index
 ) -> tuple[Real, Real]:
-    """How far the source node lies off the target's rim at `other`, and how far `other` lies off the source's."""
+    """How far the source node lies off the target's boundary at `other`, and how far `other` lies off the source's."""
     ours = theirs = np.float32(0)
     for axis in range(3):
         offset = positions[node, axis] - target.points[other, axis]
-        ours += offset * target.rim[other, axis]
+        ours += offset * target.boundary[other, axis]
         for k in range(3):
-            theirs -= offset * rotations[node, axis, k] * source.rim[node, k]
+            theirs -= offset * rotations[node, axis, k] * source.boundary[node, k]
     return ours, theirs
 
 
@@ -98,18 +98,23 @@ def _partner_forces(
     stiffness: float,
     scale: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Gauss-Newton blocks and forces of each pair's distance to the target's tangent plane, and of its relief."""
+    """Gauss-Newton blocks and forces of each pair's distance to the target's tangent plane, and of its curvature."""
     count = len(positions)
     holds, forces = np.zeros((count, 3, 3), np.float32), np.zeros((count, 3), np.float32)
-    grip, relief, reach = np.float32(stage.grip), np.float32(stage.relief**2), np.float32(stage.back_reach**2)
-    points, normals, slopes, rims, own_rims = (
+    grip, curvature, reach = np.float32(stage.grip), np.float32(stage.curvature**2), np.float32(stage.back_reach**2)
+    points, normals, slopes, boundaries, own_boundaries = (
         target.points,
         target.normals,
-        target.relief_slopes,
-        target.rim,
-        source.rim,
+        target.curvature_slopes,
+        target.boundary,
+        source.boundary,
     )
-    ours, theirs, our_trust, their_trust = source.relief, target.relief, source.relief_trust, target.relief_trust
+    ours, theirs, our_trust, their_trust = (
+        source.curvature,
+        target.curvature,
+        source.curvature_trust,
+        target.curvature_trust,
+    )
     for pair in range(count + len(backward)):
         if pair < count:
             node, other, weight = (
@@ -126,7 +131,7 @@ def _partner_forces(
             points[other, 2] - positions[node, 2],
         )
         apart = x * x + y * y + z * z
-        if (rims[other, 0] if pair < count else own_rims[node, 0]) != 0 and apart > weight / 2:
+        if (boundaries[other, 0] if pair < count else own_boundaries[node, 0]) != 0 and apart > weight / 2:
             beyond = overhang(source, target, positions, rotations, node, other)[0 if pair < count else 1]
             if beyond > 0:
                 continue
@@ -137,8 +142,8 @@ def _partner_forces(
         ax, ay, az = slopes[other, 0, 0], slopes[other, 0, 1], slopes[other, 0, 2]
         bx, by, bz = slopes[other, 1, 0], slopes[other, 1, 1], slopes[other, 1, 2]
         height = x * nx + y * ny + z * nz
-        # The relief's pull saturates, as a steep slope is linear only over a short way.
-        damped = relief / (np.float32(1) + relief * (ax * ax + ay * ay + az * az + bx * bx + by * by + bz * bz))
+        # The curvature's pull saturates, as a steep slope is linear only over a short way.
+        damped = curvature / (np.float32(1) + curvature * (ax * ax + ay * ay + az * az + bx * bx + by * by + bz * bz))
         damped *= our_trust[node] * their_trust[other]
         a = damped * (ours[node, 0] - theirs[other, 0] + ax * x + ay * y + az * z)
         b = damped * (ours[node, 1] - theirs[other, 1] + bx * x + by * y + bz * z)

@@ -74,6 +74,18 @@ class Match:
         return self.find_alternatives()
 
     @property
+    def reliability(self) -> float:
+        """The chance, from 0 to 1, that the map as a whole is right."""
+        return float(np.median(self.confidence[self.matched])) + 0.5 - POOR_CONFIDENCE if self.matched.any() else 0.0
+
+    def cautions(self) -> list[str]:
+        """What whoever uses the map must be told: that it is mirrored, or poor, and what to do about that."""
+        lines = ["mirrored: the target matches the source's mirror image"] * self.mirrored
+        return (
+            lines + ["this match is poor: the shapes seem to have little in common; check it, or add pins"] * self.poor
+        )
+
+    @property
     def poor(self) -> bool:
         """Whether the shapes seem to have too little in common for the map to mean much."""
         return not self.matched.any() or bool(np.median(self.confidence[self.matched]) < POOR_CONFIDENCE)

@@ -20,7 +20,7 @@ def _as_they_lie(pair: Pair, piece: bool) -> Candidate:
 
 def _from_map(pair: Pair, vertex_map: np.ndarray, mirrored: bool, piece: bool) -> Candidate:
     ours, theirs = pair.source.levels[TRIAL_LEVEL], pair.target.levels[TRIAL_LEVEL]
-    forward = theirs.cells[pair.target.surface.patch_of[vertex_map[pair.source.surface.patches.origin[ours.nodes]]]]
+    forward = theirs.cells[pair.target.surface.proxy_of[vertex_map[pair.source.surface.proxy.origin[ours.nodes]]]]
     covered = theirs.areas @ theirs.beside(forward)
     fit = from_partners(pair, forward, mirrored).fit
     return Candidate(replace(fit, partial=True, scale=float(covered**0.5)) if piece and covered < WHOLE**2 else fit)

@@ -14,17 +14,17 @@ from shapematch.geometry.rigid import fit_similarity
 from shapematch.geometry.rotations import rotations_about
 from shapematch.matching.appraisal import misfit
 from shapematch.matching.fit import Fit
-from shapematch.matching.levels import Level
 from shapematch.matching.partners import both_nearest
-from shapematch.matching.prepared import Prepared
+from shapematch.matching.prepare.levels import Level
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.registration import Stage, registered
 
 # Lengths are along the surface, over √area.
 TIP_REACH, END_LENGTHS, TWISTED_LENGTH = 0.15, np.arange(0.1, 0.27, 0.02), 0.3
 MOST_ENDS, LARGEST_END, FEWEST_NODES = 6, 0.05, 20
 TURNS = np.radians([0, 90, 180, 270])
-SEATING = Stage(10, 1e-3, 1e-4, 4, normal=0.04, relief=0.03, profile=0.0, grip=0.05, iterations=6, momentum=0.6)
-CLEARLY_BETTER = 0.6  # in the sum of the logs of tilt, relief and strain
+SEATING = Stage(10, 1e-3, 1e-4, 4, normal=0.04, curvature=0.03, profile=0.0, grip=0.05, iterations=6, momentum=0.6)
+CLEARLY_BETTER = 0.6  # in the sum of the logs of tilt, curvature and strain
 LEAST_TURN, EITHER_WAY = np.radians(35), np.radians(100)
 HOPEFUL = 1.5  # a turn whose normals start out this much worse than the present seat's is not fitted
 
@@ -33,7 +33,7 @@ HOPEFUL = 1.5  # a turn whose normals start out this much worse than the present
 class End:
     """A limb beyond its narrowest place."""
 
-    from_tip: np.ndarray  # (patches,) distances
+    from_tip: np.ndarray  # (proxy,) distances
     length: float
 
 
@@ -66,7 +66,7 @@ def _nearest(
 
 def _cost(fit: Fit) -> float:
     found, areas = misfit(fit), fit.source.areas
-    terms = found.weights @ found.tilt, found.weights @ found.relief, (areas @ fit.strain / areas.sum()) ** 2
+    terms = found.weights @ found.tilt, found.weights @ found.curvature, (areas @ fit.strain / areas.sum()) ** 2
     return float(np.log(np.add(terms, 1e-4)).sum())
 
 

@@ -9,6 +9,7 @@ from shapematch.arguments import Progress
 from shapematch.errors import InputError
 from shapematch.io import load
 from shapematch.matching import Match, load_match
+from shapematch.matching.prepare.prepared import prepare
 
 _DEFAULTS = {"method": "auto", "refine": True, "mirror": False, "seed": 0}
 
@@ -36,6 +37,5 @@ class Inputs:
                 raise InputError("a saved match is used as it is; give options for matching to `shapematch match`")
             return self._saved
         progress("starting (the first run compiles for a minute)", 0.0)
-        # Named only here, so that a saved match does not wait for torch to be imported.
-        source = matching.prepare(self.source)
+        source = prepare(self.source)
         return [matching.match(source, target, progress=progress, **options) for target in self.targets]

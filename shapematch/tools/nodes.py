@@ -21,9 +21,9 @@ STEERING = 4  # nodes to a vertex
 @dataclass(frozen=True)
 class Nodes:
     graph: Graph  # nodes are neighbours where their cells touch
-    cells: np.ndarray  # (patches,) the node nearest to each patch along the surface
-    origin: np.ndarray  # (patches,) the file's vertex at each patch
-    areas: np.ndarray  # (patches,) all above 0
+    cells: np.ndarray  # (proxy,) the node nearest to each proxy vertex along the surface
+    origin: np.ndarray  # (proxy,) the file's vertex at each proxy vertex
+    areas: np.ndarray  # (proxy,) all above 0
     steering: np.ndarray  # (n, STEERING) nodes for each vertex of the file
     weights: np.ndarray  # (n, STEERING), rows sum to 1; a vertex that is a node follows that node alone
 
@@ -37,11 +37,11 @@ class Nodes:
         return sparse.csr_array((np.ones(len(indices)), indices, indptr), (self.graph.size,) * 2)
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """(k,) sums of (patches,) values over each node's cell."""
+        """(k,) sums of (proxy,) values over each node's cell."""
         return np.bincount(self.cells, values, self.graph.size)
 
     def centres(self, pose: np.ndarray, areas: np.ndarray) -> np.ndarray:
-        """(k, 3) the middle of each node's cell in an (n, 3) pose, with the patches weighed by `areas`."""
+        """(k, 3) the middle of each node's cell in an (n, 3) pose, with the proxy vertices weighed by `areas`."""
         return mean_by(self.cells, pose[self.origin], areas, self.graph.size)
 
     def rotations(self, start: np.ndarray, end: np.ndarray, areas: np.ndarray) -> np.ndarray:
@@ -90,14 +90,14 @@ def _shepard_weights(
 
 def nodes_at(surface: Surface, vertices: np.ndarray, chosen: np.ndarray) -> Nodes:
     """Nodes at the (k,) chosen ones of the file's vertices."""
-    graph, points = surface.patches.graph(), surface.frame(vertices)
-    cells = nearest_sources(graph, surface.patch_of[chosen])[1]
+    graph, points = surface.proxy.graph(), surface.frame(vertices)
+    cells = nearest_sources(graph, surface.proxy_of[chosen])[1]
     between = link_graph(points[chosen], cells[graph.links()])
-    steering, weights = _shepard_weights(between, points[chosen], cells[surface.patch_of], points)
-    return Nodes(between, cells, surface.patches.origin, surface.patches.areas + 1e-12, steering, weights)
+    steering, weights = _shepard_weights(between, points[chosen], cells[surface.proxy_of], points)
+    return Nodes(between, cells, surface.proxy.origin, surface.proxy.areas + 1e-12, steering, weights)
 
 
 def spread_nodes(surface: Surface, vertices: np.ndarray) -> Nodes:
     """Up to NODES of them, evenly along the surface."""
-    patches = surface.patches
-    return nodes_at(surface, vertices, patches.origin[farthest_points(patches.graph(), NODES, 0)])
+    proxy = surface.proxy
+    return nodes_at(surface, vertices, proxy.origin[farthest_points(proxy.graph(), NODES, 0)])

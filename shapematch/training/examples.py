@@ -11,7 +11,7 @@ from shapematch.figures.objects.making import surface_points
 from shapematch.geometry.measures import face_areas
 from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import surface_of
-from shapematch.matching.sampling import sampling_of
+from shapematch.matching.prepare.sampling import sampling_of
 from shapematch.shape import Shape
 from shapematch.transport.amortized.outline import Anchored, Outline
 from shapematch.transport.marginals import positive
@@ -104,6 +104,6 @@ def _straight_view(shape: Shape, warp: Warp, random: np.random.Generator) -> _Vi
 
 def _geodesic_view(shape: Shape, warp: Warp, random: np.random.Generator) -> _View:
     surface = surface_of(shape.with_vertices(warp(shape.vertices)))
-    first = int(random.integers(len(surface.patches)))
+    first = int(random.integers(len(surface.proxy)))
     sampling = sampling_of(surface, farthest_points(surface.geodesic, _GEODESIC_POINTS, first))
     return _View(sampling.space(), shape.vertices[sampling.vertices], sampling.orientation)

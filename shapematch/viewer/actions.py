@@ -135,7 +135,7 @@ def _is_small_correction(work: Work, result: Match, pin: Pin) -> bool:
         return False
     # Two points lie at least as far apart along the surface as their distances to any sample differ.
     vertices = [result.vertex_map[pin.vertices[SOURCE]], pin.vertices[TARGET]]
-    now, wanted = target.sampling.fields[target.surface.patch_of[vertices]]
+    now, wanted = target.sampling.fields[target.surface.proxy_of[vertices]]
     return bool(np.abs(now - wanted).max() < _SMALL_CORRECTION)
 
 

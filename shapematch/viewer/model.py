@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shapematch.geometry.measures import face_areas
-from shapematch.geometry.patches import central_members, grid_keys
+from shapematch.geometry.proxy import central_members, grid_keys
 from shapematch.render import Textured, arrange, checker, position_colors, standing_frame
 from shapematch.render.layout import moved
 from shapematch.shape import Shape

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.patches import grid_keys
+from shapematch.geometry.proxy import grid_keys
 from shapematch.render import MISSING, ColorScale, Textured, label_colors, spread_vertices
 from shapematch.render.colors import vertex_colors
 from shapematch.render.layout import moved, turn

@@ -10,7 +10,7 @@ from shapematch import InputError, Shape
 from shapematch.geometry.measures import face_normals, unit, vertex_normals
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.repair import repair
-from shapematch.geometry.surface import PROXY_PATCHES, surface_of
+from shapematch.geometry.surface import PROXY_VERTICES, surface_of
 
 
 @given(st.integers(0, 999), st.floats(0, 1))
@@ -20,7 +20,7 @@ def test_any_soup_of_a_ball_repairs_to_the_outward_ball(seed, share):
     faces = np.where(rng.random((len(faces), 1)) < share, faces[:, ::-1], faces)
     vertices = ball.vertices[faces.ravel()]
     mended = repair(vertices, np.arange(faces.size).reshape(-1, 3))
-    assert (len(mended.faces), len(np.unique(mended.faces)), len(mended.rim)) == (80, 42, 0)
+    assert (len(mended.faces), len(np.unique(mended.faces)), len(mended.boundary)) == (80, 42, 0)
     assert ((face_normals(vertices, mended.faces) * vertices[mended.faces[:, 0]]).sum(axis=1) > 0).all()
 
 
@@ -40,8 +40,8 @@ def test_a_clean_mesh_needs_no_repair_and_leaves_no_trace_of_its_file():
     other, order = disguised(shape, 1)
     one, two = surface_of(shape), surface_of(other)
     assert one.repairs == two.repairs == ()
-    assert_allclose(one.patches.areas.sum(), 1)
-    assert_allclose(one.patches.points[one.patch_of[order]], two.patches.points[two.patch_of], atol=1e-6)
+    assert_allclose(one.proxy.areas.sum(), 1)
+    assert_allclose(one.proxy.points[one.proxy_of[order]], two.proxy.points[two.proxy_of], atol=1e-6)
 
 
 def test_debris_is_set_aside_and_a_touching_part_is_kept():
@@ -52,10 +52,10 @@ def test_debris_is_set_aside_and_a_touching_part_is_kept():
     )
     assert_array_equal(found.taking_part, np.arange(727) < 684)
     assert np.isfinite(nearest_sources(found.geodesic, [0])[0]).all()
-    assert ball.vertices[found.patches.origin[found.patch_of[700]], 0] > 0.95
+    assert ball.vertices[found.proxy.origin[found.proxy_of[700]], 0] > 0.95
 
 
-def test_a_small_hole_is_crossed_and_a_cut_is_a_rim():
+def test_a_small_hole_is_crossed_and_a_cut_is_a_boundary():
     ball = sphere(4)
     assert surface_of(piece(ball, ball.vertices[:, 2] < 0.99)[0]).openness == 0
     half = piece(ball, ball.vertices[:, 2] < 1e-9)[0]
@@ -68,7 +68,7 @@ def test_a_thin_bridge_is_cut_and_a_true_handle_is_not():
     spans = []
     for shape in (person.shape, glued(person.shape, *soles)):
         surface = surface_of(shape)
-        left, right = surface.patch_of[[np.linalg.norm(shape.vertices - sole, axis=1).argmin() for sole in soles]]
+        left, right = surface.proxy_of[[np.linalg.norm(shape.vertices - sole, axis=1).argmin() for sole in soles]]
         spans.append(nearest_sources(surface.geodesic, [left])[0][right])
     assert_allclose(spans[1], spans[0], rtol=0.1)
     assert "cut 1 thin" in surface.repairs[-1]
@@ -80,16 +80,16 @@ def test_a_clouds_normals_face_outward():
     shape = made("horse", 2).shape
     cloud, corners = scattered(shape, 12_000)
     surface = surface_of(cloud)
-    true = vertex_normals(shape.vertices, shape.faces)[corners[surface.patches.origin]] @ surface.frame.rotation.T
-    assert ((unit(surface.patches.facing) * true).sum(axis=1) > 0.5).mean() > 0.93
+    true = vertex_normals(shape.vertices, shape.faces)[corners[surface.proxy.origin]] @ surface.frame.rotation.T
+    assert ((unit(surface.proxy.facing) * true).sum(axis=1) > 0.5).mean() > 0.93
     assert_allclose(1 / surface.frame.scale, size(shape), rtol=0.1)
 
 
 def test_a_large_mesh_gets_a_small_proxy_that_holds_every_vertex():
     ball = sphere(6)
     surface = surface_of(ball)
-    assert len(surface.patches) == PROXY_PATCHES
-    assert np.linalg.norm(surface.patches.points[surface.patch_of] - surface.frame(ball.vertices), axis=1).max() < 0.025
+    assert len(surface.proxy) == PROXY_VERTICES
+    assert np.linalg.norm(surface.proxy.points[surface.proxy_of] - surface.frame(ball.vertices), axis=1).max() < 0.025
 
 
 @pytest.mark.parametrize("points", [np.zeros((9, 3)), np.eye(3), np.outer(np.arange(50), [1.0, 2, 3])])
@@ -104,7 +104,7 @@ def test_holes_that_lie_on_each_other_make_no_shortcut():
     folded = flat.with_vertices(np.c_[np.abs(x - 0.5), y, 0.02 * np.sign(x - 0.5)])
     holed = piece(folded, np.hypot(np.abs(x - 0.5) - 0.3, y - 0.5) > 0.04)[0]
     surface = surface_of(holed)
-    points, links = holed.vertices[surface.patches.origin], surface.patches.links
+    points, links = holed.vertices[surface.proxy.origin], surface.proxy.links
     beside_holes = links[(np.hypot(points[links, 0] - 0.3, points[links, 1] - 0.5) < 0.1).all(axis=1)]
     assert len(beside_holes)
     assert (points[beside_holes[:, 0], 2] == points[beside_holes[:, 1], 2]).all()

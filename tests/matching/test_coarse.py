@@ -27,7 +27,7 @@ def test_splitting_keeps_the_surface_and_leaves_no_cracks(stretch):
     fine = prepare(coarse).finer.shape
     assert size(fine) == pytest.approx(size(coarse))
     assert 1000 < len(fine.faces) < 200_000
-    assert not len(repair(fine.vertices, fine.faces).rim)
+    assert not len(repair(fine.vertices, fine.faces).boundary)
     assert split_if_coarse(bracket(4).vertices, bracket(4).faces) is None
 
 

@@ -30,6 +30,6 @@ def test_a_hand_turned_over_is_matched_thumb_to_thumb(degrees, mirror):
 
 def test_a_person_ends_in_hands_and_a_ball_in_nothing():
     person, shape = made("person", 1), prepared("person", 1)
-    parts = {person.labels[shape.surface.patches.origin[end.from_tip.argmin()]] for end in ends_of(shape)}
+    parts = {person.labels[shape.surface.proxy.origin[end.from_tip.argmin()]] for end in ends_of(shape)}
     assert parts >= {2, 3}
     assert not list(ends_of(prepare(sphere())))

@@ -1,13 +1,15 @@
 """`shapematch match`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from shapematch.cli.matching_flags import MatchingFlags, with_matching_flags
 from shapematch.cli.progress import progress_display
 
 
+@with_matching_flags
 def run(
     source: Annotated[Path, Argument(help="A mesh or point cloud.")],
     target: Annotated[Path, Argument(help="The shape to map it onto.")],
@@ -24,14 +26,10 @@ def run(
         ),
     ] = "auto",
     refine: Annotated[bool, Option(help="Fit the surfaces, rather than read the map straight off the plan.")] = True,
-    mirror: Annotated[bool, Option("--mirror", help="Allow the target to be a mirror image.")] = False,
-    pins: Annotated[
-        tuple[Path, Path] | None,
-        Option(metavar="SOURCE_MARKS TARGET_MARKS", help="Landmark files whose points are known to correspond."),
-    ] = None,
-    aligned: Annotated[bool, Option("--aligned", help="Start from how the files lie: they share a frame.")] = False,
     seed: Annotated[int, Option(help="For the methods that draw random numbers.")] = 0,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    *,
+    flags: MatchingFlags,
 ) -> None:
     """Say which point of TARGET each vertex of SOURCE is."""
     import shapematch
@@ -39,7 +37,7 @@ def run(
     from shapematch.io.maps import save_map
     from shapematch.transport.options import named_options
 
-    outputs, inputs = [output, map_file, picture], [source, target, *(pins or ())]
+    outputs, inputs = [output, map_file, picture], [source, target, *flags.files]
     check_outputs(outputs, inputs)
     if picture:
         from shapematch.render import check_image_name, save_image
@@ -50,20 +48,9 @@ def run(
         shapes = shapematch.load(source), shapematch.load(target)
         inputs += [file for shape in shapes for file in shape.files]
         check_outputs(outputs, inputs)
-        pairs = None
-        if pins:
-            from shapematch.tools.landmarks import landmark_pins
-
-            pairs = landmark_pins(*shapes, *pins)
-        report("starting (the first run compiles for a minute)", 0.0)
+        report("matching", 0.0)
         name, options = named_options(method)
-        settings: dict[str, Any] = {
-            "refine": refine,
-            "pins": pairs,
-            "mirror": mirror,
-            "init": "aligned" if aligned else None,
-        }
-        settings |= {"seed": seed, "device": device} | options
+        settings = {"refine": refine, "seed": seed, "device": device} | flags.options_for(*shapes) | options
         result = shapematch.match(*shapes, name, progress=report, **settings)
         report("writing", 0.95)
         if output:

@@ -14,6 +14,7 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.repair import weld
 from shapematch.geometry.topology import OPEN, sides_where
 from shapematch.io import Landmarks, as_shape
+from shapematch.matching.prepare.prepared import prepare
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
 from shapematch.tools.landmarks.pairing import in_order_of
@@ -32,7 +33,7 @@ class Template:
 
     @cached_property
     def prepared(self) -> Shape:
-        return matching.prepare(self.shape)
+        return prepare(self.shape)
 
     @cached_property
     def nearest_vertices(self) -> np.ndarray:
@@ -107,7 +108,7 @@ def left_out_errors(templates: Sequence[Template], left_out: Template, options: 
 
 
 def estimate(templates: Sequence[Template], target: Shape, options: dict[str, Any]) -> Estimate:
-    target = matching.prepare(target)
+    target = prepare(target)
     labels = templates[0].landmarks.labels
     opinions = np.full((len(templates), len(labels), 3), np.nan)
     confidence, is_matched = np.zeros(opinions.shape[:2]), np.zeros(opinions.shape[:2], bool)

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from shapematch import Shape, match, prepare
 from shapematch.figures import zoo
-from shapematch.matching import atlas
-from shapematch.training.atlas import examples, losses, trained
+from shapematch.matching.prepare import embedding as atlas
+from shapematch.training.embedding import examples, losses, trained
 
 UNSEEN = 10**6  # a seed far past those that were trained on
 
@@ -25,14 +25,14 @@ def test_an_unseen_animal_gets_its_true_homes_and_its_mirror_image_their_mirror_
     shape, homes = zoo.animal(UNSEEN)
     image = Shape(shape.vertices * [-1, 1, 1], shape.faces[:, ::-1].copy())
     for each, side in ((prepare(shape), 1), (prepare(image), -1)):
-        assert np.linalg.norm(each.homes[each.surface.patch_of] - homes * [side, 1, 1], axis=1).mean() < 0.1
+        assert np.linalg.norm(each.homes[each.surface.proxy_of] - homes * [side, 1, 1], axis=1).mean() < 0.1
 
 
 def test_homes_do_not_depend_on_the_files_frame_or_order():
     cat = prepared("cat", 1)
     other, order = disguised(cat, 5)
     other = prepare(other)
-    assert_allclose(other.homes[other.surface.patch_of], cat.homes[cat.surface.patch_of[order]], atol=0.05)
+    assert_allclose(other.homes[other.surface.proxy_of], cat.homes[cat.surface.proxy_of[order]], atol=0.05)
 
 
 def test_what_is_no_animal_has_no_homes():

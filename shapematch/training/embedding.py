@@ -1,4 +1,4 @@
-"""Train the matcher's atlas of four-legged animals: `python -m shapematch.training.atlas` rewrites its weights."""
+"""Train the matcher's atlas of four-legged animals: `python -m shapematch.training.embedding` rewrites its weights."""
 
 from collections.abc import Callable
 
@@ -11,9 +11,9 @@ from shapematch.figures import figure, zoo
 from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import surface_of
 from shapematch.io.atomic import atomic_output
-from shapematch.matching import atlas
-from shapematch.matching.atlas import Atlas, Sketch
-from shapematch.matching.sampling import SAMPLES, sampling_of
+from shapematch.matching.prepare import embedding as atlas
+from shapematch.matching.prepare.embedding import Atlas, Sketch
+from shapematch.matching.prepare.sampling import SAMPLES, sampling_of
 
 SHAPES, STEPS, BATCH, RATE = 3200, 16_000, 6, 4e-3
 TRAIT_NOISE = 0.2  # of each trait's spread: real skin is not clay, so no one trait may be trusted far
@@ -29,7 +29,7 @@ def _example(seed: int) -> tuple[torch.Tensor, ...]:
     surface = surface_of(shape)
     sampling = sampling_of(surface, farthest_points(surface.geodesic, SAMPLES, 0))
     homes = homes[sampling.vertices[: atlas.SAMPLES]]
-    return *atlas.sketch_of(surface.patches, sampling), torch.tensor(homes, dtype=torch.float32)
+    return *atlas.sketch_of(surface.proxy, sampling), torch.tensor(homes, dtype=torch.float32)
 
 
 def examples(seeds: range) -> list[torch.Tensor]:

@@ -10,7 +10,7 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.jit import kernel
 from shapematch.matching.fit import Fit
 from shapematch.matching.partners import PROFILE_WIDTH, WIDTH, improve_partners
-from shapematch.matching.prepared import Prepared
+from shapematch.matching.prepare.prepared import Prepared
 
 NORMAL_WEIGHT, PROFILE_WEIGHT = 0.02, 0.03
 WALK_STEPS = 64
@@ -41,15 +41,15 @@ def _blend(
     return moved
 
 
-def moved_points(fit: Fit, patches: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Where (n, 3) points on those source patches go: a blend of the motions of the nodes around them."""
+def moved_points(fit: Fit, proxy: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Where (n, 3) points on those source proxy vertices go: a blend of the motions of the nodes around them."""
     level, maps = fit.source, fit.rotations * np.float32(fit.scale)
-    return _blend(level.graph, level.points, fit.positions, maps, level.cells[patches], np.ascontiguousarray(points))
+    return _blend(level.graph, level.points, fit.positions, maps, level.cells[proxy], np.ascontiguousarray(points))
 
 
 def patch_partners(source: Prepared, target: Prepared, fit: Fit) -> np.ndarray:
-    """(source patches,) the target patch that each lands on."""
-    ours, theirs, nodes = source.surface.patches, target.surface.patches, fit.source.cells
+    """(source proxy,) the target proxy vertex that each lands on."""
+    ours, theirs, nodes = source.surface.proxy, target.surface.proxy, fit.source.cells
     moved = moved_points(fit, np.arange(len(ours)), ours.points)
     turned = np.einsum("nab,nb->na", fit.rotations[nodes], unit(ours.facing))
     described = []
@@ -67,17 +67,17 @@ def patch_partners(source: Prepared, target: Prepared, fit: Fit) -> np.ndarray:
 def carried(source: Prepared, target: Prepared, fit: Fit) -> tuple[np.ndarray, sparse.csr_array]:
     """The source's vertices as fitted, in the target file's frame, and their closest points on the target."""
     ours, theirs = source.surface, target.surface
-    moved = moved_points(fit, ours.patch_of, ours.frame(source.vertices))
-    partners = patch_partners(source, target, fit)[ours.patch_of]
+    moved = moved_points(fit, ours.proxy_of, ours.frame(source.vertices))
+    partners = patch_partners(source, target, fit)[ours.proxy_of]
     to_file = theirs.frame.inverse()
     deformed = to_file(moved)
     if len(theirs.faces):
-        starts = theirs.patches.origin[partners][:, None]
+        starts = theirs.proxy.origin[partners][:, None]
         corners, weights = walk_to_closest(target.vertices, theirs.faces, deformed, starts, WALK_STEPS)
     else:
         # On its partner's tangent plane first, so that a point stays on the sheet that its partner is on.
-        normals = unit(theirs.patches.facing)[partners]
-        landed = moved - normals * np.einsum("nd,nd->n", moved - theirs.patches.points[partners], normals)[:, None]
+        normals = unit(theirs.proxy.facing)[partners]
+        landed = moved - normals * np.einsum("nd,nd->n", moved - theirs.proxy.points[partners], normals)[:, None]
         allowed = np.flatnonzero(theirs.taking_part)
         corners = allowed[nearest_points(target.vertices[allowed], to_file(landed))[1]][:, None]
         weights = np.ones(corners.shape)

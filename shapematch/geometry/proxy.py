@@ -1,4 +1,4 @@
-"""A surface as small patches, and ways to merge them into fewer."""
+"""A surface as small proxy vertices, and ways to merge them into fewer."""
 
 from dataclasses import dataclass, replace
 
@@ -12,14 +12,14 @@ from shapematch.geometry.topology import connected_labels
 
 
 @dataclass(frozen=True)
-class Patches:
-    """Meshes and clouds alike: two patches are neighbours when a face or a link joins them."""
+class Proxy:
+    """Meshes and clouds alike: two proxy vertices are neighbours when a face or a link joins them."""
 
     points: np.ndarray  # (n, 3), each a vertex of the file
     origin: np.ndarray  # (n,) which vertex that is
     areas: np.ndarray  # (n,)
-    facing: np.ndarray  # (n, 3) the outward normal, summed over the patch's area
-    rim: np.ndarray  # (n, 3) where the surface ends: the direction off its edge, summed over that edge's length
+    facing: np.ndarray  # (n, 3) the outward normal, summed over the proxy vertex's area
+    boundary: np.ndarray  # (n, 3) where the surface ends: the direction off its edge, summed over that edge's length
     faces: np.ndarray  # (m, 3)
     links: np.ndarray  # (e, 2)
 
@@ -29,31 +29,33 @@ class Patches:
     def graph(self) -> Graph:
         return link_graph(self.points, np.concatenate([face_sides(self.faces), self.links]))
 
-    def with_links(self, links: np.ndarray) -> "Patches":
+    def with_links(self, links: np.ndarray) -> "Proxy":
         return replace(self, links=np.concatenate([self.links, links]))
 
-    def moved(self, motion: Similarity) -> "Patches":
+    def moved(self, motion: Similarity) -> "Proxy":
         turn, scale = motion.rotation.T, motion.scale
         return replace(
             self,
             points=motion(self.points),
             areas=self.areas * scale**2,
             facing=self.facing @ (turn * scale**2),
-            rim=self.rim @ (turn * scale),
+            boundary=self.boundary @ (turn * scale),
         )
 
-    def subset(self, kept: np.ndarray) -> "Patches":
-        """Only these patches, in this order."""
+    def subset(self, kept: np.ndarray) -> "Proxy":
+        """Only these proxy vertices, in this order."""
         renamed = np.full(len(self), -1)
         renamed[kept] = np.arange(len(kept))
         faces, links = renamed[self.faces], renamed[self.links]
         if len(kept) < len(self):
             faces, links = faces[(faces >= 0).all(axis=1)], links[(links >= 0).all(axis=1)]
-        rows = (values.take(kept, axis=0) for values in (self.points, self.origin, self.areas, self.facing, self.rim))
-        return Patches(*rows, faces, links)  # type: ignore[call-arg]
+        rows = (
+            values.take(kept, axis=0) for values in (self.points, self.origin, self.areas, self.facing, self.boundary)
+        )
+        return Proxy(*rows, faces, links)  # type: ignore[call-arg]
 
-    def merged(self, cells: np.ndarray, centres: np.ndarray) -> "Patches":
-        """One patch for each cell, standing at the (k,) centres. Faces that span three cells stay."""
+    def merged(self, cells: np.ndarray, centres: np.ndarray) -> "Proxy":
+        """One proxy vertex for each cell, standing at the (k,) centres. Faces that span three cells stay."""
         a, b, c = cells[self.faces.T]
         whole = (a != b) & (b != c) & (c != a)
         faces = np.column_stack([a[whole], b[whole], c[whole]])
@@ -62,17 +64,20 @@ class Patches:
         spans = (low != high) & ~whole
         links = np.concatenate([np.column_stack([low[spans], high[spans]]), cells[self.links]])
         links = link_graph(self.points[centres], links, np.zeros(len(links))).links()
-        sums = (sum_by(cells, values, len(centres)) for values in (self.areas, self.facing, self.rim))
-        return Patches(self.points[centres], self.origin[centres], *sums, faces, links)  # type: ignore[call-arg]
+        sums = (sum_by(cells, values, len(centres)) for values in (self.areas, self.facing, self.boundary))
+        return Proxy(self.points[centres], self.origin[centres], *sums, faces, links)  # type: ignore[call-arg]
 
 
-def mesh_patches(points: np.ndarray, faces: np.ndarray, rim: np.ndarray) -> Patches:
-    """A patch for each vertex of a repaired mesh, whose (k, 2) rim sides run as their faces do."""
+def mesh_proxy(points: np.ndarray, faces: np.ndarray, boundary: np.ndarray) -> Proxy:
+    """A proxy vertex for each vertex of a repaired mesh, whose (k, 2) boundary sides run as their faces do."""
     normals = face_normals(points, faces) / 3
     facing, areas = sum_by(faces, normals, len(points)), sum_by(faces, lengths_of(normals), len(points))
-    off_edge = np.cross(points[rim[:, 1]] - points[rim[:, 0]], unit(facing[rim[:, 0]] + facing[rim[:, 1]])) / 2
+    off_edge = (
+        np.cross(points[boundary[:, 1]] - points[boundary[:, 0]], unit(facing[boundary[:, 0]] + facing[boundary[:, 1]]))
+        / 2
+    )
     links = np.empty((0, 2), np.int64)
-    return Patches(points, np.arange(len(points)), areas, facing, sum_by(rim, off_edge, len(points)), faces, links)
+    return Proxy(points, np.arange(len(points)), areas, facing, sum_by(boundary, off_edge, len(points)), faces, links)
 
 
 def grid_keys(points: np.ndarray, width: float) -> np.ndarray:
@@ -93,9 +98,9 @@ def central_members(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return centres
 
 
-def grid_cells(patches: Patches, count: int) -> tuple[np.ndarray, np.ndarray]:
+def grid_cells(proxy: Proxy, count: int) -> tuple[np.ndarray, np.ndarray]:
     """About `count` cells of a mesh, and their centres, in linear time. Sheets that only pass close stay apart."""
     cubes_crossed = 1.5  # by a square of one cube's width, on average over its tilts
-    width = np.sqrt(cubes_crossed * patches.areas.sum() / count)
-    cells = connected_labels(patches.faces, grid_keys(patches.points, width))
-    return cells, central_members(patches.points, cells)
+    width = np.sqrt(cubes_crossed * proxy.areas.sum() / count)
+    cells = connected_labels(proxy.faces, grid_keys(proxy.points, width))
+    return cells, central_members(proxy.points, cells)

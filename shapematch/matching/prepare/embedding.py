@@ -14,16 +14,16 @@ from safetensors.torch import load_file
 from torch import nn
 
 from shapematch.geometry.measures import sum_by, unit
-from shapematch.geometry.patches import Patches
-from shapematch.matching.sampling import Sampling
+from shapematch.geometry.proxy import Proxy
+from shapematch.matching.prepare.sampling import Sampling
 
-WEIGHTS = Path(__file__).with_name("atlas.safetensors")
+WEIGHTS = Path(__file__).with_name("embedding.safetensors")
 SAMPLES, TRAITS, WIDTH, LAYERS = 160, 30, 64, 6
 KERNELS, MESSAGE = 8, 12
 
 # On a surface of unit area.
 GIRTH_REACHES, FORM_REACHES, MESSAGE_REACHES = (0.05, 0.1, 0.2, 0.4, 0.8), (0.01, 0.06, 0.12), (0.07, 0.15, 0.35)
-BLEND = 0.045  # over which the samples' homes are spread to the patches
+BLEND = 0.045  # over which the samples' homes are spread to the proxy vertices
 FEET_BELOW = -0.5  # on the standard animal
 
 
@@ -35,10 +35,10 @@ class Sketch(NamedTuple):
     orientation: torch.Tensor  # (k, k)
 
 
-def _forms(patches: Patches, cells: np.ndarray, nearness: np.ndarray) -> np.ndarray:
+def _forms(proxy: Proxy, cells: np.ndarray, nearness: np.ndarray) -> np.ndarray:
     """(reaches, k, 7) whether the surface round each sample is a sheet, a tube or a knob, and how thick."""
-    rows = np.c_[patches.points, unit(patches.facing), np.ones(len(patches))]
-    products = (rows[:, :, None] * (rows * patches.areas[:, None])[:, None]).reshape(len(rows), -1)
+    rows = np.c_[proxy.points, unit(proxy.facing), np.ones(len(proxy))]
+    products = (rows[:, :, None] * (rows * proxy.areas[:, None])[:, None]).reshape(len(rows), -1)
     moments = (nearness @ sum_by(cells, products, nearness.shape[-1])).reshape(*nearness.shape[:2], 7, 7)
     moments /= moments[..., 6:, 6:] + 1e-12
     spread = moments - moments[..., :, 6:] * moments[..., 6:, :]
@@ -49,12 +49,12 @@ def _forms(patches: Patches, cells: np.ndarray, nearness: np.ndarray) -> np.ndar
     return np.concatenate([extents, facings, flatness[..., None], bulge[..., None]], axis=-1)
 
 
-def sketch_of(patches: Patches, sampling: Sampling) -> Sketch:
+def sketch_of(proxy: Proxy, sampling: Sampling) -> Sketch:
     sampling = sampling.first(SAMPLES)
     distances, weights = sampling.distances * sampling.mean_distance, sampling.weights
     # The area within a reach, over that of a flat disc, falls as a limb gets thinner.
     girths = [np.exp(-((distances / reach) ** 2)) @ weights / (np.pi * reach**2) for reach in GIRTH_REACHES]
-    forms = _forms(patches, sampling.cells, np.exp(-((distances / np.array(FORM_REACHES)[:, None, None]) ** 2)))
+    forms = _forms(proxy, sampling.cells, np.exp(-((distances / np.array(FORM_REACHES)[:, None, None]) ** 2)))
     traits = np.column_stack(
         [
             *np.log(np.add(girths, 0.01)),
@@ -123,11 +123,11 @@ def _shipped() -> Atlas:
     return atlas.requires_grad_(False)
 
 
-def homes_of(patches: Patches, sampling: Sampling) -> np.ndarray | None:
-    """(patches, 3) places on the standard animal; None for a shape that seems to be no four-legged animal."""
-    if len(sampling.patches) < SAMPLES:
+def homes_of(proxy: Proxy, sampling: Sampling) -> np.ndarray | None:
+    """(proxy, 3) places on the standard animal; None for a shape that seems to be no four-legged animal."""
+    if len(sampling.on_proxy) < SAMPLES:
         return None
-    homes, log_odds = _shipped()(sketch_of(patches, sampling))
+    homes, log_odds = _shipped()(sketch_of(proxy, sampling))
     # A shape unlike any that it has seen, such as a sheet, may pass for an animal, but not for one with four feet.
     feet = {(x > 0, z > 0) for x, y, z in homes.tolist() if y < FEET_BELOW}
     if not log_odds > 0 or len(feet) < 4:

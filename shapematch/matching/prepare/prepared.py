@@ -14,10 +14,10 @@ from shapematch.geometry.splitting import split_if_coarse
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import as_shape
 from shapematch.io.given import numbers
-from shapematch.matching.atlas import homes_of
-from shapematch.matching.levels import LEVEL_NODES, Level, levels_of, roughness_of
 from shapematch.matching.placing import Field, field_of
-from shapematch.matching.sampling import FEW_SAMPLES, SAMPLES, Sampling, sampling_of
+from shapematch.matching.prepare.embedding import homes_of
+from shapematch.matching.prepare.levels import LEVEL_NODES, Level, levels_of, roughness_of
+from shapematch.matching.prepare.sampling import FEW_SAMPLES, SAMPLES, Sampling, sampling_of
 from shapematch.shape import Shape
 from shapematch.threads import serial_blas
 from shapematch.transport.multistart import Structure, leading_basis
@@ -42,7 +42,7 @@ class Prepared(Shape):
     surface: Surface
     sampling: Sampling
     structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
-    profiles: np.ndarray  # (patches, PROFILES) principal components of each patch's nearness to the samples
+    profiles: np.ndarray  # (proxy, PROFILES) principal components of each proxy vertex's nearness to the samples
     levels: tuple[Level, ...]  # coarse to fine
     roughness: float  # the usual 1 − cos between neighbouring normals on the finest level
 
@@ -61,33 +61,33 @@ class Prepared(Shape):
 
     @cached_property
     def homes(self) -> np.ndarray | None:
-        """(patches, 3) places on the standard animal; None unless it seems to be a four-legged one."""
-        return homes_of(self.surface.patches, self.sampling)
+        """(proxy, 3) places on the standard animal; None unless it seems to be a four-legged one."""
+        return homes_of(self.surface.proxy, self.sampling)
 
     def oriented_samples(self) -> tuple[np.ndarray, np.ndarray]:
         """(SAMPLES, 3) points, of which every prefix is evenly spread, and the normals around them."""
         level = self.levels[1]
-        nodes = level.cells[self.sampling.patches]
+        nodes = level.cells[self.sampling.on_proxy]
         return level.points[nodes].astype(np.float64), level.normals[nodes].astype(np.float64)
 
     def central_samples(self) -> np.ndarray:
-        """The first 32 samples, those in the middle of the surface and away from its rim first."""
+        """The first 32 samples, those in the middle of the surface and away from its boundary first."""
         level, sampling = self.levels[1], self.sampling
-        to_rim = nearest_sources(level.graph, np.flatnonzero(level.rim.any(axis=1)))[0][
-            level.cells[sampling.patches[:32]]
+        to_boundary = nearest_sources(level.graph, np.flatnonzero(level.boundary.any(axis=1)))[0][
+            level.cells[sampling.on_proxy[:32]]
         ]
-        return np.argsort((sampling.distances @ sampling.weights)[:32] - 3 * np.minimum(to_rim, 0.1))
+        return np.argsort((sampling.distances @ sampling.weights)[:32] - 3 * np.minimum(to_boundary, 0.1))
 
     def sampled(self, count: int) -> Sampling:
-        """Any number of samples, up to one for each patch."""
-        if count <= len(self.sampling.patches):
+        """Any number of samples, up to one for each proxy vertex."""
+        if count <= len(self.sampling.on_proxy):
             return self.sampling.first(count)
         return sampling_of(self.surface, farthest_points(self.surface.geodesic, count, 0))
 
 
 def _profiles(sampling: Sampling) -> np.ndarray:
     roots = np.sqrt(sampling.weights).astype(np.float32)
-    at_samples = np.exp(-sampling.fields[sampling.patches])
+    at_samples = np.exp(-sampling.fields[sampling.on_proxy])
     mean = roots**2 @ at_samples
     reading = 2 * roots[:, None] * leading_basis(roots[:, None] * (at_samples - mean) * roots, PROFILES)
     blocks = np.array_split(sampling.fields, 24)  # each stays in cache

@@ -17,20 +17,20 @@ FEW_SAMPLES, SAMPLES = 64, 256  # for trying many starts, and for the plans that
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    """The first k farthest-point samples of a surface, each standing for the patches nearest to it."""
+    """The first k farthest-point samples of a surface, each standing for the proxy vertices nearest to it."""
 
-    patches: np.ndarray  # (k,) the patch at each sample
+    on_proxy: np.ndarray  # (k,) the proxy vertex at each sample
     vertices: np.ndarray  # (k,) the file's vertex there
-    cells: np.ndarray  # (patches,) each patch's nearest sample
+    cells: np.ndarray  # (proxy,) each proxy vertex's nearest sample
     weights: np.ndarray  # (k,) the cells' areas, summing to 1
-    fields: np.ndarray  # (patches, k) float32 geodesic distances to the samples, in units of `mean_distance`
+    fields: np.ndarray  # (proxy, k) float32 geodesic distances to the samples, in units of `mean_distance`
     orientation: np.ndarray  # (k, k), see orientation_table
     mean_distance: float  # between two points of the unit-area surface
 
     @cached_property
     def distances(self) -> np.ndarray:
         """(k, k) between the samples."""
-        between = self.fields[self.patches]
+        between = self.fields[self.on_proxy]
         return (between + between.T) / 2
 
     def space(self) -> Space:
@@ -39,15 +39,15 @@ class Sampling:
 
     def parents(self, count: int) -> np.ndarray:
         """(k,) each sample's nearest among the first `count`."""
-        parents = self.fields[self.patches, :count].argmin(axis=1)
+        parents = self.fields[self.on_proxy, :count].argmin(axis=1)
         parents[:count] = np.arange(len(parents[:count]))
         return parents
 
     def first(self, count: int) -> "Sampling":
         """A coarser sampling, whose cells are unions of these."""
-        count, parents = min(count, len(self.patches)), self.parents(count)
+        count, parents = min(count, len(self.on_proxy)), self.parents(count)
         return Sampling(
-            self.patches[:count],
+            self.on_proxy[:count],
             self.vertices[:count],
             parents[self.cells],
             np.bincount(parents, self.weights),
@@ -61,10 +61,10 @@ class Sampling:
 
 
 def sampling_of(surface: Surface, samples: np.ndarray) -> Sampling:
-    patches, fields = surface.patches, distance_table(surface.geodesic, samples, rough=True)
-    cells, areas = nearest_sources(surface.geodesic, samples)[1], np.maximum(patches.areas, 1e-12)
+    proxy, fields = surface.proxy, distance_table(surface.geodesic, samples, rough=True)
+    cells, areas = nearest_sources(surface.geodesic, samples)[1], np.maximum(proxy.areas, 1e-12)
     weights = np.bincount(cells, areas) / areas.sum()
-    orientation = orientation_table(patches.graph(), patches.points, unit(patches.facing), areas, cells, fields)
+    orientation = orientation_table(proxy.graph(), proxy.points, unit(proxy.facing), areas, cells, fields)
     mean_distance = float(weights @ fields[samples] @ weights)
     fields *= np.float32(1 / mean_distance)
-    return Sampling(samples, patches.origin[samples], cells, weights, fields, orientation, mean_distance)
+    return Sampling(samples, proxy.origin[samples], cells, weights, fields, orientation, mean_distance)
