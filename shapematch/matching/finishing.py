@@ -11,8 +11,9 @@ from shapematch.matching.fit import Fit
 from shapematch.matching.partial import reversed_fit
 from shapematch.matching.refinement import refined
 from shapematch.matching.result import Match
-from shapematch.matching.upsample.pins import pinned
-from shapematch.matching.upsample.vertices import carried
+from shapematch.matching.upsample.motion import NodeMotion
+from shapematch.matching.upsample.pins import meet_pins, pinned_vertices
+from shapematch.matching.upsample.vertices import upsample
 from shapematch.transport import Coupling
 
 
@@ -43,12 +44,27 @@ def finished(pair: Pair, candidate: Candidate, method: str, refine: bool) -> Mat
         trust = trust[fit.forward]
     source, target = pair.source, pair.target
     coupling = candidate.coupling or _coupling_of(pair, fit)
-    deformed, matrix = carried(source, target, fit) if refine else _read_off(pair, coupling)
+    pins = pair.hints.pins and (pair.hints.pins[0].weights, pair.hints.pins[1].weights)
+    level, linear = fit.source, fit.rotations * np.float32(fit.scale)
+    motion = NodeMotion(
+        level.graph,
+        level.points,
+        level.cells,
+        fit.positions,
+        linear,
+        fit.target.nodes[fit.forward],
+        kept.astype(np.float32),
+        fit.mirrored,
+        pins,
+    )
+    deformed, matrix = upsample(source, target, motion) if refine else _read_off(pair, coupling)
     nodes = fit.source.cells[source.surface.proxy_of]
     matched = kept[nodes] & source.surface.taking_part
     trust = trust[nodes] * matched
-    if pair.hints.pins:
-        deformed, matrix, vertices = pinned(deformed, matrix, pair.hints.pins, target.vertices)
+    if pins:
+        if not refine:
+            deformed, matrix = meet_pins(deformed, matrix, pins, target.vertices)
+        vertices = pinned_vertices(pins[0])[1]
         matched[vertices], trust[vertices] = True, 1
     return Match(
         source,

@@ -1,20 +1,24 @@
-"""Meet pins exactly. Registration brings each to within a hair of its partner; this takes up the rest."""
+"""Meet pins exactly. Registration brings each very near its place; this takes up the rest."""
 
 import numpy as np
 from scipy import sparse
 
-from shapematch.matching.hints import Pins
+from shapematch.matching.upsample.motion import PinWeights
 
 
-def pinned(
-    deformed: np.ndarray, matrix: sparse.csr_array, pins: tuple[Pins, Pins], target_vertices: np.ndarray
-) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The fitted vertices and the map with each pinned vertex on its partner; and those vertices."""
-    ours, theirs = pins
-    on_vertex = np.flatnonzero(ours.weights.max(axis=1).toarray().ravel() > 1 - 1e-6)
-    vertices = np.ravel(ours.weights.argmax(axis=1))[on_vertex]
+def pinned_vertices(weights: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Of pins given as (p, n) barycentric weights, those that lie on a vertex; and those vertices."""
+    pins = np.flatnonzero(weights.max(axis=1).toarray().ravel() > 1 - 1e-6)
+    return pins, np.ravel(weights.argmax(axis=1))[pins]
+
+
+def meet_pins(
+    deformed: np.ndarray, matrix: sparse.csr_array, pins: PinWeights, target_vertices: np.ndarray
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """The fitted vertices and the map, with each pinned vertex at its pin."""
+    on_vertex, vertices = pinned_vertices(pins[0])
     rows = np.arange(len(deformed))
     rows[vertices] = len(deformed) + on_vertex
     deformed = deformed.copy()
-    deformed[vertices] = (theirs.weights @ target_vertices)[on_vertex]
-    return deformed, sparse.vstack([matrix, theirs.weights], format="csr")[rows], vertices
+    deformed[vertices] = (pins[1] @ target_vertices)[on_vertex]
+    return deformed, sparse.vstack([matrix, pins[1]], format="csr")[rows]

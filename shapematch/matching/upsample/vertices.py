@@ -8,11 +8,10 @@ from shapematch.geometry.graph import Graph
 from shapematch.geometry.measures import unit
 from shapematch.geometry.nearest import nearest_points
 from shapematch.jit import kernel
-from shapematch.matching.fit import Fit
-from shapematch.matching.partners import PROFILE_WIDTH, WIDTH, improve_partners
 from shapematch.matching.prepare.prepared import Prepared
+from shapematch.matching.upsample.motion import NodeMotion
+from shapematch.matching.upsample.pins import meet_pins
 
-NORMAL_WEIGHT, PROFILE_WEIGHT = 0.02, 0.03
 WALK_STEPS = 64
 
 
@@ -41,34 +40,12 @@ def _blend(
     return moved
 
 
-def moved_points(fit: Fit, proxy: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Where (n, 3) points on those source proxy vertices go: a blend of the motions of the nodes around them."""
-    level, maps = fit.source, fit.rotations * np.float32(fit.scale)
-    return _blend(level.graph, level.points, fit.positions, maps, level.cells[proxy], np.ascontiguousarray(points))
-
-
-def patch_partners(source: Prepared, target: Prepared, fit: Fit) -> np.ndarray:
-    """(source proxy,) the target proxy vertex that each lands on."""
-    ours, theirs, nodes = source.surface.proxy, target.surface.proxy, fit.source.cells
-    moved = moved_points(fit, np.arange(len(ours)), ours.points)
-    turned = np.einsum("nab,nb->na", fit.rotations[nodes], unit(ours.facing))
-    described = []
-    for points, normals, profiles in zip(
-        (moved, theirs.points), (turned, unit(theirs.facing)), fit.profiles, strict=True
-    ):
-        padding = np.zeros((len(points), WIDTH - PROFILE_WIDTH - 6))
-        parts = points, NORMAL_WEIGHT * normals, padding, PROFILE_WEIGHT * profiles
-        described.append(np.concatenate(parts, axis=1, dtype=np.float32))
-    partners = fit.target.nodes[fit.forward[nodes]]
-    improve_partners(described[0], source.surface.geodesic, described[1], target.surface.geodesic, partners)
-    return partners
-
-
-def carried(source: Prepared, target: Prepared, fit: Fit) -> tuple[np.ndarray, sparse.csr_array]:
-    """The source's vertices as fitted, in the target file's frame, and their closest points on the target."""
+def upsample(source: Prepared, target: Prepared, motion: NodeMotion) -> tuple[np.ndarray, sparse.csr_array]:
+    """The source's (n, 3) vertices as fitted, in the target file's frame, and the (n, n_target) map."""
     ours, theirs = source.surface, target.surface
-    moved = moved_points(fit, ours.proxy_of, ours.frame(source.vertices))
-    partners = patch_partners(source, target, fit)[ours.proxy_of]
+    nodes = motion.cells[ours.proxy_of]
+    moved = _blend(motion.graph, motion.rest, motion.positions, motion.linear, nodes, ours.frame(source.vertices))
+    partners = motion.correspondences[nodes]
     to_file = theirs.frame.inverse()
     deformed = to_file(moved)
     if len(theirs.faces):
@@ -81,4 +58,5 @@ def carried(source: Prepared, target: Prepared, fit: Fit) -> tuple[np.ndarray, s
         allowed = np.flatnonzero(theirs.taking_part)
         corners = allowed[nearest_points(target.vertices[allowed], to_file(landed))[1]][:, None]
         weights = np.ones(corners.shape)
-    return deformed, weight_matrix(corners, weights, len(target.vertices))
+    matrix = weight_matrix(corners, weights, len(target.vertices))
+    return meet_pins(deformed, matrix, motion.pins, target.vertices) if motion.pins else (deformed, matrix)
