@@ -1,14 +1,11 @@
 """Where the source's vertices end up, for a mesh that must stay whole."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
+from shapematch.geometry.deformation_graph import extend_motion, move_points
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.graph import edge_graph
-from shapematch.geometry.measures import sum_by
 from shapematch.geometry.repair import weld
-from shapematch.geometry.rotations import nearest_rotations
 from shapematch.matching import Match
 from shapematch.tools.alignment import alignment_between
 from shapematch.tools.matches import welded_vertices, whole_surface
@@ -16,34 +13,22 @@ from shapematch.tools.nodes import spread_nodes
 
 FEATHER = 12  # rounds of smoothing, over which a part with no counterpart leaves the target's surface
 CLOUD_SMOOTHING = 2
-HOLD = 100.0  # how much more firmly a node that is wholly matched is held by the map than by a neighbour
 
 
 def _carried_along(result: Match, end: np.ndarray) -> np.ndarray:
-    """(n, 3) the whole source, with each part that has no counterpart hung rigidly on the parts that have one.
-
-    Rotations are continued smoothly from the matched nodes, then positions from the links as those rotations turn them.
-    """
+    """(n, 3) the whole source, with each part that has no counterpart hung rigidly on the parts that have one."""
     start = result.source.vertices
     nodes = spread_nodes(whole_surface(result.source), start)
-    matched = result.matched[nodes.origin]
-    if not matched.any():
+    areas = nodes.areas * np.where(result.matched[nodes.origin], 1, 1e-9)
+    known = nodes.totals(areas) > 0.5 * nodes.totals(nodes.areas)
+    if not known.any():
         return result.deformed
     motion = alignment_between(nodes, start, end, result.mirrored, result.matched)
-    count, graph, centre = nodes.graph.size, nodes.graph, motion(start[nodes.origin].mean(axis=0))
+    centre = motion(start[nodes.origin].mean(axis=0))
     start, end = motion(start) - centre, end - centre
-    known = nodes.areas * np.where(matched, 1, 1e-9)
-    holds = HOLD * nodes.totals(known) / nodes.totals(nodes.areas)
-    solve = splu((sparse.diags_array(np.diff(graph.indptr) + holds) - nodes.neighbours()).tocsc()).solve
-
-    turns = nodes.rotations(start, end, known).reshape(-1, 9)
-    turns = nearest_rotations(np.ascontiguousarray(solve(holds[:, None] * turns)).reshape(-1, 3, 3))
-    before, after = nodes.centres(start, known), nodes.centres(end, known)
-    own, other = graph.rows, graph.indices
-    links = np.einsum("eab,eb->ea", turns[own] + turns[other], before[own] - before[other]) / 2
-    shifts = solve(holds[:, None] * after + sum_by(own, links, count)) - np.einsum("kab,kb->ka", turns, before)
-    blend = nodes.blend()
-    return np.einsum("nab,nb->na", (blend @ turns.reshape(-1, 9)).reshape(-1, 3, 3), start) + blend @ shifts + centre
+    rest = nodes.centres(start, areas)
+    moved = extend_motion(nodes.graph, rest, nodes.centres(end, areas), nodes.rotations(start, end, areas), known)
+    return move_points((nodes.steering, nodes.weights), rest, *moved, start) + centre
 
 
 def landed_vertices(result: Match) -> np.ndarray:

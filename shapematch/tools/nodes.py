@@ -1,4 +1,4 @@
-"""A bounded number of nodes that steer every vertex, whatever the shape's size and state of repair."""
+"""A deformation graph bound to a file's vertices, with the means to read its nodes' motion off two poses."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from shapematch.geometry.closest import weight_matrix
-from shapematch.geometry.graph import Graph, link_graph
+from shapematch.geometry.deformation_graph import blend_weights, build_deformation_graph
+from shapematch.geometry.graph import Graph
 from shapematch.geometry.measures import lengths_of, mean_by, sum_by
-from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.rotations import nearest_rotations
 from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import Surface
-from shapematch.jit import kernel
 
 NODES = 1500
-STEERING = 4  # nodes to a vertex
 
 
 @dataclass(frozen=True)
@@ -24,8 +22,8 @@ class Nodes:
     cells: np.ndarray  # (proxy,) the node nearest to each proxy vertex along the surface
     origin: np.ndarray  # (proxy,) the file's vertex at each proxy vertex
     areas: np.ndarray  # (proxy,) all above 0
-    steering: np.ndarray  # (n, STEERING) nodes for each vertex of the file
-    weights: np.ndarray  # (n, STEERING), rows sum to 1; a vertex that is a node follows that node alone
+    steering: np.ndarray  # (n, INFLUENCES) nodes for each vertex of the file
+    weights: np.ndarray  # (n, INFLUENCES), rows sum to 1; a vertex that is a node follows that node alone
 
     def blend(self) -> sparse.csr_array:
         """(n, k): from values at the nodes to values at the file's vertices."""
@@ -54,46 +52,11 @@ class Nodes:
         return nearest_rotations(covariances / (lengths_of(covariances.reshape(count, 9))[:, None, None] + 1e-300))
 
 
-@kernel
-def _shepard_weights(
-    graph: Graph, places: np.ndarray, owners: np.ndarray, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(1/d − 1/r)² for the nearest of each point's own node and its neighbours, with r the distance to the next one.
-
-    A node's weight has fallen to zero by the time that another takes its place, so the blend has no steps.
-    """
-    indptr, indices, _ = graph
-    steering, weights = np.empty((len(points), STEERING), np.int32), np.empty((len(points), STEERING))
-    nearest, closeness = np.empty(STEERING + 2, np.int32), np.empty(STEERING + 2)
-    for point in range(len(points)):
-        own = owners[point]
-        nearest[:], closeness[:] = own, 0.0
-        for slot in range(indptr[own] - 1, indptr[own + 1]):
-            node = own if slot < indptr[own] else indices[slot]
-            gap = 1e-24
-            for axis in range(3):
-                gap += (points[point, axis] - places[node, axis]) ** 2
-            value, rank = 1 / np.sqrt(gap), STEERING + 1
-            while rank and closeness[rank - 1] < value:
-                nearest[rank], closeness[rank] = nearest[rank - 1], closeness[rank - 1]
-                rank -= 1
-            nearest[rank], closeness[rank] = node, value
-        total = 0.0
-        for rank in range(STEERING):
-            steering[point, rank] = nearest[rank]
-            weights[point, rank] = (closeness[rank] - closeness[STEERING]) ** 2 + 1e-30
-            total += weights[point, rank]
-        for rank in range(STEERING):
-            weights[point, rank] /= total
-    return steering, weights
-
-
 def nodes_at(surface: Surface, vertices: np.ndarray, chosen: np.ndarray) -> Nodes:
     """Nodes at the (k,) chosen ones of the file's vertices."""
     graph, points = surface.proxy.graph(), surface.frame(vertices)
-    cells = nearest_sources(graph, surface.proxy_of[chosen])[1]
-    between = link_graph(points[chosen], cells[graph.links()])
-    steering, weights = _shepard_weights(between, points[chosen], cells[surface.proxy_of], points)
+    _, cells, _, between = build_deformation_graph(surface.proxy.points, graph.links(), graph, surface.proxy_of[chosen])
+    steering, weights = blend_weights(between, points[chosen], cells[surface.proxy_of], points)
     return Nodes(between, cells, surface.proxy.origin, surface.proxy.areas + 1e-12, steering, weights)
 
 
