@@ -1,6 +1,5 @@
 """`run_benchmark`: plan the jobs, run those that the store lacks, and write the reports."""
 
-import secrets
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,38 +9,24 @@ from shapematch.arguments import (
     as_path,
     as_progress,
     require_choice,
-    require_count,
     require_flag,
-    require_instance,
 )
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.benchmark import Benchmark, open_benchmark
-from shapematch.evaluation.bench.crew import Post, attempt, code_digest
 from shapematch.evaluation.bench.jobs import Job, Outcome, Settings, Specimen, plan_jobs
 from shapematch.evaluation.bench.labelled import open_labelled
 from shapematch.evaluation.bench.methods import folder_maps, parse_methods
-from shapematch.evaluation.bench.pools import cluster_pool, local_pool
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.bench.store import STORE_NAME, Store, open_store
+from shapematch.evaluation.bench.supervision import check_method, run_job
 from shapematch.evaluation.reports import REPORT_NAMES, write_reports
 from shapematch.io.atomic import PathLike, check_outputs, make_folder
 from shapematch.io.maps import Hint
 from shapematch.io.shapenet_part import is_shapenet_part
+from shapematch.workers import TaskFailure, check_pool_options, open_pool
 
-MOST_WORKERS = 1024
 TASKS = "geodesic", "labels"
 REDO = "failed", "all"
-_LOST = Outcome(failure="crashed: each cluster worker that ran it died")
-
-
-def _check_options(workers: int | None, scheduler: str | None, redo: str | None) -> None:
-    require_instance(str | None, "the address of a Dask scheduler", scheduler=scheduler)
-    if redo is not None:
-        require_choice(REDO, redo=redo)
-    if workers is not None:
-        require_count(1, MOST_WORKERS, workers=workers)
-        if scheduler:
-            raise InputError("workers: a cluster brings its own; leave it out with a scheduler")
 
 
 def _opened(
@@ -114,7 +99,9 @@ def run_benchmark(
     The arguments are the options of `shapematch bench`; docs/benchmarking.md explains them.
     """
     report, settings = as_progress(progress), Settings(seed, shuffle, each_way, timeout)
-    _check_options(workers, scheduler, redo)
+    check_pool_options(workers, scheduler)
+    if redo is not None:
+        require_choice(REDO, redo=redo)
     chosen, hint, output = parse_methods(methods), Hint(map_direction, map_base), as_path(output, "output")
     report("reading the benchmark", 0.0)
     pair_list = None if pairs is None else as_path(pairs, "pairs")
@@ -123,12 +110,11 @@ def run_benchmark(
     specimens = {name: Specimen.of(shape) for name, shape in benchmark.shapes.items()}
     _make_run_folder(output, benchmark)
 
-    run, rows, total = secrets.token_hex(8), [], len(chosen) * len(benchmark.truths)
-    posts = [Post(run, str(Path.cwd()), method) for method in chosen]
+    here, rows, total = str(Path.cwd()), [], len(chosen) * len(benchmark.truths)
     report("waiting for the cluster" if scheduler else "starting (the first run compiles for a minute)", 0.0)
     with open_store(output) as store:
-        with cluster_pool(run, scheduler) if scheduler else local_pool(run, workers) as pool:
-            digests = {post.method.label: future.result() for post, future in pool.finished(code_digest, posts)}
+        with open_pool(workers, scheduler) as pool:
+            digests = {method.label: str(code) for method, code in pool.supervise(partial(check_method, here), chosen)}
             codes = [digests[method.label] for method in chosen]
             plans = [
                 plan_jobs(benchmark, specimens, method, code, settings, maps)
@@ -136,12 +122,12 @@ def run_benchmark(
             ]
             left = [[job for job in jobs if not _is_done(job, store, redo)] for jobs in plans]
             done = reused = total - sum(len(job.goals) for jobs in left for job in jobs)
-            for post, code, jobs, to_do in zip(posts, codes, plans, left, strict=True):
-                for job, future in pool.finished(partial(attempt, post, code), to_do):
-                    is_lost = isinstance(future.exception(), pool.lost)
-                    store.add(job, [_LOST] * len(job.goals) if is_lost else future.result())
+            for code, jobs, to_do in zip(codes, plans, left, strict=True):
+                for job, found in pool.supervise(partial(run_job, here, code), to_do):
+                    is_failed = isinstance(found, TaskFailure)
+                    store.add(job, [Outcome(failure=str(found))] * len(job.goals) if is_failed else found)
                     done += len(job.goals)
-                    report(f"{post.method.label}: {done:,} of {total:,}", done / total)
+                    report(f"{job.method.label}: {done:,} of {total:,}", done / total)
                 rows += _rows(jobs, store, benchmark)
         report("writing the reports", 1.0)
         results = Results(benchmark, chosen, codes, settings, rows, reused, output)
