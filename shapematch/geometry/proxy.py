@@ -15,8 +15,8 @@ from shapematch.geometry.topology import connected_labels
 class Proxy:
     """Meshes and clouds alike: two proxy vertices are neighbours when a face or a link joins them."""
 
-    points: np.ndarray  # (n, 3), each a vertex of the file
-    origin: np.ndarray  # (n,) which vertex that is
+    points: np.ndarray  # (n, 3), each a vertex of the file, or a point on a face of a coarse mesh
+    origin: np.ndarray  # (n,) that vertex of the file, or that face's nearest corner; so it may repeat
     areas: np.ndarray  # (n,)
     facing: np.ndarray  # (n, 3) the outward normal, summed over the proxy vertex's area
     boundary: np.ndarray  # (n, 3) where the surface ends: the direction off its edge, summed over that edge's length

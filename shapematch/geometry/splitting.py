@@ -1,39 +1,77 @@
-"""More vertices for a mesh whose faces are too large for its vertices to stand for its surface, as CAD exports are."""
+"""Longest-edge bisection (Rivara 1984), for meshes whose vertices are too few to stand for their surface.
+
+Lengths are in units of √area.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from shapematch.geometry.graph import link_lengths
-from shapematch.geometry.measures import face_areas, face_sides
+from shapematch.geometry.measures import face_areas
+from shapematch.jit import kernel
 
-# Over √area: a mesh is coarse when this share of it lies in faces with a longer side than this.
-COARSE_SHARE, COARSE_SIDE = 0.1, 0.15
-FINE_SIDE, MOST_PIECES = 0.03, 30_000  # sides are cut to this length, unless that makes far more pieces than this
-
-
-def _side_lengths(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    return link_lengths(vertices, face_sides(faces)).reshape(-1, 3)
+# A mesh is coarse where, for one of these lengths, faces with a longer side hold over that share of its area.
+COARSE_SHARES = {0.06: 0.1, 0.15: 0.01}
+FINE_SIDE, MOST_NEW_FACES = 0.03, 30_000  # sides are cut to this length, unless that makes far more faces than this
 
 
-def split_if_coarse(vertices: np.ndarray, faces: np.ndarray) -> tuple[sparse.csr_array, np.ndarray] | None:
-    """The (k, n) weights of new vertices, of which the first n are the old ones, and new faces on the same surface.
+@dataclass(frozen=True)
+class Subdivision:
+    """A finer mesh on the same surface. Its first vertices are the coarse mesh's own."""
 
-    Two faces each get a vertex of their own at the middle of the side that they share, as on a seam.
-    """
-    if not 0 < len(faces) <= MOST_PIECES:
+    vertices: np.ndarray  # (k, 3)
+    faces: np.ndarray  # (m, 3)
+    corners: np.ndarray  # (k, 3) the corners of a coarse face that holds each vertex
+    weights: np.ndarray  # (k, 3) its barycentric coordinates there
+
+
+@kernel
+def _longest_sides(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The length of each face's longest side, and the corner at which it starts."""
+    squares, starts = np.zeros(len(faces)), np.zeros(len(faces), np.int64)
+    for face in range(len(faces)):
+        for k in range(3):
+            square = 0.0
+            for axis in range(3):
+                square += (vertices[faces[face, k], axis] - vertices[faces[face, k - 2], axis]) ** 2
+            if square > squares[face]:
+                squares[face], starts[face] = square, k
+    return np.sqrt(squares), starts
+
+
+def subdivide_if_coarse(vertices: np.ndarray, faces: np.ndarray) -> Subdivision | None:
+    areas, lengths = face_areas(vertices, faces), _longest_sides(vertices, faces)[0]
+    total = areas.sum()
+    lengths /= np.sqrt(total) or np.inf
+    if not any(areas @ (lengths > side) > share * total for side, share in COARSE_SHARES.items()):
         return None
-    areas, lengths = face_areas(vertices, faces), _side_lengths(vertices, faces)
-    size = np.sqrt(areas.sum())
-    if areas @ (lengths.max(axis=1) > COARSE_SIDE * size) < COARSE_SHARE * areas.sum():
-        return None
-    # Even a sliver falls into about as many pieces as the square of its length.
-    longest = max(FINE_SIDE * size, np.sqrt((lengths.max(axis=1) ** 2).sum() / MOST_PIECES))
-    weights = sparse.eye_array(len(vertices), format="csr")
-    while (long := lengths.max(axis=1) > longest).any():
-        a, b, c = np.take_along_axis(faces[long], (lengths[long].argmax(axis=1)[:, None] + np.arange(3)) % 3, 1).T
-        middles = len(vertices) + np.arange(len(a))
-        weights = sparse.vstack([weights, (weights[a] + weights[b]) / 2], format="csr")
-        vertices = np.concatenate([vertices, (vertices[a] + vertices[b]) / 2])
-        faces = np.concatenate([faces[~long], np.c_[a, middles, c], np.c_[middles, b, c]])
-        lengths = _side_lengths(vertices, faces)
-    return weights, faces
+    # Even a sliver falls into about as many faces as the square of its length.
+    longest = max(FINE_SIDE, np.sqrt((lengths[lengths > FINE_SIDE] ** 2).sum() / MOST_NEW_FACES))
+    return _bisect(vertices, faces, longest * np.sqrt(total))
+
+
+def _bisect(vertices: np.ndarray, faces: np.ndarray, longest: float) -> Subdivision:
+    """Every side over `longest` is halved in each of its faces sooner or later, so no crack is left."""
+    count, finished = len(vertices), []
+    corners, weights = [np.repeat(np.arange(count), 3).reshape(-1, 3)], [np.tile([1.0, 0, 0], (count, 1))]
+    parents, barycentric = faces, np.broadcast_to(np.eye(3), (len(faces), 3, 3))
+    halved = np.empty(0, np.int64)  # the edge that each new vertex halves
+    while len(faces):
+        lengths, starts = _longest_sides(vertices, faces)
+        finished.append(faces[lengths <= longest])
+        long = np.flatnonzero(lengths > longest)
+        turned = long[:, None], (starts[long, None] + np.arange(3)) % 3
+        faces, barycentric, parents = faces[turned], barycentric[turned], parents[long]
+        edges = faces[:, :2].min(axis=1) << 32 | faces[:, :2].max(axis=1)
+        _, first, which = np.unique(np.r_[halved, edges], return_index=True, return_inverse=True)
+        is_new = first >= len(halved)
+        middles = count + np.where(is_new, len(halved) + np.cumsum(is_new) - 1, first)[which[len(halved) :]]
+        new, at_middles = first[is_new] - len(halved), (barycentric[:, 0] + barycentric[:, 1]) / 2
+        halved = np.r_[halved, edges[new]]
+        vertices = np.r_[vertices, (vertices[faces[new, 0]] + vertices[faces[new, 1]]) / 2]
+        corners.append(parents[new])
+        weights.append(at_middles[new])
+        faces, barycentric, parents = (np.concatenate([each, each]) for each in (faces, barycentric, parents))
+        for corner, half in enumerate((slice(len(long)), slice(len(long), None))):
+            faces[half, corner], barycentric[half, corner] = middles, at_middles
+    return Subdivision(vertices, np.concatenate(finished), np.concatenate(corners), np.concatenate(weights))

@@ -17,7 +17,8 @@ from shapematch.geometry.proxy import Proxy, grid_cells, mesh_proxy
 from shapematch.geometry.repair import Repair, count_note, repair
 from shapematch.geometry.rigid import Similarity, principal_frame
 from shapematch.geometry.sampling import farthest_points
-from shapematch.geometry.topology import piece_labels
+from shapematch.geometry.splitting import subdivide_if_coarse
+from shapematch.geometry.topology import OPEN, piece_labels, side_twins, sides_where
 from shapematch.shape import Shape
 
 PROXY_VERTICES = 6000
@@ -41,6 +42,18 @@ class Surface:
     faces: np.ndarray  # (m, 3) the file's faces after repair
     openness: float  # the length of its boundary, leaving out small holes
     repairs: tuple[str, ...]
+    hidden: np.ndarray  # (n,) True for vertices that take part but lie off the proxy: inner layers, eyes, teeth
+    corners: np.ndarray  # (proxy, 3) the file's vertices around each proxy vertex
+    weights: np.ndarray  # (proxy, 3) its barycentric coordinates among them
+
+    @property
+    def subdivided(self) -> bool:
+        """Whether some proxy vertices lie between the file's vertices."""
+        return bool((self.weights.max(axis=1) < 1).any())
+
+    def at_proxy(self, values: np.ndarray) -> np.ndarray:
+        """(n, ...) values at the file's vertices, interpolated at the proxy vertices."""
+        return np.einsum("pk,pk...->p...", self.weights, values[self.corners])
 
     @cached_property
     def solid(self) -> bool:
@@ -74,7 +87,8 @@ def _mesh_draft(vertices: np.ndarray, repaired: Repair, mask: np.ndarray) -> _Dr
     piece_areas = np.bincount(piece_labels(proxy.faces, len(proxy)), proxy.areas)
     if not piece_areas.max(initial=0) > LEAST_PIECE * piece_areas.sum():
         return None
-    notes = repaired.notes + count_note(int(((stand_ins < 0) & mask).sum()), "set aside {} vertices that no face uses")
+    unused = int(((stand_ins[: len(mask)] < 0) & mask).sum())
+    notes = repaired.notes + count_note(unused, "set aside {} vertices that no face uses")
     proxy, frame = _at_unit_area(proxy)
     replaced_by = np.r_[np.arange(len(vertices)), -1]
     # By Euler's formula, closed pieces without handles need no search.
@@ -122,12 +136,21 @@ def _decimate(proxy: Proxy) -> tuple[Proxy, np.ndarray]:
     return proxy.subset(order), np.argsort(order)[renamed]
 
 
-def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
-    """The surface of a shape, or of the part whose vertices a mask marks True."""
-    vertices = shape.vertices
-    faces = shape.faces if mask is None else shape.faces[mask[shape.faces].all(axis=1)]
-    mask = np.ones(len(vertices), bool) if mask is None else mask
-    draft = _mesh_draft(vertices, repair(vertices, faces), mask) or _cloud_draft(shape, mask)
+def surface_of(shape: Shape, mask: np.ndarray | None = None, subdivide: bool = True) -> Surface:
+    """The surface of a shape, or of the part whose vertices a mask marks True.
+
+    Without `subdivide`, every proxy vertex is a vertex of the file, however coarse its mesh is.
+    """
+    vertices, count = shape.vertices, len(shape.vertices)
+    mask = np.ones(count, bool) if mask is None else mask
+    missing = getattr(shape, "missing", None)
+    missing = np.zeros(count, bool) if missing is None else missing & mask
+    mask = mask & ~missing
+    repaired = mesh = repair(vertices, shape.faces if mask.all() else shape.faces[mask[shape.faces].all(axis=1)])
+    if fine := subdivide_if_coarse(vertices, repaired.faces) if subdivide else None:
+        vertices, boundary = fine.vertices, sides_where(fine.faces, side_twins(fine.faces, len(fine.vertices)) == OPEN)
+        mesh = Repair(fine.faces, np.r_[repaired.welded, count : len(vertices)], boundary, repaired.notes)
+    draft = _mesh_draft(vertices, mesh, mask) or _cloud_draft(shape, mask)
 
     across = links_across_holes(draft.proxy)
     openness = float(np.delete(lengths_of(draft.proxy.boundary), across.ravel()).sum())
@@ -138,12 +161,19 @@ def surface_of(shape: Shape, mask: np.ndarray | None = None) -> Surface:
     proxy, renamed = _decimate(whole)
     proxy_of = np.full(len(vertices) + 1, -1)
     proxy_of[whole.origin] = renamed
-    proxy_of = proxy_of[draft.stand_ins]
+    proxy_of = proxy_of[draft.stand_ins[:count]]
     strays = proxy_of < 0
-    proxy_of[strays] = nearest_points(proxy.points, draft.frame(vertices[strays]))[1]
+    proxy_of[strays] = nearest_points(proxy.points, draft.frame(shape.vertices[strays]))[1]
     if not len(draft.faces):
         # A cloud falls into pieces wherever it is sparse, and that is no repair.
         notes, strays = (), strays & ~mask
     links = np.concatenate([face_sides(proxy.faces), proxy.links])
     geodesic = geodesic_graph(proxy.points, proxy.faces, links, depth=1)
-    return Surface(proxy, geodesic, draft.frame, proxy_of, ~strays, draft.faces, openness, draft.notes + notes)
+    corners, weights = np.repeat(proxy.origin[:, None], 3, axis=1), np.tile([1.0, 0, 0], (len(proxy), 1))
+    if fine:
+        corners, weights = fine.corners[proxy.origin], fine.weights[proxy.origin]
+        nearest = lengths_of(vertices[corners] - vertices[proxy.origin, None]).argmin(axis=1)
+        proxy = replace(proxy, origin=corners[np.arange(len(proxy)), nearest])
+    notes = count_note(int(missing.sum()), "left out {} vertices that are not finite") + draft.notes + notes
+    faces, hidden = repaired.faces if len(draft.faces) else draft.faces, np.zeros(count, bool)
+    return Surface(proxy, geodesic, draft.frame, proxy_of, ~strays, faces, openness, notes, hidden, corners, weights)

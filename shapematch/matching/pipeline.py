@@ -10,7 +10,6 @@ from shapematch.errors import InputError
 from shapematch.io import as_shape
 from shapematch.matching.candidates import Pair, from_coupling
 from shapematch.matching.choice import ranked, search
-from shapematch.matching.coarse import coarsened, finer_pair
 from shapematch.matching.finishing import finished
 from shapematch.matching.hints import checked_hints
 from shapematch.matching.prepare.prepared import prepare
@@ -75,9 +74,6 @@ def match(
     jobs = (source, "source", source_mask), (target, "target", target_mask)
     ours, theirs = thread_map(lambda job: prepare(as_shape(job[0], job[1]), job[2]), jobs)
     pair, hands = Pair(ours, theirs, checked_hints(ours, theirs, pins, features)), (False, True) if mirror else (False,)
-    # A map, features and a plan that is read off are all given at the files' own vertices.
-    if method == "auto" and refine and init is None and features is None:
-        pair = finer_pair(pair)
 
     report("trying candidates", 0.3)
     if init is not None:
@@ -98,5 +94,4 @@ def match(
         return thread_map(lambda other: finished(pair, other, method, refine), others)
 
     best = replace(finished(pair, candidates[0], method, refine), find_alternatives=alternatives)
-    best = best if (pair.source, pair.target) == (ours, theirs) else coarsened(best, ours, theirs)
     return best.alternatives[alternative - 1] if alternative else best

@@ -4,9 +4,10 @@ import trimesh
 from bodies import disguised, size
 from numpy.testing import assert_allclose
 
-from shapematch import Shape, match, prepare
+from shapematch import Shape, match
 from shapematch.geometry.repair import repair
-from shapematch.geometry.splitting import split_if_coarse
+from shapematch.geometry.splitting import subdivide_if_coarse
+from shapematch.geometry.surface import surface_of
 
 
 def bracket(subdivisions=0):
@@ -24,11 +25,21 @@ def bracket(subdivisions=0):
 @pytest.mark.parametrize("stretch", [1, 300])
 def test_splitting_keeps_the_surface_and_leaves_no_cracks(stretch):
     coarse = bracket().with_vertices(bracket().vertices * [stretch, 1, 1] / 7)
-    fine = prepare(coarse).finer.shape
+    fine = subdivide_if_coarse(coarse.vertices, coarse.faces)
     assert size(fine) == pytest.approx(size(coarse))
     assert 1000 < len(fine.faces) < 200_000
     assert not len(repair(fine.vertices, fine.faces).boundary)
-    assert split_if_coarse(bracket(4).vertices, bracket(4).faces) is None
+    assert_allclose(np.einsum("nk,nkd->nd", fine.weights, coarse.vertices[fine.corners]), fine.vertices, atol=1e-9)
+    assert subdivide_if_coarse(bracket(5).vertices, bracket(5).faces) is None
+
+
+def test_every_corner_of_a_mesh_with_hard_edges_takes_part_in_a_fine_proxy():
+    corners = bracket().vertices[bracket().faces.ravel()]
+    surface = surface_of(Shape(corners, np.arange(len(corners)).reshape(-1, 3)))
+    assert surface.taking_part.all() and surface.subdivided
+    assert surface.proxy.graph().lengths.max() < 0.04
+    assert_allclose(surface.frame(surface.at_proxy(corners)), surface.proxy.points, atol=1e-9)
+    assert_allclose(surface.proxy.points[surface.proxy_of], surface.frame(corners), atol=0.02)
 
 
 def test_a_cad_part_and_its_scan_match_both_ways():

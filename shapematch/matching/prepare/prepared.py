@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from shapematch.errors import InputError
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.sampling import farthest_points
-from shapematch.geometry.splitting import split_if_coarse
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import as_shape
 from shapematch.io.given import numbers
@@ -28,13 +25,6 @@ FEW_KERNEL = {"height": 2.5, "slope": 0.5, "orientation_weight": 1.7}
 KERNEL = {"reach": 0.3, "orientation_weight": 1.2}
 
 
-class Finer(NamedTuple):
-    """The surface of a coarse mesh, with more vertices after its own."""
-
-    shape: "Prepared"
-    weights: sparse.csr_array  # (its vertices, the coarse mesh's)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Prepared(Shape):
     """A shape with its own share of the matching done. It goes wherever a shape goes."""
@@ -50,14 +40,6 @@ class Prepared(Shape):
     def field(self) -> Field:
         """For rigid searches on it."""
         return field_of(self.levels[-1])
-
-    @cached_property
-    def finer(self) -> Finer | None:
-        """None for a cloud, and for a mesh whose vertices stand well for its surface."""
-        if split := split_if_coarse(self.vertices, self.surface.faces):
-            weights, faces = split
-            return Finer(prepare(Shape(weights @ self.vertices, faces, name=self.name)), weights)
-        return None
 
     @cached_property
     def homes(self) -> np.ndarray | None:
