@@ -3,14 +3,17 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_replace: ContextVar[Callable[[Path, Path], object]] = ContextVar("replace", default=os.replace)
 
 
 @contextmanager
@@ -63,8 +66,8 @@ def check_outputs(paths: Iterable[PathLike | None], inputs: Iterable[PathLike | 
     """`check_output` for each path that is given; also, no two may be one file."""
     inputs = list(inputs)
     checked = [os.path.realpath(check_output(path, inputs)) for path in paths if path]
-    for path in checked:
-        if checked.count(path) > 1:
+    for path, count in Counter(checked).items():
+        if count > 1:
             raise InputError(f"{path}: is named for two outputs; give each its own name")
 
 
@@ -82,7 +85,17 @@ def atomic_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> Ite
             yield scratch
             with suppress(OSError):  # nothing is replaced, or the disk has no permissions
                 shutil.copymode(final, scratch)
-            scratch.replace(final)
+            _replace.get()(scratch, final)
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+@contextmanager
+def replacing_through(replace: Callable[[Path, Path], object]) -> Iterator[None]:
+    """Inside the block, `atomic_output` ends with `replace(scratch, path)`. A manifest sees every writer this way."""
+    token = _replace.set(replace)
+    try:
+        yield
+    finally:
+        _replace.reset(token)
