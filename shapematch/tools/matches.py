@@ -21,11 +21,11 @@ def is_read_from_plan(result: Match) -> bool:
 def _prepared_surface(shape: Shape) -> Surface | None:
     """The one that it was matched by, if that leaves nothing out. Naming the class `Prepared` would import torch."""
     surface = getattr(shape, "surface", None)
-    return surface if surface and surface.taking_part.all() else None
+    return surface if surface and surface.taking_part.all() and not surface.subdivided else None
 
 
 def whole_surface(shape: Shape) -> Surface:
-    return _prepared_surface(shape) or surface_of(shape)
+    return _prepared_surface(shape) or surface_of(shape, subdivide=False)
 
 
 def welded_vertices(shape: Shape) -> np.ndarray:
