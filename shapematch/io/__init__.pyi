@@ -11,4 +11,5 @@ from .gltf.writer import save_animation as save_animation
 from .landmarks.files import load_landmarks as load_landmarks
 from .landmarks.files import load_specimens as load_specimens
 from .landmarks.files import save_landmarks as save_landmarks
+from .landmarks.record import Curve as Curve
 from .landmarks.record import Landmarks as Landmarks

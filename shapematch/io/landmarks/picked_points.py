@@ -3,7 +3,8 @@
 from xml.etree import ElementTree
 
 from shapematch.io.checks import Unusable
-from shapematch.io.landmarks.record import MISSING, Landmarks, from_rows, to_point, written_points
+from shapematch.io.landmarks.record import MISSING, Landmarks
+from shapematch.io.landmarks.rows import LandmarkRow, format_points, from_rows, parse_point
 
 
 def parse(text: str) -> Landmarks:
@@ -16,14 +17,15 @@ def parse(text: str) -> Landmarks:
     rows = []
     for point in root.iter("point"):
         cells = [point.attrib[axis] for axis in "xyz" if axis in point.attrib]
-        rows.append((point.get("name", ""), MISSING if point.get("active") == "0" else to_point(cells, point.attrib)))
+        position = MISSING if point.get("active") == "0" else parse_point(cells, point.attrib)
+        rows.append(LandmarkRow(point.get("name", ""), position))
     return from_rows(rows)
 
 
 def compose(landmarks: Landmarks) -> str:
     root = ElementTree.Element("PickedPoints")
     for label, (x, y, z), is_present in zip(
-        landmarks.labels, written_points(landmarks, "0"), landmarks.present, strict=True
+        landmarks.labels, format_points(landmarks, "nan"), landmarks.present, strict=True
     ):
         name = "".join(letter if letter.isprintable() else " " for letter in label)
         ElementTree.SubElement(root, "point", x=x, y=y, z=z, active=str(int(is_present)), name=name)

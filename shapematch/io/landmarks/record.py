@@ -1,8 +1,8 @@
-"""Ordered, labelled points, some of which may be missing."""
+"""Ordered, labelled points, some of which may be missing or lie along curves."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,21 @@ import numpy as np
 from shapematch.arguments import as_list, require_choice
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike
-from shapematch.io.checks import MAX_COORDINATE, Unusable
 from shapematch.io.given import numbers
-from shapematch.io.text import quoted
 
 HALF_TURN = np.array([-1.0, -1.0, 1.0])  # between RAS and LPS, either way
 MISSING = (math.nan,) * 3
-NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
-_MISSING_MARK = 9999.0  # Landmark Editor's, which survives conversion to other formats
+SEMI = "Semi"  # SlicerMorph's description of a semilandmark
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The landmarks from `start` up to but not including `stop`, which lie in that order along a curve."""
+
+    start: int
+    stop: int
+    closed: bool = False
+    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +39,28 @@ class Landmarks:
     path: Path | None = None
     scale: float = 1.0  # what the file says to multiply by for real units
     vertices: np.ndarray | None = None  # (k,) from 0, -1 where missing, for a list of vertex numbers
+    descriptions: tuple[str, ...] = ()  # k of them; "Semi" marks a semilandmark
+    curves: tuple[Curve, ...] = ()  # in the order of their points
+    estimated: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # (k,) True if inferred, not observed
 
     def __post_init__(self) -> None:
         points = numbers(self.points, "landmarks", (-1, 3)).astype(np.float64)
-        labels = () if self.labels is None else tuple(map(str, as_list(self.labels, "labels")))
-        if len(labels) not in (0, len(points)):
-            raise InputError(f"labels: {len(labels)} for {len(points)} points; give one for each, or none")
-        if self.system is not None:
-            require_choice(("RAS", "LPS"), system=self.system)
         points[~np.isfinite(points).all(axis=1)] = np.nan
         object.__setattr__(self, "points", points)
-        object.__setattr__(self, "labels", labels or ("",) * len(points))
+        for name, kind in ("labels", str), ("descriptions", str), ("estimated", bool):
+            given = [] if getattr(self, name) is None else list(map(kind, as_list(getattr(self, name), name)))
+            if any(given) and len(given) != len(points):
+                raise InputError(f"{name}: {len(given)} for {len(points)} points; give one for each, or none")
+            values = given if any(given) else [kind()] * len(points)
+            object.__setattr__(self, name, tuple(values) if kind is str else np.array(values, bool) & self.present)
+        if self.system is not None:
+            require_choice(("RAS", "LPS"), system=self.system)
+        object.__setattr__(self, "curves", tuple(as_list(self.curves, "curves")))
+        end = 0
+        for curve in self.curves:
+            if not (isinstance(curve, Curve) and end <= curve.start < curve.stop <= len(points)):
+                raise InputError(f"curves: {curve} does not fit {len(points)} points; give Curve records, in order")
+            end = curve.stop
 
     def __len__(self) -> int:
         return len(self.points)
@@ -57,6 +75,18 @@ class Landmarks:
         """The labels, with its number from 1 for a landmark that has none."""
         return tuple(label or str(number) for number, label in enumerate(self.labels, 1))
 
+    @property
+    def kinds(self) -> np.ndarray:
+        """(k,) "curve" for the points of a curve, "surface" for other semilandmarks, and "fixed" for the rest."""
+        kinds = np.where([text.strip().lower() == SEMI.lower() for text in self.descriptions], "surface", "fixed")
+        for curve in self.curves:
+            kinds[curve.start : curve.stop] = "curve"
+        return kinds
+
+    def with_points(self, points: np.ndarray, system: str | None = None, name: str = "") -> "Landmarks":
+        """The same labels, descriptions and curves at another specimen's (k, 3) points."""
+        return Landmarks(points, self.labels, system, name=name, descriptions=self.descriptions, curves=self.curves)
+
     def in_system(self, system: str) -> "Landmarks":
         """The same places in "RAS" or "LPS". Points of no stated system are taken to be in it already."""
         points = self.points if self.system in (None, system) else self.points * HALF_TURN
@@ -67,33 +97,3 @@ class Landmarks:
         from shapematch.io.landmarks.files import save_landmarks
 
         save_landmarks(self, path, inputs)
-
-
-def to_number(cell: str) -> float:
-    """NaN for the usual ways to write "missing". Cells are already split, so a comma in one is a decimal comma."""
-    word = cell.strip().lower()
-    return math.nan if word in NO_VALUE else float(word.replace(",", ".").replace("−", "-").replace("_", "?"))
-
-
-def to_point(cells: Sequence[object], row: object) -> tuple[float, ...]:
-    """Three cells as a point. `row` is where they came from, for the message."""
-    try:
-        point = tuple(to_number(str(cell)) for cell in cells)
-    except ValueError:
-        point = ()
-    if len(point) != 3 or any(abs(value) > MAX_COORDINATE for value in point):
-        raise Unusable(
-            f"{quoted(str(row))} does not give x, y and z as finite numbers; mend it, or write NA if missing"
-        )
-    return MISSING if point == (_MISSING_MARK,) * 3 else point
-
-
-def from_rows(rows: Sequence[tuple[str, Sequence[float]]], system: str | None = None) -> Landmarks:
-    """From (label, point) pairs."""
-    points = np.array([point for _, point in rows]).reshape(-1, 3)
-    return Landmarks(points, tuple(label for label, _ in rows), system)
-
-
-def written_points(landmarks: Landmarks, missing: str) -> list[list[str]]:
-    """Each coordinate with the fewest digits that read back exactly."""
-    return [[missing if math.isnan(value) else repr(value) for value in point] for point in landmarks.points.tolist()]

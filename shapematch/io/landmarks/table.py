@@ -1,13 +1,30 @@
 """Landmarks as a table: Slicer's, with its l,p,s or r,a,s columns, or any with x, y and z."""
 
 import re
+from collections.abc import Callable
+
+import numpy as np
 
 from shapematch.io.checks import Unusable
 from shapematch.io.landmarks.cells import as_text, from_text, read_rows, write_rows
-from shapematch.io.landmarks.record import MISSING, NO_VALUE, Landmarks, from_rows, to_number, to_point, written_points
+from shapematch.io.landmarks.record import MISSING, Landmarks
+from shapematch.io.landmarks.rows import (
+    NO_VALUE,
+    LandmarkRow,
+    flat_descriptions,
+    format_points,
+    from_rows,
+    parse_number,
+    parse_point,
+)
+from shapematch.io.spreadsheets import has_numbered_titles, is_comment
+from shapematch.io.text import quoted
 
 _AXES = {"LPS": "lps", "RAS": "ras", None: "xyz"}
 _LABEL_TITLES = "label", "name", "landmark", "id", ""
+_SUMMARY = re.compile(r"(?i)(grand |sub)?totals?|sum|mean|average|avg|median|s\.?d\.?|st(d|d?\.? ?dev)|variance|count")
+# Landmarks may have these names too ("Max" for the maxilla), so only the numbers can tell.
+_EXTREMES: dict[str, Callable[..., np.ndarray]] = {"min": np.fmin.reduce, "max": np.fmax.reduce}
 
 
 def parse(text: str) -> Landmarks:
@@ -16,13 +33,13 @@ def parse(text: str) -> Landmarks:
         titles = [re.sub(r"[\s_]*([(\[].*|mm|um)$", "", cell.lower()).strip("# ") for cell in cells]
         for system, axes in _AXES.items():
             if set(axes) <= set(titles):
-                return from_rows(_titled_rows(titles, axes, _body(rows[number + 1 :])), system)
-    return from_rows(_untitled_rows(_body(rows)))
+                return from_rows(_drop_summaries(_titled_rows(titles, axes, _body(rows[number + 1 :]))), system)
+    return from_rows(_drop_summaries(_untitled_rows(_body(rows))))
 
 
 def _is_number(cell: str) -> bool:
     try:
-        to_number(cell)
+        parse_number(cell)
     except ValueError:
         return False
     return True
@@ -30,12 +47,26 @@ def _is_number(cell: str) -> bool:
 
 def _body(rows: list[list[str]]) -> list[list[str]]:
     """Without comments, nor the empty rows that a spreadsheet leaves at either end."""
-    rows = [cells for cells in rows if not (cells[0].startswith("#") and not any(map(_is_number, filter(None, cells))))]
+    rows = [cells for cells in rows if not is_comment(cells[0]) or any(map(_is_number, filter(None, cells)))]
     filled = [number for number, cells in enumerate(rows) if any(cells)]
     return rows[filled[0] : filled[-1] + 1] if filled else []
 
 
-def _titled_rows(titles: list[str], axes: str, rows: list[list[str]]) -> list[tuple[str, tuple[float, ...]]]:
+def _drop_summaries(rows: list[LandmarkRow]) -> list[LandmarkRow]:
+    """Without the rows such as "Mean" and "Total" that a spreadsheet has below its data."""
+    names = [row.label.strip(" :").lower() for row in rows]
+    end = len(rows)
+    while end > 1 and (_SUMMARY.fullmatch(names[end - 1]) or names[end - 1] in _EXTREMES):
+        end -= 1
+    points = np.array([row.point for row in rows[:end]])
+    return rows[:end] + [
+        row
+        for row, name in zip(rows[end:], names[end:], strict=True)
+        if name in _EXTREMES and not np.allclose(row.point, _EXTREMES[name](points))
+    ]
+
+
+def _titled_rows(titles: list[str], axes: str, rows: list[list[str]]) -> list[LandmarkRow]:
     while titles and not titles[-1]:
         titles = titles[:-1]
     if rows and all(len(cells) == len(titles) + 1 and cells[-1] for cells in rows):
@@ -44,21 +75,28 @@ def _titled_rows(titles: list[str], axes: str, rows: list[list[str]]) -> list[tu
     found = []
     for cells in rows:
         if any(cells[len(titles) :]):
-            raise Unusable(f"the row of {cells[0][:40]!r} has more cells than there are titles; quote any with a comma")
+            raise Unusable(f"the row of {quoted(cells[0])} has more cells than titles; quote any cell with a comma")
         if not any(cells):
             if label is None:
                 raise _empty_row()
             continue
         named = dict(zip(titles, cells, strict=False))
-        point = to_point([named[axis] for axis in axes if axis in named], ",".join(cells))
-        is_placed = named.get("defined", "1").lower() not in ("0", "false")
-        found.append(("" if label is None else from_text(named.get(label, "")), point if is_placed else MISSING))
+        point = parse_point([named[axis] for axis in axes if axis in named], ",".join(cells))
+        found.append(
+            LandmarkRow(
+                "" if label is None else from_text(named.get(label, "")),
+                MISSING if named.get("defined", "").lower() in ("0", "false") else point,
+                from_text(named.get("description", "")),
+                named.get("estimated", "").lower() in ("1", "true"),
+            )
+        )
     return found
 
 
-def _untitled_rows(rows: list[list[str]]) -> list[tuple[str, tuple[float, ...]]]:
+def _untitled_rows(rows: list[list[str]]) -> list[LandmarkRow]:
     while rows and sum(_is_number(cell) for cell in rows[0] if cell) < 2 and not _is_missing_row(rows[0]):
         rows = rows[1:]  # a title
+    rows = rows[1:] if has_numbered_titles(rows) else rows
     filled = [max(place for place, cell in enumerate(cells) if cell) + 1 for cells in rows if any(cells)]
     width = max([3, *filled])
     has_labels = width > 3
@@ -69,13 +107,15 @@ def _untitled_rows(rows: list[list[str]]) -> list[tuple[str, tuple[float, ...]]]
     if not has_labels and not all(map(any, rows)):
         raise _empty_row()
     return [
-        (from_text(cells[0]) if has_labels else "", to_point(cells[width - 3 : width], ",".join(cells)))
+        LandmarkRow(from_text(cells[0]) if has_labels else "", parse_point(cells[width - 3 : width], ",".join(cells)))
         for cells in filter(any, rows)
     ]
 
 
 def _is_missing_row(cells: list[str]) -> bool:
-    return len(cells) == 4 and all(cell.lower() in NO_VALUE for cell in cells[1:]) and bool(re.search(r"\d$", cells[0]))
+    """Whether a first row with no numbers is a missing landmark, not a title."""
+    has_label = len(cells) == 4 and re.search(r"\d$", cells[0])
+    return bool(has_label or (len(cells) == 3 and all(cells))) and all(cell.lower() in NO_VALUE for cell in cells[-3:])
 
 
 def _first_column_names_rows(rows: list[list[str]]) -> bool:
@@ -87,11 +127,12 @@ def _empty_row() -> Unusable:
 
 
 def compose(landmarks: Landmarks) -> str:
-    titles, points = ["label", *_AXES[landmarks.system]], written_points(landmarks, "NA")
-    rows = [
-        [as_text(" ".join(label.splitlines())), *point] for label, point in zip(landmarks.labels, points, strict=True)
-    ]
+    columns = {"label": [as_text(" ".join(label.splitlines())) for label in landmarks.labels]}
+    columns |= zip(_AXES[landmarks.system], np.reshape(format_points(landmarks, "NA"), (-1, 3)).T.tolist(), strict=True)
     if landmarks.system:
-        titles.append("defined")
-        rows = [[*row, str(int(is_present))] for row, is_present in zip(rows, landmarks.present, strict=True)]
-    return write_rows([titles, *rows])
+        columns["defined"] = landmarks.present.astype(int).tolist()
+    if any(descriptions := flat_descriptions(landmarks)):
+        columns["description"] = list(map(as_text, descriptions))
+    if landmarks.estimated.any():
+        columns["estimated"] = landmarks.estimated.astype(int).tolist()
+    return write_rows([list(columns), *zip(*columns.values(), strict=True)])
