@@ -167,7 +167,11 @@ class Worker:
         executor, process = self._executor, self._process
         self._executor = self._process = self.state = None
         if executor:
+            # loky does not wait for the thread that frees its semaphores, and warns of a leak if we exit first.
+            feeder = getattr(getattr(executor, "_call_queue", None), "_thread", None)
             executor.shutdown(kill_workers=True)
+            if feeder:
+                feeder.join(1)
         if process:
             _kill_tree(process.pid)
         return process.exitcode or 0 if process else 1
