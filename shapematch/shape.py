@@ -1,9 +1,10 @@
 """A mesh or point cloud as its file holds it."""
 
 import io
+import json
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -39,22 +40,57 @@ class Texture:
         as_image(image).save(encoded, "PNG")
         return cls(encoded.getvalue())
 
-    @cached_property
-    def image(self) -> np.ndarray:
-        """(h, w, 3) uint8 pixels, top row first."""
+    def _decode(self) -> "Image":
         from PIL import Image
 
         try:
-            return np.asarray(Image.open(io.BytesIO(self.data)).convert("RGB"))
+            picture = Image.open(io.BytesIO(self.data))
+            if picture.mode.startswith("I;16"):  # converting would clip it, not scale it
+                picture = as_image((np.asarray(picture) >> 8).astype(np.uint8))
+            return picture.convert("RGBA" if picture.has_transparency_data else "RGB")
         except (OSError, ValueError, Image.DecompressionBombError) as error:
             raise InputError("texture: the picture is damaged or too large; save it again as PNG or JPEG") from error
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        """(h, w, 3) uint8, or (h, w, 4) where the picture has alpha; top row first."""
+        return np.asarray(self._decode())
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """(h, w, 3) uint8 pixels, top row first."""
+        return np.ascontiguousarray(self.pixels[:, :, :3])
 
     @cached_property
     def portable(self) -> tuple[bytes, str]:
         """The picture as every program reads it, and "png" or "jpeg"."""
         if self.data.startswith(b"\xff\xd8"):
             return self.data, "jpeg"
-        return (self if self.data.startswith(b"\x89PNG") else Texture.from_image(self.image)).data, "png"
+        return (self if self.data.startswith(b"\x89PNG") else Texture.from_image(self.pixels)).data, "png"
+
+
+@dataclass(frozen=True, eq=False)
+class TextureMap:
+    """One of a material's pictures, and how it is used."""
+
+    texture: Texture
+    uv_set: int = 0  # 0 for the shape's `uvs`, k for `extra_uvs[k - 1]`
+    options: Mapping[str, Any] = field(default_factory=dict)  # glTF's scale, strength and sampler, or "mtl" text
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """A surface's look in glTF's terms. The shape's `textures` decide the picture of its base colour."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)  # a glTF material, without its name and textures
+    maps: Mapping[str, TextureMap] = field(default_factory=dict)  # by glTF path ("normalTexture") or MTL keyword
+    statements: tuple[str, ...] = ()  # the lines of an MTL file, without its maps
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        """Equal for materials that look alike."""
+        maps = ((slot, each.texture.data, each.uv_set, json.dumps(each.options)) for slot, each in self.maps.items())
+        return json.dumps(self.settings, sort_keys=True), frozenset(maps), self.statements
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +102,22 @@ class Groups:
 
 
 @dataclass(frozen=True, eq=False)
+class Materials(Groups):
+    """Triangle i has the material `definitions[ids[i]]`, which is called `names[ids[i]]`."""
+
+    definitions: tuple[Material, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Normals:
+    """A file's shading normals. Once the shape's vertices have moved, writers turn these with the surface."""
+
+    values: np.ndarray  # (k, 3)
+    corners: np.ndarray  # (m, 3) index into values
+    vertices: np.ndarray  # (n, 3) where the vertices were when these held
+
+
+@dataclass(frozen=True, eq=False)
 class Skin:
     """Linear blend skinning. The shape's vertices are the rest pose."""
 
@@ -74,14 +126,37 @@ class Skin:
     names: tuple[str, ...]  # (j,)
     parents: np.ndarray  # (j,) int, -1 for a root
     rest: np.ndarray  # (j, 4, 4): from each joint's frame to the shape's; rest[:, :3, 3] are the joints' positions
+    armature: np.ndarray | None = None  # (4, 4) the frame that the root joints hang in; None for the shape's own
+
+
+@dataclass(frozen=True, eq=False)
+class Animation:
+    """A clip of f keys, played by linear interpolation."""
+
+    name: str
+    times: np.ndarray  # (f,) seconds
+    poses: np.ndarray | None  # (f, j, 4, 4) from each joint's frame to its parent's, or for a root to the shape's
+    weights: Mapping[str, np.ndarray] = field(default_factory=dict)  # morph's name: (f,)
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """What a file holds beyond a Shape's fields, so that writing the same format again loses none of it."""
+
+    format: str  # "glb": the whole file, self-contained. "obj": JSON with its header, smoothing groups and lines
+    data: bytes = field(repr=False)
+
+
+# These describe the very triangles that were read, and do not outlive a change of them.
+_TIED_TO_FACES: dict[str, Any] = {"parts": None, "materials": None, "normals": None, "extra_uvs": (), "original": None}
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
     """(n, 3) float64 vertices in file order and units, and (m, 3) int64 triangles, empty for a cloud.
 
-    A polygon of k corners is held as k - 2 consecutive triangles that fan out from its first corner, so whatever is
-    given per face or per corner is given per triangle.
+    A polygon of k corners is held as k - 2 consecutive triangles, so whatever is given per face or per corner is given
+    per triangle.
     """
 
     vertices: np.ndarray
@@ -100,6 +175,13 @@ class Shape:
     groups: Groups | None = None
     skin: Skin | None = None
     morphs: Mapping[str, np.ndarray] = field(default_factory=dict)  # name: (n, 3) offsets from the vertices
+    animations: Sequence[Animation] = ()
+    parts: Groups | None = None  # glTF's meshes, or OBJ's objects
+    materials: Materials | None = None
+    extra_uvs: tuple[np.ndarray, ...] = ()  # each like `uvs`, for the maps that are laid out otherwise
+    normals: Normals | None = None
+    original: Original | None = None
+    missing: np.ndarray | None = None  # (n,) True where the file has no finite position; `vertices` has a stand-in
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, {len(self.vertices)} vertices, {len(self.faces)} triangles)"
@@ -130,8 +212,35 @@ class Shape:
         return {entry.name: getattr(self, entry.name) for entry in fields(Shape)}
 
     def replace(self, **changes: Any) -> "Shape":
-        """A plain Shape with these fields changed. What a subclass derived from the old ones is left behind."""
-        return Shape(**(self.attributes() | changes))
+        """A plain Shape with these fields changed. What was derived from the old ones, or refers to them, is left out."""
+        stale: dict[str, Any] = {}
+        recounted = "vertices" in changes and np.shape(changes["vertices"])[:1] != np.shape(self.vertices)[:1]
+        if recounted:
+            stale = {"missing": None, "normals": None, "original": None}
+        if (faces := changes.get("faces", self.faces)) is not self.faces and not np.array_equal(faces, self.faces):
+            stale |= _TIED_TO_FACES
+        if getattr(changes.get("skin", self.skin), "names", None) != getattr(self.skin, "names", None):
+            stale["animations"] = ()
+        return Shape(**(self.attributes() | stale | changes))
+
+    def with_corners(self, places: np.ndarray, polygon_sizes: np.ndarray | None = None) -> "Shape":
+        """New triangles from (k, 3) places among the 3m old corners, with all that those corners and faces had."""
+        owners = places[:, 0] // 3
+
+        def per_corner(values: np.ndarray) -> np.ndarray:
+            return values.reshape(-1, *values.shape[2:])[places]
+
+        sets = {name: getattr(self, name) for name in ("groups", "parts", "materials")}
+        return self.replace(
+            faces=per_corner(self.faces),
+            polygon_sizes=polygon_sizes,
+            uvs=None if self.uvs is None else per_corner(self.uvs),
+            extra_uvs=tuple(map(per_corner, self.extra_uvs)),
+            normals=self.normals and replace(self.normals, corners=per_corner(self.normals.corners)),
+            face_textures=None if self.face_textures is None else self.face_textures[owners],
+            original=self.original if len(places) == len(self.faces) else None,
+            **{name: each and replace(each, ids=each.ids[owners]) for name, each in sets.items()},
+        )
 
     def with_vertices(self, vertices: np.ndarray) -> "Shape":
         """The same mesh and attributes with its (n, 3) vertices moved."""

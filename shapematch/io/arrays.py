@@ -10,7 +10,7 @@ import numpy as np
 from shapematch.io.checks import Unusable, blaming, checked
 from shapematch.shape import Groups, Shape, Skin, Texture
 
-_OPTIONAL_ARRAYS = "polygon_sizes", "uvs", "face_textures", "colors"
+_OPTIONAL_ARRAYS = "polygon_sizes", "uvs", "face_textures", "colors", "missing"
 _RECORDS = {"groups": Groups, "skin": Skin}
 _NAMED_ARRAYS = "scalars", "morphs"
 
@@ -24,7 +24,8 @@ def shape_to_arrays(shape: Shape) -> dict[str, np.ndarray]:
     arrays |= {f"texture_{i}": np.frombuffer(texture.data, np.uint8) for i, texture in enumerate(shape.textures)}
     for key in _RECORDS:
         if record := getattr(shape, key):
-            arrays |= {f"{key}_{entry.name}": np.asarray(getattr(record, entry.name)) for entry in fields(record)}
+            parts = {name: value for name, value in vars(record).items() if value is not None}
+            arrays |= {f"{key}_{name}": np.asarray(value) for name, value in parts.items()}
     for key in _NAMED_ARRAYS:
         if named := getattr(shape, key):
             arrays[f"{key}_names"] = np.array(list(named))
@@ -48,7 +49,9 @@ def _attributes(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
     found["textures"] = tuple(Texture(arrays[f"texture_{i}"].tobytes()) for i in range(texture_count))
     for key, record in _RECORDS.items():
         if f"{key}_names" in arrays:
-            parts: dict[str, Any] = {entry.name: arrays[f"{key}_{entry.name}"] for entry in fields(record)}
+            parts: dict[str, Any] = {
+                entry.name: arrays[name] for entry in fields(record) if (name := f"{key}_{entry.name}") in arrays
+            }
             found[key] = record(**parts | {"names": tuple(parts["names"].tolist())})
     for key in _NAMED_ARRAYS:
         found[key] = {str(name): arrays[f"{key}_{i}"] for i, name in enumerate(arrays.get(f"{key}_names", ()))}
