@@ -1,3 +1,4 @@
+from browser import chromium, open_page  # noqa: F401
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(

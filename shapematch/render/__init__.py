@@ -10,7 +10,7 @@ from shapematch.render.colors import (
     position_colors,
     scalar_colors,
 )
-from shapematch.render.images import check_image_name, save_image
+from shapematch.render.images import Picture, check_image_name, save_image
 from shapematch.render.layout import arrange, pair_frames, spread_vertices
 from shapematch.render.lettering import legend_image
 from shapematch.render.pictures import render_grid, render_pair, render_shape
@@ -20,6 +20,7 @@ __all__ = [
     "MISSING",
     "ColorScale",
     "Colors",
+    "Picture",
     "Textured",
     "arrange",
     "check_image_name",

@@ -121,6 +121,19 @@ def vertex_colors(colors: ArrayLike | None, count: int) -> np.ndarray:
     return np.array(np.broadcast_to(np.nan_to_num(floats, nan=MISSING[0]), (count, 3)), float, order="C")
 
 
+def sample_colors(colors: Colors, faces: np.ndarray, count: int) -> np.ndarray:
+    """(count, 3) floats from any colours: a texture is read at each vertex."""
+    if not isinstance(colors, Textured):
+        return vertex_colors(colors, count)
+    uv = colors.uv
+    if uv.ndim == 3:
+        uv = np.zeros((count, 2))
+        uv[faces] = colors.uv
+    height, width = colors.image.shape[:2]
+    column, row = (np.nan_to_num(uv) * (1, -1) % 1 * (width - 1, height - 1)).round().astype(int).T
+    return colors.image[row, column, :3] / 255
+
+
 def own_colors(shape: Shape) -> Colors:
     """How a shape looks by itself. The renderer takes one texture, so several are laid side by side."""
     if shape.uvs is None or not shape.textures:

@@ -1,5 +1,6 @@
 """Pictures as arrays and as files."""
 
+import io
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,23 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     **{suffix: {"quality": 92} for suffix in (".jpg", ".jpeg", ".webp")},
     **{suffix: {} for suffix in (".tif", ".tiff", ".bmp")},
 }
+
+
+class Picture(np.ndarray):
+    """A (height, width, 3) uint8 array that a notebook displays as an image. Arithmetic on it gives plain arrays."""
+
+    def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array.view(np.ndarray)
+
+    def _repr_png_(self) -> bytes | None:
+        is_image = self.size and self.dtype == np.uint8 and self.shape[2:] == (3,)  # a slice of one may not be
+        return encode_png(self) if is_image else None
+
+
+def encode_png(image: np.ndarray) -> bytes:
+    encoded = io.BytesIO()
+    as_image(image).save(encoded, "PNG")
+    return encoded.getvalue()
 
 
 def check_image_name(path: PathLike) -> None:

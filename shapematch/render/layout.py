@@ -29,7 +29,9 @@ def pair_frames(source: Any, target: Any, vertex_map: np.ndarray | None = None) 
     if vertex_map is None:
         return frame, own
     vertex_map = checked_map(vertex_map, source, target, "vertex_map", gaps=True)
-    some = slice(None, None, max(len(vertex_map) // 5000, 1))
+    some = np.flatnonzero(vertex_map >= 0)[:: max(len(vertex_map) // 5000, 1)]
+    if len(some) < 3:
+        return frame, own
     return frame, following_frame(source.vertices[some] @ frame.T, target.vertices[vertex_map[some]], own)
 
 

@@ -1,6 +1,7 @@
-"""Captions and legends."""
+"""Captions, cautions and legends."""
 
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +27,16 @@ def write(
     font = ImageFont.load_default(max(size * min(room / max(width, 1), 1), 6))
     halo: dict = {"stroke_width": 2, "stroke_fill": "white"} if ink == INK else {}  # for text that lies on a shape
     draw.multiline_text(center, text, fill=ink, font=font, anchor="mm", align="center", **halo)
+
+
+def caution_band(cautions: Sequence[str], width: int, size: float) -> Image.Image:
+    """An amber band with the lines wrapped to its width. With no cautions it has no height."""
+    size = max(0.8 * size, 11)
+    lines = [line for text in cautions for line in textwrap.wrap(str(text), max(int(width / (0.52 * size)), 10))]
+    band = Image.new("RGB", (width, round(1.3 * size * (len(lines) + 0.6)) if lines else 0), (255, 236, 190))
+    for row, line in enumerate(lines):
+        write(band, line, (width / 2, 1.3 * size * (row + 0.8)), size, 0.98 * width, (110, 60, 0))
+    return band
 
 
 def legend_image(

@@ -10,6 +10,7 @@ from shapematch.errors import InputError
 from shapematch.io import as_shape
 from shapematch.io.given import checked_map
 from shapematch.render.colors import Colors, Textured, label_colors, vertex_colors
+from shapematch.render.images import Picture
 from shapematch.render.layout import pair_frames, spread_vertices
 from shapematch.render.lettering import Legend
 from shapematch.render.marks import draw_dots, draw_lines
@@ -51,6 +52,7 @@ def render_pair(
     join_points: bool = False,
     captions: Sequence[str] | None = None,
     legend: Legend | None = None,
+    cautions: Sequence[str] = (),
     size: tuple[int, int] = (1400, 700),
     view: tuple[float, float] = VIEW,
 ) -> np.ndarray:
@@ -58,7 +60,7 @@ def render_pair(
 
     Given the (n_source,) `vertex_map`, the target is turned to the source's heading, and `lines` says how many
     corresponding points to join. The i-th of `source_points` and of `target_points` get the same colour,
-    and with `join_points` a line between them.
+    and with `join_points` a line between them. `cautions`, such as a match's, are written in a band across the top.
     """
     source, target = as_shape(source, "source"), as_shape(target, "target")
     require_count(0, lines=lines)
@@ -66,9 +68,8 @@ def render_pair(
         raise InputError("lines: need to know what corresponds; pass vertex_map as well")
     frames = pair_frames(source, target, vertex_map) if frames is None else frames
     width, height = checked_size(size)
-    sheet = Sheet(
-        [source, target], [source_colors, target_colors], frames, 2, (width // 2, height), view, captions, legend
-    )
+    colors, cell = [source_colors, target_colors], (width // 2, height)
+    sheet = Sheet([source, target], colors, frames, 2, cell, view, captions, legend, cautions=cautions)
     if lines:
         partners = target.vertices[checked_map(vertex_map, source, target, "vertex_map", gaps=True)]
         _join_some(sheet, sheet.on_screen(0, source.vertices), sheet.on_screen(1, partners), source_colors, lines)
@@ -81,7 +82,7 @@ def render_pair(
         draw_lines(sheet.picture, segments[whole], label_colors(whole), sheet.dot_radius)
     sheet.mark(starts)
     sheet.mark(ends)
-    return np.array(sheet.picture)
+    return np.array(sheet.picture).view(Picture)
 
 
 def _join_some(sheet: Sheet, starts: np.ndarray, ends: np.ndarray, colors: Any, count: int) -> None:
@@ -107,6 +108,7 @@ def render_grid(
     points: Sequence[np.ndarray | None] | None = None,
     captions: Sequence[str] | None = None,
     legend: Legend | None = None,
+    cautions: Sequence[str] = (),
     cell: tuple[int, int] = (400, 360),
     view: tuple[float, float] = VIEW,
     same_units: bool = False,
@@ -114,13 +116,13 @@ def render_grid(
     """Shapes in one row, or in rows of `columns`, each in a cell of (width, height) pixels.
 
     `frames` is a standing frame for each shape, or a single (3, 3) one that all share. Each shape is brought to a like
-    size, unless `same_units` keeps their sizes in proportion.
+    size, unless `same_units` keeps their sizes in proportion. `cautions` are written in a band across the top.
     """
     if not (shapes := [as_shape(shape) for shape in as_list(shapes, "shapes")]):
         raise InputError("shapes: is empty; give at least one shape to draw")
     frames = [standing_frame(shape) for shape in shapes] if frames is None else frames
     columns = len(shapes) if columns is None else columns
-    sheet = Sheet(shapes, colors, frames, columns, checked_size(cell), view, captions, legend, same_units)
+    sheet = Sheet(shapes, colors, frames, columns, checked_size(cell), view, captions, legend, same_units, cautions)
     for place, marks in enumerate(one_each(points, len(shapes), "points")):
         sheet.mark(sheet.on_screen(place, marks))
-    return np.array(sheet.picture)
+    return np.array(sheet.picture).view(Picture)

@@ -13,7 +13,7 @@ from shapematch.io.given import numbers
 from shapematch.render.canvas import WHITE, Canvas
 from shapematch.render.colors import Colors, ColorScale, label_colors
 from shapematch.render.layout import arrange, moved, turn
-from shapematch.render.lettering import Legend, legend_image, write
+from shapematch.render.lettering import Legend, caution_band, legend_image, write
 from shapematch.render.marks import draw_dots
 from shapematch.render.standing import checked_frames
 from shapematch.render.surface import sketch
@@ -50,6 +50,7 @@ class Sheet:
         captions: Sequence[str] | None,
         legend: Legend | None,
         same_units: bool = False,
+        cautions: Sequence[str] = (),
     ) -> None:
         require_count(columns=columns)
         require(lambda view: np.isfinite(numbers(view, "view", (2,))).all(), "give two angles", view=view)
@@ -63,9 +64,10 @@ class Sheet:
         texts = {place: str(caption) for place, caption in enumerate(captions) if caption is not None}
         caption_room = text_size * max((2 + text.count("\n") for text in texts.values()), default=0)
         legend_room = 0 if legend is None else int(3.2 * text_size)
-        cell_height = height - legend_room / rows
+        band = caution_band(as_list(cautions, "cautions"), columns * width, text_size)
+        cell_height = height - (legend_room + band.height) / rows
         room = max(cell_height - caption_room, 8)
-        corners = [(place % columns * width, place // columns * cell_height) for place in range(len(shapes))]
+        corners = [(at % columns * width, band.height + at // columns * cell_height) for at in range(len(shapes))]
 
         camera = np.eye(4)
         camera[:3, :3] = turn(*view)
@@ -82,6 +84,7 @@ class Sheet:
             self._canvas.add_shadow(moved(above * (1, 0, 1), pixels @ camera)[:, :2], above[:, 1], self._unit)
 
         self.picture = self._canvas.finish(self._unit)
+        self.picture.paste(band)
         self.dot_radius = max(0.036 * self._unit, 3.0)
         for place, text in texts.items():
             x, y = corners[place]
