@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapematch.errors import InputError
+from shapematch.evaluation.metric import SurfaceMetric
 from shapematch.evaluation.protocols import protocol_named
-from shapematch.evaluation.ruler import Ruler
 from shapematch.io import as_shape
 from shapematch.io.given import vertex_numbers
 
@@ -20,4 +20,4 @@ def geodesic_error(target: object, predicted: ArrayLike, true: ArrayLike, protoc
     starts, ends = vertex_numbers(predicted, shape, "predicted", gaps=True), vertex_numbers(true, shape, "true")
     if len(starts) != len(ends):
         raise InputError(f"predicted: has {len(starts)} vertices and true has {len(ends)}; give one for each")
-    return Ruler(shape).errors(starts, ends, rules)
+    return SurfaceMetric(shape).errors(starts, ends, rules)

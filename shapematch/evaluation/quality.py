@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from shapematch.evaluation.metric import SurfaceMetric
 from shapematch.evaluation.protocols import Protocol
-from shapematch.evaluation.ruler import Ruler
 from shapematch.geometry.measures import face_areas
 from shapematch.jit import kernel
 
 
-def coverage(target: Ruler, vertex_map: np.ndarray) -> float:
+def coverage(target: SurfaceMetric, vertex_map: np.ndarray) -> float:
     """The fraction of the target's area whose vertices are the image of something."""
     return float(target.areas[np.unique(target.welded[vertex_map[vertex_map >= 0]])].sum())
 
 
-def distortion(source: Ruler, target: Ruler, vertex_map: np.ndarray) -> float | None:
+def distortion(source: SurfaceMetric, target: SurfaceMetric, vertex_map: np.ndarray) -> float | None:
     """The mean change in the distance between two samples, after the one scaling that fits best."""
     samples, before = source.samples
     kept = np.flatnonzero(vertex_map[samples] >= 0)
@@ -41,7 +41,7 @@ def _cotangent_sums(points: np.ndarray, images: np.ndarray, faces: np.ndarray) -
     return sums
 
 
-def smoothness(source: Ruler, target: Ruler, vertex_map: np.ndarray) -> float | None:
+def smoothness(source: SurfaceMetric, target: SurfaceMetric, vertex_map: np.ndarray) -> float | None:
     """The Dirichlet energy ½∫|∇φ|² between the unit-area surfaces: 1 for an isometry, and more for a rough map."""
     areas = face_areas(source.points, source.faces)
     # A sliver's cotangents would drown all the other faces.
@@ -52,7 +52,7 @@ def smoothness(source: Ruler, target: Ruler, vertex_map: np.ndarray) -> float | 
     return float(energies.sum() / areas[kept].sum())
 
 
-def round_trip_error(source: Ruler, vertex_map: np.ndarray, back: np.ndarray, protocol: Protocol) -> float:
+def round_trip_error(source: SurfaceMetric, vertex_map: np.ndarray, back: np.ndarray, protocol: Protocol) -> float:
     """The mean distance, by area, from a source vertex to where the two maps return it."""
     starts = np.flatnonzero(source.areas)
     returned = np.where(vertex_map >= 0, back[vertex_map], -1)[starts]

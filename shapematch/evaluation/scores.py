@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from shapematch.arguments import require_instance
 from shapematch.evaluation import quality
 from shapematch.evaluation.labels import LabelScore
+from shapematch.evaluation.metric import SAMPLES, SurfaceMetric, has_area
 from shapematch.evaluation.protocols import Protocol, protocol_named
-from shapematch.evaluation.ruler import SAMPLES, Ruler, has_area
 from shapematch.evaluation.truth import Truth
 from shapematch.io import as_shape
 from shapematch.io.given import checked_map, vertex_numbers
@@ -81,7 +81,7 @@ class Score:
 
 
 def _flip_allowed(
-    target: Ruler, vertex_map: np.ndarray, mirrored: Truth, strict: Accuracy, rules: Protocol
+    target: SurfaceMetric, vertex_map: np.ndarray, mirrored: Truth, strict: Accuracy, rules: Protocol
 ) -> Accuracy:
     predicted = vertex_map[mirrored.source]
     # Long paths are the costly ones, and straight lines usually show that the mirror cannot win.
@@ -92,9 +92,9 @@ def _flip_allowed(
 
 
 def measured(
-    source: Ruler | None, target: Ruler, vertex_map: np.ndarray, truth: Truth | None, rules: Protocol
+    source: SurfaceMetric | None, target: SurfaceMetric, vertex_map: np.ndarray, truth: Truth | None, rules: Protocol
 ) -> Score:
-    """`score_map` on checked input. A point cloud has no ruler."""
+    """`score_map` on checked input. A point cloud has no metric."""
     strict = Accuracy.of(target.errors(vertex_map[truth.source], truth.target, rules), rules) if truth else None
     mirrored = truth and truth.mirrored
     return Score(
@@ -135,8 +135,8 @@ def score_map(
     elif truth is not None:
         truth = Truth.from_map(checked_map(truth, source, target, "truth", gaps=True))
     returning = None if back is None else checked_map(back, target, source, "back", gaps=True)
-    ruler = Ruler(source) if has_area(source) else None
-    score = measured(ruler, Ruler(target), images, truth, rules)
-    if returning is None or ruler is None:
+    metric = SurfaceMetric(source) if has_area(source) else None
+    score = measured(metric, SurfaceMetric(target), images, truth, rules)
+    if returning is None or metric is None:
         return score
-    return replace(score, round_trip=quality.round_trip_error(ruler, images, returning, rules))
+    return replace(score, round_trip=quality.round_trip_error(metric, images, returning, rules))

@@ -10,8 +10,8 @@ from shapematch.errors import InputError
 from shapematch.evaluation.bench.layout import Layout, ListedPair
 from shapematch.evaluation.bench.truths import Truths
 from shapematch.evaluation.labels import LabelTruth
+from shapematch.evaluation.metric import check_area
 from shapematch.evaluation.protocols import PROTOCOLS, Protocol, protocol_named
-from shapematch.evaluation.ruler import check_area
 from shapematch.evaluation.truth import Truth
 from shapematch.shape import Shape
 

@@ -18,9 +18,9 @@ from shapematch.errors import InputError
 from shapematch.evaluation.bench.jobs import TILE, Goal, Job, Specimen
 from shapematch.evaluation.bench.methods import Method
 from shapematch.evaluation.labels import LabelScore, LabelTruth
+from shapematch.evaluation.metric import SurfaceMetric, has_area
 from shapematch.evaluation.protocols import PROTOCOLS
 from shapematch.evaluation.records import digest, shape_digest
-from shapematch.evaluation.ruler import Ruler, has_area
 from shapematch.evaluation.scores import Score, measured
 from shapematch.io.given import checked_map
 from shapematch.shape import Shape
@@ -144,16 +144,16 @@ def solve(job: Job) -> tuple[list[np.ndarray], float]:
 
 
 @lru_cache(_KEPT)
-def _ruler(specimen: Specimen) -> Ruler:
-    return Ruler(specimen.shape)
+def _metric(specimen: Specimen) -> SurfaceMetric:
+    return SurfaceMetric(specimen.shape)
 
 
 def _scored(source: Specimen, target: Specimen, vertex_map: np.ndarray, goal: Goal, protocol: str) -> Score:
     if isinstance(truth := goal.truth, LabelTruth):
         labels = LabelScore.of(truth.carried(vertex_map), truth.source)
         return Score(protocol, int((vertex_map < 0).sum()), None, labels=labels)
-    ruler = _ruler(source) if has_area(source.shape) else None
-    return measured(ruler, _ruler(target), vertex_map, truth, PROTOCOLS[protocol])
+    metric = _metric(source) if has_area(source.shape) else None
+    return measured(metric, _metric(target), vertex_map, truth, PROTOCOLS[protocol])
 
 
 def score(job: Job, maps: list[np.ndarray]) -> list[Score]:

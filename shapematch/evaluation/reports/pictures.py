@@ -9,7 +9,7 @@ from shapematch.evaluation.bench.benchmark import Benchmark
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.bench.store import Store
 from shapematch.evaluation.labels import LabelTruth
-from shapematch.evaluation.ruler import Ruler
+from shapematch.evaluation.metric import SurfaceMetric
 from shapematch.geometry.nearest import nearest_points
 from shapematch.io.shapenet_part import is_shapenet_part
 from shapematch.render import MISSING, ColorScale, label_colors, pair_frames, position_colors, render_grid
@@ -40,7 +40,7 @@ def _picture(benchmark: Benchmark, row: Row, vertex_map: np.ndarray) -> np.ndarr
         return _label_picture(benchmark, row, truth, vertex_map)
     some = np.random.default_rng(0).permutation(len(truth.source))[:_MOST_POINTS]
     starts, ends = truth.source[some], truth.target[some]
-    errors = Ruler(target).errors(vertex_map[starts], ends, protocol)
+    errors = SurfaceMetric(target).errors(vertex_map[starts], ends, protocol)
     nearest = nearest_points(source.vertices[starts], source.vertices)[1]
     # Turned by the truth, so that a map that is back to front looks it.
     ours, theirs = pair_frames(source, target, ends[nearest])

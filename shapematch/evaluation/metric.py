@@ -6,7 +6,7 @@ import numpy as np
 
 from shapematch.errors import InputError
 from shapematch.evaluation.protocols import Protocol
-from shapematch.evaluation.searches import path_lengths
+from shapematch.evaluation.shortest_paths import path_lengths
 from shapematch.geometry.graph import Graph, edge_graph, geodesic_graph, link_lengths
 from shapematch.geometry.measures import face_areas, vertex_areas
 from shapematch.geometry.paths import distance_table
@@ -30,7 +30,7 @@ def check_area(shape: Shape) -> None:
         raise InputError(f"{shape.path or shape.name}: has no surface to measure errors along; give a mesh with faces")
 
 
-class Ruler:
+class SurfaceMetric:
     """A mesh at unit area with its seams welded. Its graphs are built on first use and kept."""
 
     def __init__(self, shape: Shape) -> None:
@@ -61,8 +61,9 @@ class Ruler:
     def errors(self, predicted: np.ndarray, true: np.ndarray, protocol: Protocol) -> np.ndarray:
         """(k,) from each predicted vertex, or -1 for none, to its true one."""
         graph, placed = self._edges if protocol.along_edges else self._geodesics, predicted >= 0
+        starts, ends = self.welded[predicted[placed]], self.welded[true[placed]]
         errors = np.full(len(true), np.inf)
-        errors[placed] = path_lengths(graph, self.points, self.welded[predicted[placed]], self.welded[true[placed]])
+        errors[placed] = path_lengths(graph, self.points, starts, ends, None if protocol.along_edges else self._edges)
         return np.where(np.isinf(errors), MISS, errors)
 
     def least_errors(self, predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
