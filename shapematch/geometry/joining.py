@@ -1,5 +1,7 @@
 """Make one connected surface of separate pieces and across holes. Lengths are in units of √area."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shapematch.geometry.measures import lengths_of, unit
@@ -7,10 +9,18 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.proxy import Proxy
 from shapematch.geometry.topology import connected_labels, piece_labels
 
-SPECK = 2e-4  # a piece with less of the area is debris wherever it lies
-SMALL = 0.02  # a piece with less of the area is debris unless it touches the rest
-TOUCH = 0.02
+SPECK = 2e-4  # a piece with less of the area is never joined
+SMALL = 0.02  # a piece with less of the area is joined only if it touches the rest
+SMALL_IN_VIEW = 0.001  # the same where a camera saw it: whatever is in front cuts what is behind into small pieces
+TOUCH, NEAR = 0.02, 0.1
 WIDEST_HOLE = 0.14
+
+
+class Pieces(NamedTuple):
+    proxy: Proxy  # all vertices, with links between the pieces that are kept
+    kept: np.ndarray  # (n,)
+    loose: np.ndarray  # (n,) on small parts that are not joined, but lie too near to be debris
+    joined: int
 
 
 def _cells(proxy: Proxy) -> np.ndarray:
@@ -43,12 +53,13 @@ def links_across_holes(proxy: Proxy) -> np.ndarray:
     return on_boundary[np.column_stack([start, near[start, slot]])]
 
 
-def joined(proxy: Proxy) -> tuple[Proxy, int, int]:
-    """Link the pieces where they come closest. Also returns how many were joined, and how many left out as debris."""
+def join_pieces(proxy: Proxy) -> Pieces:
+    """Link the pieces where they come closest, growing from the largest."""
     piece = pieces_of(proxy)
     shares = np.bincount(piece, proxy.areas)
     if len(shares) == 1:
-        return proxy, 0, 0
+        return Pieces(proxy, piece == 0, piece != 0, 0)
+    small = min(SMALL_IN_VIEW if proxy.one_sided else SMALL, shares.max() / 4)
     attached, waiting = np.zeros(len(shares), bool), shares >= min(SPECK, shares.max() / 10)
     newest = shares == shares.max()
     newest[newest.argmax() + 1 :] = False
@@ -56,19 +67,17 @@ def joined(proxy: Proxy) -> tuple[Proxy, int, int]:
     links = [np.empty((0, 2), np.int64)]
     while newest.any():
         attached, waiting = attached | newest, waiting & ~newest
-        inside, outside = np.flatnonzero(newest[piece]), np.flatnonzero(waiting[piece])
-        if not len(outside):
-            break
+        inside, outside = np.flatnonzero(newest[piece]), np.flatnonzero(~attached[piece])
         found, near = nearest_points(proxy.points[inside], proxy.points[outside])
         closer = found < gaps[outside]
         gaps[outside[closer]], partners[outside[closer]] = found[closer], inside[near[closer]]
         least = np.full(len(shares), np.inf)
         np.minimum.at(least, piece[outside], gaps[outside])
-        newest = least <= TOUCH
+        newest = waiting & (least <= TOUCH)
         if not newest.any():
-            large = waiting & (shares >= min(SMALL, shares.max() / 4))
+            large = waiting & (shares >= small)
             newest = large & (least <= least[large].min(initial=np.inf))
         contact = outside[newest[piece[outside]] & (gaps[outside] <= least[piece[outside]] + TOUCH / 2)]
         links.append(np.column_stack([contact, partners[contact]]))
-    whole = proxy.with_links(np.concatenate(links)).subset(np.flatnonzero(attached[piece]))
-    return whole, int(attached.sum()) - 1, int((~attached).sum())
+    loose = ~attached & (least < np.where(waiting, NEAR, TOUCH))
+    return Pieces(proxy.with_links(np.concatenate(links)), attached[piece], loose[piece], int(attached.sum()) - 1)

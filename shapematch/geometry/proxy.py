@@ -26,6 +26,11 @@ class Proxy:
     def __len__(self) -> int:
         return len(self.points)
 
+    @property
+    def one_sided(self) -> bool:
+        """Whether most of it faces one way, as what a single camera sees does. A hemisphere is at 0.5."""
+        return bool(lengths_of(self.facing.sum(axis=0)) > 0.45 * self.areas.sum())
+
     def graph(self) -> Graph:
         return link_graph(self.points, np.concatenate([face_sides(self.faces), self.links]))
 

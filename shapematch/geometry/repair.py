@@ -1,16 +1,17 @@
 """Make a mesh's faces usable: welded, each there once, and wound outward. Vertex numbers stay as they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shapematch.geometry.measures import face_normals, lengths_of, mean_by
+from shapematch.geometry.measures import face_normals, lengths_of, mean_by, sum_by
 from shapematch.geometry.topology import CROWDED, OPEN, piece_labels, side_twins, sides_where
 from shapematch.io.distinct import distinct_rows
 from shapematch.jit import kernel
 
-# Under this volume / area^1.5 (a sphere has 0.094) a piece is a sheet, and only its file can say which side is out.
-FLAT = 0.003
+# Under this volume / area^1.5 (a sphere has 0.094) a piece is too flat to tell its sides, and its file's word stands.
+FLAT, FLAT_SHEET = 0.003, 0.02
+SHEET = 0.45  # an open piece whose mean normal is longer than this faces one way
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,28 @@ class Repair:
     faces: np.ndarray  # (m, 3) over the file's vertices
     welded: np.ndarray  # (n,) the vertex that stands for each one in `faces`
     boundary: np.ndarray  # (k, 2) the sides that no other face shares
-    notes: tuple[str, ...]
+    flipped: np.ndarray  # (m,) True where the file has the face the other way round
+    inside_out: np.ndarray  # (m,) True where it has most of that face's piece so
+    dropped: int  # faces
+    crowded: int  # edges
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (
+            *count_note(int((self.welded != np.arange(len(self.welded))).sum()), "welded {} repeated vertices"),
+            *count_note(self.dropped, "dropped {} repeated or collapsed faces"),
+            *count_note(int(self.flipped.sum()), "turned {} faces outward"),
+            *count_note(self.crowded, "kept {} edges that more than two faces share"),
+        )
+
+    def with_cavities(self, enclosed: np.ndarray) -> "Repair":
+        """Pieces on (n,) enclosed vertices that the file winds against the rest are inner walls: wind them inward."""
+        if not enclosed.any():
+            return self
+        inner = enclosed[self.faces[:, 0]]
+        walls = inner & (self.inside_out != (self.inside_out[~inner].mean() > 0.5))
+        faces = np.where(walls[:, None], self.faces[:, ::-1], self.faces)
+        return replace(self, faces=faces, flipped=self.flipped ^ walls, inside_out=self.inside_out ^ walls)
 
 
 def count_note(count: int, text: str) -> tuple[str, ...]:
@@ -59,7 +81,7 @@ def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 @kernel
 def _against_majority(faces: np.ndarray, twins: np.ndarray) -> np.ndarray:
-    """(m,) True for the faces that are wound against most of their proxy vertex."""
+    """(m,) True for the faces that are wound against most of their piece."""
     flipped, seen = np.zeros(len(faces), np.bool_), np.zeros(len(faces), np.bool_)
     queue = np.empty(len(faces), np.int64)
     for seed in range(len(faces)):
@@ -84,29 +106,29 @@ def _against_majority(faces: np.ndarray, twins: np.ndarray) -> np.ndarray:
 
 
 def _inside_out(vertices: np.ndarray, faces: np.ndarray, flipped: np.ndarray) -> np.ndarray:
-    """(m,) True for the faces of pieces whose volume, about their own centre, is negative."""
+    """(m,) True for the faces of pieces whose volume, about their own centre, is negative.
+
+    Sheets that the file winds consistently are judged together, since a part of a scan may well be concave.
+    """
     piece = piece_labels(faces, len(vertices))[faces[:, 0]]
     normals, corners = face_normals(vertices, faces), vertices.take(faces[:, 0], axis=0)
-    areas = lengths_of(normals)
-    corners -= mean_by(piece, corners, areas, piece.max() + 1).take(piece, axis=0)
-    volumes = np.bincount(piece, np.einsum("md,md->m", normals, corners) * np.where(flipped, -1 / 3, 1 / 3))
-    return (volumes < -FLAT * np.bincount(piece, areas) ** 1.5)[piece]
+    normals[flipped] *= -1
+    face_areas = lengths_of(normals)
+    areas = np.bincount(piece, face_areas)
+    corners -= mean_by(piece, corners, face_areas, len(areas)).take(piece, axis=0)
+    volumes = np.bincount(piece, np.einsum("md,md->m", normals, corners)) / 3
+    sheets = (lengths_of(sum_by(piece, normals, len(areas))) > SHEET * areas) & (flipped.mean() < 0.05)
+    together = volumes[sheets].sum() < -FLAT_SHEET * (areas[sheets] ** 1.5).sum()
+    return np.where(sheets, together, volumes < -FLAT * areas**1.5)[piece]
 
 
 def repair(vertices: np.ndarray, file_faces: np.ndarray) -> Repair:
     faces, welded, twins = weld(vertices, file_faces)
     flipped = _against_majority(faces, twins)
-    if len(faces):
-        flipped ^= _inside_out(vertices, faces, flipped)
+    inside_out = _inside_out(vertices, faces, flipped) if len(faces) else flipped
+    flipped = flipped ^ inside_out
     boundary = sides_where(faces, twins == OPEN)
     boundary = np.where(flipped[np.flatnonzero(twins == OPEN) // 3, None], boundary[:, ::-1], boundary)
-    crowded = np.unique(np.sort(sides_where(faces, twins == CROWDED), axis=1), axis=0)
-    notes = (
-        *count_note(int((welded != np.arange(len(vertices))).sum()), "welded {} repeated vertices"),
-        *count_note(len(file_faces) - len(faces), "dropped {} repeated or collapsed faces"),
-        *count_note(int(flipped.sum()), "turned {} faces outward"),
-        *count_note(len(crowded), "kept {} edges that more than two faces share"),
-    )
-    return Repair(
-        np.where(flipped[:, None], faces[:, ::-1], faces) if flipped.any() else faces, welded, boundary, notes
-    )
+    crowded = len(np.unique(np.sort(sides_where(faces, twins == CROWDED), axis=1), axis=0))
+    outward = np.where(flipped[:, None], faces[:, ::-1], faces) if flipped.any() else faces
+    return Repair(outward, welded, boundary, flipped, inside_out, len(file_faces) - len(faces), crowded)

@@ -9,7 +9,8 @@ from shapematch.errors import InputError
 from shapematch.geometry.cloud import cloud_proxy
 from shapematch.geometry.graph import Graph, geodesic_graph
 from shapematch.geometry.handles import without_bridges
-from shapematch.geometry.joining import joined, links_across_holes
+from shapematch.geometry.joining import SPECK, join_pieces, links_across_holes, pieces_of
+from shapematch.geometry.layers import find_layers
 from shapematch.geometry.measures import face_sides, lengths_of
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
@@ -18,7 +19,7 @@ from shapematch.geometry.repair import Repair, count_note, repair
 from shapematch.geometry.rigid import Similarity, principal_frame
 from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.splitting import subdivide_if_coarse
-from shapematch.geometry.topology import OPEN, piece_labels, side_twins, sides_where
+from shapematch.geometry.topology import OPEN, side_twins, sides_where
 from shapematch.shape import Shape
 
 PROXY_VERTICES = 6000
@@ -38,11 +39,13 @@ class Surface:
     geodesic: Graph
     frame: Similarity  # from the file's coordinates to these
     proxy_of: np.ndarray  # (n,) for each vertex of the file, the proxy vertex that holds it, or else the nearest
-    taking_part: np.ndarray  # (n,) False for vertices that are masked out, debris, or used by no face
+    taking_part: np.ndarray  # (n,) False for vertices that are masked out, not finite, debris, or used by no face
     faces: np.ndarray  # (m, 3) the file's faces after repair
-    openness: float  # the length of its boundary, leaving out small holes
+    openness: float  # the length of its boundary, leaving out small holes and covered edges
     repairs: tuple[str, ...]
-    hidden: np.ndarray  # (n,) True for vertices that take part but lie off the proxy: inner layers, eyes, teeth
+    hidden: np.ndarray  # (n,) True for vertices that take part but lie off the proxy: inner layers, eyes, hair cards
+    shell: np.ndarray  # (n,) the connected piece of `faces` that each vertex is on; -1 for none
+    welded: np.ndarray  # (n,) the vertex that stands for each one in `faces`
     corners: np.ndarray  # (proxy, 3) the file's vertices around each proxy vertex
     weights: np.ndarray  # (proxy, 3) its barycentric coordinates among them
 
@@ -61,50 +64,81 @@ class Surface:
         return not self.proxy.facing.any()
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Draft:
-    """Patches of unit area in all, not yet connected."""
+    """A proxy while it is cleaned, and what has become of each vertex of the file."""
 
     proxy: Proxy
+    proxy_of: np.ndarray  # (n,) -1 for none
     frame: Similarity
-    stand_ins: np.ndarray  # (n,) for each vertex of the file, the origin of its proxy vertex; -1 where it takes no part
-    faces: np.ndarray
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.hidden, self.enclosed = np.zeros((2, len(self.proxy_of)), bool)
+        self.shell, self.specks = np.full(len(self.proxy_of), -1), self.hidden.copy()
+
+    def at_vertices(self, marked: np.ndarray) -> np.ndarray:
+        return np.append(marked, False)[self.proxy_of]
+
+    def renumber(self, proxy: Proxy, renamed: np.ndarray) -> None:
+        self.proxy, self.proxy_of = proxy, np.append(renamed, -1)[self.proxy_of]
+
+    def keep(self, kept: np.ndarray, heirs: np.ndarray | None = None) -> None:
+        """Drop the other proxy vertices. `heirs` names for each a kept one to take its place, or -1."""
+        if not kept.all():
+            renamed = np.where(kept, np.cumsum(kept) - 1, -1)
+            renamed = renamed if heirs is None else np.append(renamed, -1)[heirs]
+            self.renumber(self.proxy.subset(np.flatnonzero(kept)), renamed)
+
+    def normalise(self) -> None:
+        """Move it to its principal frame, at unit area."""
+        upright, scale = principal_frame(self.proxy.points, self.proxy.areas), 1 / np.sqrt(self.proxy.areas.sum())
+        motion, before = Similarity(upright.rotation, scale, upright.shift * scale), self.frame
+        self.proxy = self.proxy.moved(motion)
+        self.frame = Similarity(motion.rotation @ before.rotation, scale * before.scale, motion(before.shift))
 
 
-def _at_unit_area(proxy: Proxy) -> tuple[Proxy, Similarity]:
-    frame, scale = principal_frame(proxy.points, proxy.areas), 1 / np.sqrt(proxy.areas.sum())
-    frame = Similarity(frame.rotation, scale, frame.shift * scale)
-    return proxy.moved(frame), frame
+def _cut_bridges(draft: _Draft) -> None:
+    proxy = draft.proxy
+    faces, cuts = without_bridges(proxy.points, proxy.faces)
+    kept = np.bincount(faces.ravel(), minlength=len(proxy)) > 0
+    if cuts and kept.any():
+        heirs = np.arange(len(proxy))
+        heirs[~kept] = np.flatnonzero(kept)[nearest_points(proxy.points[kept], proxy.points[~kept])[1]]
+        draft.proxy = replace(proxy, faces=faces)
+        draft.keep(kept, heirs)
+        draft.notes += count_note(cuts, "cut {} bridges between parts that touch")
+
+
+def _keep_outer_surface(draft: _Draft) -> None:
+    """Of a mesh with several shells."""
+    draft.proxy, hidden, enclosed, heirs = find_layers(draft.proxy, pieces_of(draft.proxy))
+    draft.hidden, draft.enclosed = draft.at_vertices(hidden), draft.at_vertices(enclosed)
+    draft.keep(~hidden, heirs)
+    draft.normalise()
 
 
 def _mesh_draft(vertices: np.ndarray, repaired: Repair, mask: np.ndarray) -> _Draft | None:
     """None where the faces make no surface."""
-    used = np.bincount(repaired.faces.ravel(), minlength=len(vertices)) > 0
-    proxy, stand_ins = mesh_proxy(vertices, repaired.faces, repaired.boundary), repaired.welded
-    if not used.all():
-        proxy, stand_ins = proxy.subset(np.flatnonzero(used)), np.where(used[stand_ins], stand_ins, -1)
-    piece_areas = np.bincount(piece_labels(proxy.faces, len(proxy)), proxy.areas)
-    if not piece_areas.max(initial=0) > LEAST_PIECE * piece_areas.sum():
+    proxy = mesh_proxy(vertices, repaired.faces, repaired.boundary)
+    draft = _Draft(proxy, repaired.welded, Similarity(np.eye(3), 1.0, np.zeros(3)))
+    draft.keep(np.bincount(repaired.faces.ravel(), minlength=len(vertices)) > 0)
+    shell = pieces_of(draft.proxy)
+    draft.shell, draft.specks = np.append(shell, -1)[draft.proxy_of], draft.at_vertices(np.bincount(shell)[shell] <= 3)
+    areas = np.sort(np.bincount(shell, draft.proxy.areas))
+    if not areas.max(initial=0) > LEAST_PIECE * areas.sum():
         return None
-    unused = int(((stand_ins[: len(mask)] < 0) & mask).sum())
-    notes = repaired.notes + count_note(unused, "set aside {} vertices that no face uses")
-    proxy, frame = _at_unit_area(proxy)
-    replaced_by = np.r_[np.arange(len(vertices)), -1]
+    draft.notes = count_note(int(((draft.proxy_of < 0) & mask).sum()), "set aside {} vertices that no face uses")
+    draft.normalise()
     # By Euler's formula, closed pieces without handles need no search.
-    if len(repaired.boundary) or len(proxy) - len(proxy.faces) / 2 != 2 * len(piece_areas):
-        faces, cuts = without_bridges(proxy.points, proxy.faces)
-        left = np.bincount(faces.ravel(), minlength=len(proxy)) > 0
-        if cuts and left.any():
-            notes += count_note(cuts, "cut {} thin bridges between parts that touch")
-            whole, proxy = proxy, replace(proxy, faces=faces).subset(np.flatnonzero(left))
-            replaced_by[whole.origin[~left]] = proxy.origin[nearest_points(proxy.points, whole.points[~left])[1]]
-            stand_ins = replaced_by[stand_ins]
-    if len(proxy) > 1.5 * GRID_VERTICES:
-        cells, centres = grid_cells(proxy, GRID_VERTICES)
-        replaced_by[proxy.origin] = proxy.origin[centres][cells]
-        proxy, stand_ins = proxy.merged(cells, centres), replaced_by[stand_ins]
-    return _Draft(proxy, frame, stand_ins, repaired.faces, notes)
+    if len(repaired.boundary) or len(draft.proxy) - len(draft.proxy.faces) / 2 != 2 * len(areas):
+        _cut_bridges(draft)
+    if len(draft.proxy) > 1.5 * GRID_VERTICES:
+        cells, centres = grid_cells(draft.proxy, GRID_VERTICES)
+        draft.renumber(draft.proxy.merged(cells, centres), cells)
+    if len(areas) > 1 and areas[-2] > SPECK * areas.sum() and not draft.proxy.one_sided:
+        _keep_outer_surface(draft)
+    return draft
 
 
 def _cloud_draft(shape: Shape, mask: np.ndarray) -> _Draft:
@@ -116,24 +150,38 @@ def _cloud_draft(shape: Shape, mask: np.ndarray) -> _Draft:
         raise InputError(
             f"{shape.name}: has no surface to match; it needs a face with an area, or four points off a line"
         )
-    stand_ins = np.full(len(mask), -1)
-    stand_ins[members] = members[proxy.origin[nearest_points(proxy.points, points)[1]]]
-    proxy, frame = _at_unit_area(replace(proxy.moved(upright.inverse()), origin=members[proxy.origin]))
+    proxy_of = np.full(len(mask), -1)
+    proxy_of[members] = nearest_points(proxy.points, points)[1]
     notes = count_note(len(shape.faces), "used the vertices alone, as the {} faces make no surface")
-    return _Draft(proxy, frame, stand_ins, shape.faces[:0], notes)
+    draft = _Draft(replace(proxy, origin=members[proxy.origin]), proxy_of, upright, notes)
+    draft.normalise()
+    return draft
 
 
-def _decimate(proxy: Proxy) -> tuple[Proxy, np.ndarray]:
-    """Few enough proxy vertices, in order of distance from an extremity; and the new number of each old one."""
-    graph, renamed = proxy.graph(), np.arange(len(proxy))
-    tip = int(nearest_sources(graph, [int(lengths_of(proxy.points).argmax())])[0].argmax())
-    if len(proxy) > 1.25 * PROXY_VERTICES:
+def _connect(draft: _Draft) -> float:
+    """Link across holes and between pieces. Returns the length of the boundary that is left."""
+    across = links_across_holes(draft.proxy)
+    lengths = lengths_of(draft.proxy.boundary)
+    lengths[across] = 0
+    pieces = join_pieces(draft.proxy.with_links(across))
+    draft.proxy, draft.hidden = pieces.proxy, draft.hidden | draft.at_vertices(pieces.loose)
+    if len(draft.proxy.faces):  # a cloud falls into pieces wherever it is sparse, and that is no repair
+        draft.notes += count_note(pieces.joined, "joined {} separate pieces")
+    draft.keep(pieces.kept)
+    return float(lengths[pieces.kept].sum())
+
+
+def _decimate(draft: _Draft) -> None:
+    """To few enough proxy vertices, in order of distance from an extremity."""
+    graph = draft.proxy.graph()
+    tip = int(nearest_sources(graph, [int(lengths_of(draft.proxy.points).argmax())])[0].argmax())
+    if len(draft.proxy) > 1.25 * PROXY_VERTICES:
         centres = farthest_points(graph, PROXY_VERTICES, tip)
-        renamed, tip = nearest_sources(graph, centres)[1], 0
-        proxy = proxy.merged(renamed, centres)
-        graph = proxy.graph()
+        cells, tip = nearest_sources(graph, centres)[1], 0
+        draft.renumber(draft.proxy.merged(cells, centres), cells)
+        graph = draft.proxy.graph()
     order = np.argsort(nearest_sources(graph, [tip])[0])
-    return proxy.subset(order), np.argsort(order)[renamed]
+    draft.renumber(draft.proxy.subset(order), np.argsort(order))
 
 
 def surface_of(shape: Shape, mask: np.ndarray | None = None, subdivide: bool = True) -> Surface:
@@ -143,37 +191,49 @@ def surface_of(shape: Shape, mask: np.ndarray | None = None, subdivide: bool = T
     """
     vertices, count = shape.vertices, len(shape.vertices)
     mask = np.ones(count, bool) if mask is None else mask
-    missing = getattr(shape, "missing", None)
-    missing = np.zeros(count, bool) if missing is None else missing & mask
+    missing = np.zeros(count, bool) if shape.missing is None else shape.missing & mask
     mask = mask & ~missing
+    if not mask.any():
+        raise InputError(f"{shape.name}: has no surface to match; none of its vertices is left")
     repaired = mesh = repair(vertices, shape.faces if mask.all() else shape.faces[mask[shape.faces].all(axis=1)])
     if fine := subdivide_if_coarse(vertices, repaired.faces) if subdivide else None:
-        vertices, boundary = fine.vertices, sides_where(fine.faces, side_twins(fine.faces, len(fine.vertices)) == OPEN)
-        mesh = Repair(fine.faces, np.r_[repaired.welded, count : len(vertices)], boundary, repaired.notes)
+        boundary = sides_where(fine.faces, side_twins(fine.faces, len(fine.vertices)) == OPEN)
+        vertices, mesh = fine.vertices, replace(repaired, faces=fine.faces, boundary=boundary)
     draft = _mesh_draft(vertices, mesh, mask) or _cloud_draft(shape, mask)
-
-    across = links_across_holes(draft.proxy)
-    openness = float(np.delete(lengths_of(draft.proxy.boundary), across.ravel()).sum())
-    whole, attached, debris = joined(draft.proxy.with_links(across))
-    notes = count_note(attached, "joined {} separate pieces") + count_note(debris, "set aside {} pieces of debris")
-    if np.abs(whole.points).max() > LONGEST:
+    is_mesh = bool(len(draft.proxy.faces))
+    openness = _connect(draft)
+    if np.abs(draft.proxy.points).max() > LONGEST:
         raise InputError(f"{shape.name}: is a mere line, with almost no area; give a surface")
-    proxy, renamed = _decimate(whole)
-    proxy_of = np.full(len(vertices) + 1, -1)
-    proxy_of[whole.origin] = renamed
-    proxy_of = proxy_of[draft.stand_ins[:count]]
+    _decimate(draft)
+
+    proxy, proxy_of, hidden = draft.proxy, draft.proxy_of, draft.hidden & ~draft.specks & is_mesh
     strays = proxy_of < 0
-    proxy_of[strays] = nearest_points(proxy.points, draft.frame(shape.vertices[strays]))[1]
-    if not len(draft.faces):
-        # A cloud falls into pieces wherever it is sparse, and that is no repair.
-        notes, strays = (), strays & ~mask
-    links = np.concatenate([face_sides(proxy.faces), proxy.links])
-    geodesic = geodesic_graph(proxy.points, proxy.faces, links, depth=1)
+    if strays.any():
+        proxy_of[strays] = nearest_points(proxy.points, draft.frame(shape.vertices[strays]))[1]
     corners, weights = np.repeat(proxy.origin[:, None], 3, axis=1), np.tile([1.0, 0, 0], (len(proxy), 1))
-    if fine:
+    if fine and is_mesh:
         corners, weights = fine.corners[proxy.origin], fine.weights[proxy.origin]
         nearest = lengths_of(vertices[corners] - vertices[proxy.origin, None]).argmin(axis=1)
         proxy = replace(proxy, origin=corners[np.arange(len(proxy)), nearest])
-    notes = count_note(int(missing.sum()), "left out {} vertices that are not finite") + draft.notes + notes
-    faces, hidden = repaired.faces if len(draft.faces) else draft.faces, np.zeros(count, bool)
-    return Surface(proxy, geodesic, draft.frame, proxy_of, ~strays, faces, openness, notes, hidden, corners, weights)
+    repaired = repaired.with_cavities(draft.enclosed)
+    notes = count_note(int(missing.sum()), "left out {} vertices that are not finite")
+    notes += (repaired.notes if is_mesh else ()) + draft.notes
+    debris = np.unique(draft.shell[strays & ~hidden])
+    notes += count_note(int((debris >= 0).sum()), "set aside {} pieces of debris")
+    notes += count_note(int(hidden.sum()), "matched the outer surface, which {} hidden or loose vertices follow")
+    links = np.concatenate([face_sides(proxy.faces), proxy.links])
+    return Surface(
+        proxy=proxy,
+        geodesic=geodesic_graph(proxy.points, proxy.faces, links, depth=1),
+        frame=draft.frame,
+        proxy_of=proxy_of,
+        taking_part=~strays | hidden if is_mesh else mask,
+        faces=repaired.faces if is_mesh else shape.faces[:0],
+        openness=openness,
+        repairs=notes,
+        hidden=hidden,
+        shell=draft.shell,
+        welded=repaired.welded if is_mesh else np.arange(count),
+        corners=corners,
+        weights=weights,
+    )

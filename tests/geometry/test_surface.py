@@ -71,7 +71,7 @@ def test_a_thin_bridge_is_cut_and_a_true_handle_is_not():
         left, right = surface.proxy_of[[np.linalg.norm(shape.vertices - sole, axis=1).argmin() for sole in soles]]
         spans.append(nearest_sources(surface.geodesic, [left])[0][right])
     assert_allclose(spans[1], spans[0], rtol=0.1)
-    assert "cut 1 thin" in surface.repairs[-1]
+    assert "cut 1 bridge" in surface.repairs[-1]
     ring = trimesh.creation.torus(1, 0.3)
     assert surface_of(Shape(np.array(ring.vertices), np.array(ring.faces))).repairs == ()
 

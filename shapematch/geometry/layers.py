@@ -1,0 +1,164 @@
+"""The outer surface of a mesh that is built of overlapping shells. Lengths are in units of √area.
+
+Only other shells hide a vertex. What a shell hides from itself, such as the inside of a skull or of a closed mouth,
+stays: it is there in every pose and on every specimen.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.graph import Graph
+from shapematch.geometry.measures import lengths_of, mean_by, unit
+from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.proxy import Proxy, grid_cells
+from shapematch.geometry.topology import connected_labels
+from shapematch.geometry.visibility import cast_rays
+
+MOST_VERTICES = 9000  # a finer mesh is judged by a copy that is merged on a grid
+MINOR = 0.02  # where all shells but the largest hold less of the area, they hide none of it
+LEAST_EXPOSURE = 0.06  # a vertex is seen where more of its sky is open
+LEAST_SEEN = 0.15  # a shell that shows less of its area is hidden whole, as an eyeball is
+CARD = 0.02  # a smaller share of the area, open to the sky on both sides, is a card: hair, a leaf, a strap
+REACH = 0.05  # of a link from shell to shell
+LONGEST_SHORTCUT = 0.35  # a contact that would save a longer way round is between limbs that only touch
+TIPS = 8
+
+
+class Layers(NamedTuple):
+    proxy: Proxy  # all vertices, with shells linked, and no boundary where an edge is covered
+    hidden: np.ndarray  # (n,)
+    enclosed: np.ndarray  # (n,) on a shell of which nothing is seen
+    heirs: np.ndarray  # (n,) a vertex that is seen, to stand for each; -1 far from any on its shell
+
+
+class _Sky(NamedTuple):
+    """(n, 2) shares of the hemispheres in front of and behind each vertex, weighted by cosine."""
+
+    open: np.ndarray
+    covered: np.ndarray  # by another shell
+
+
+def _measure_sky(proxy: Proxy, graph: Graph, shell: np.ndarray) -> _Sky:
+    areas = np.bincount(shell, proxy.areas)
+    origins = np.flatnonzero((shell != areas.argmax()) | (areas.max() < 1 - MINOR))
+    rays = cast_rays(proxy.points, proxy.faces, origins)
+    cosines = (rays.directions @ unit(proxy.facing[origins]).T).astype(np.float32)
+    hemispheres = np.maximum(cosines, 0), np.maximum(-cosines, 0)
+    escapes = rays.hits < 0
+    on_other = ~escapes & (shell[proxy.faces[:, 0]][rays.hits] != shell[origins])
+    sums = np.column_stack([(side * ends).sum(axis=0) for ends in (escapes, on_other) for side in hemispheres])
+    shares = np.tile([1.0, 0, 0, 0], (len(proxy), 1))
+    shares[origins] = sums / (hemispheres[0].sum(axis=0)[:, None] + 1e-9)
+    shares = smoothed(graph, shares, 1)
+    return _Sky(shares[:, :2], shares[:, 2:])
+
+
+def _pooled(groups: np.ndarray, values: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """(n, ...) values, each replaced by the mean over its group."""
+    means = mean_by(groups, values.reshape(len(values), -1), areas, groups.max() + 1)
+    return means[groups].reshape(values.shape)
+
+
+def _find_hidden(proxy: Proxy, shell: np.ndarray, sky: _Sky) -> tuple[np.ndarray, np.ndarray]:
+    unseen = sky.open.max(axis=1) < LEAST_EXPOSURE
+    regions = connected_labels(proxy.faces, unseen.astype(np.int64))
+    covered = _pooled(regions, sky.covered[:, 0], proxy.areas) > 0.25
+    shown, shares = _pooled(shell, ~unseen, proxy.areas), np.bincount(shell, proxy.areas)[shell]
+    outermost = shell == np.bincount(shell, proxy.areas * ~unseen).argmax()
+    two_sided = _pooled(shell, sky.open.min(axis=1), proxy.areas) > 0.1
+    two_sided &= _pooled(shell, lengths_of(proxy.boundary), proxy.areas) > 0
+    # Among the fragments of an open scan, being seen from both sides means nothing.
+    cards = two_sided & (shares < CARD) & (proxy.areas @ sky.open.min(axis=1) < 0.03)
+    return (unseen & covered) | (((shown < LEAST_SEEN) | cards) & ~outermost), (shown < 0.02) & ~outermost
+
+
+def _candidate_links(proxy: Proxy, hidden: np.ndarray, shell: np.ndarray, graph: Graph) -> np.ndarray:
+    """(e, 2) from each vertex at which the outer surface of a shell ends, to the nearest ones on other shells."""
+    ends = (np.bincount(graph.rows, hidden[graph.indices], len(proxy)) > 0) | proxy.boundary.any(axis=1)
+    seen, rim = np.flatnonzero(~hidden), np.flatnonzero(ends & ~hidden)
+    # Any two shells differ in some bit of their numbers, so a few trees serve them all.
+    links = [np.empty((0, 2), np.int64)]
+    labels = np.zeros(len(proxy), np.int64)
+    labels[seen] = np.unique(shell[seen], return_inverse=True)[1]
+    for bit in range(int(labels.max()).bit_length()):
+        for value in (0, 1):
+            starts, goals = rim[labels[rim] >> bit & 1 == value], seen[labels[seen] >> bit & 1 != value]
+            gaps, near = nearest_points(proxy.points[goals], proxy.points[starts])
+            links.append(np.column_stack([starts, goals[near]])[gaps < REACH])
+    starts, goals = np.divmod(np.unique(np.concatenate(links) @ [len(proxy), 1]), len(proxy))
+    gaps, least = lengths_of(proxy.points[starts] - proxy.points[goals]), np.full(len(proxy), np.inf)
+    np.minimum.at(least, starts, gaps)
+    return np.column_stack([starts, goals])[gaps < least[starts] + 0.01]
+
+
+def _link_shells(proxy: Proxy, hidden: np.ndarray, shell: np.ndarray, graph: Graph) -> np.ndarray:
+    """(e, 2) links at the strongest contacts that connect the shells, and at all others that are no shortcut."""
+    links = _candidate_links(proxy, hidden, shell, graph)
+    if not len(links):
+        return links
+    starts, goals = links.T
+    partner = np.full(len(proxy), -1)
+    partner[starts] = shell[goals]
+    contact = np.unique(
+        connected_labels(proxy.faces, partner)[starts] * len(proxy) + shell[goals], return_inverse=True
+    )[1]
+    # At a joint one shell carries on where the other ends; where limbs touch, they face each other.
+    alike = (1 + np.einsum("ed,ed->e", unit(proxy.facing[starts]), unit(proxy.facing[goals]))) / 2
+    near = 1 - lengths_of(proxy.points[starts] - proxy.points[goals]) / REACH
+    strengths = np.bincount(contact, alike**2 * near * np.sqrt(proxy.areas[starts]))
+    shells = np.empty((len(strengths), 2), np.int64)
+    shells[contact] = shell[links]
+    group, in_tree = np.arange(shell.max() + 1), np.zeros(len(strengths), bool)
+    for each in np.argsort(-strengths):  # Kruskal's maximum spanning forest
+        if (ours := group[shells[each, 0]]) != (theirs := group[shells[each, 1]]):
+            group[group == ours], in_tree[each] = theirs, True
+    forest = proxy.with_links(links[in_tree[contact]]).graph()
+    # By the triangle inequality, distances from the tips of the limbs bound the way round from below.
+    way_round, to_tips, tip = np.zeros(len(links)), np.full(len(proxy), np.inf), int(starts[0])
+    for _ in range(0 if in_tree.all() else TIPS):
+        distances = np.nan_to_num(nearest_sources(forest, [tip])[0], posinf=0)
+        way_round, to_tips = (
+            np.maximum(way_round, abs(distances[starts] - distances[goals])),
+            np.minimum(to_tips, distances),
+        )
+        tip = int(to_tips.argmax())
+    return links[way_round < LONGEST_SHORTCUT]
+
+
+def _turned(proxy: Proxy, backwards: np.ndarray) -> Proxy:
+    """With the shells on these (n,) vertices facing the other way."""
+    if not backwards.any():
+        return proxy
+    faces = np.where(backwards[proxy.faces[:, :1]], proxy.faces[:, ::-1], proxy.faces)
+    return replace(proxy, faces=faces, facing=np.where(backwards[:, None], -proxy.facing, proxy.facing))
+
+
+def find_layers(fine: Proxy, shells: np.ndarray) -> Layers:
+    """For a mesh of unit area, whose vertices lie on (n,) connected shells."""
+    proxy, cells, centres = fine, np.arange(len(fine)), np.arange(len(fine))
+    if len(fine) > MOST_VERTICES:
+        cells, centres = grid_cells(fine, MOST_VERTICES)
+        proxy = fine.merged(cells, centres)
+    graph, shell = proxy.graph(), shells[centres]
+    sky = _measure_sky(proxy, graph, shell)
+    front, back = _pooled(shell, sky.open, proxy.areas).T
+    backwards = back > 2 * front + 0.02
+    sky = _Sky(*(np.where(backwards[:, None], each[:, ::-1], each) for each in sky))
+    hidden, enclosed = _find_hidden(proxy, shell, sky)
+    lengths = lengths_of(proxy.boundary)
+    loops = connected_labels(proxy.faces, (lengths > 0).astype(np.int64))
+    covered = _pooled(loops, np.maximum(sky.covered.max(axis=1), hidden), lengths) > 0.3
+    links = _link_shells(_turned(proxy, backwards), hidden, shell, graph)
+    # Just past a rim, a vertex stays with its own shell, even where another limb is nearer.
+    seen = np.flatnonzero(~hidden)
+    distances, nearest = nearest_sources(graph, seen)
+    heirs = np.where(distances < 0.03, centres[seen[nearest]], -1)[cells]
+    heirs[~hidden[cells]] = np.flatnonzero(~hidden[cells])
+    linked = _turned(fine, backwards[cells]).with_links(centres[links])
+    return Layers(
+        replace(linked, boundary=fine.boundary * ~covered[cells, None]), hidden[cells], enclosed[cells], heirs
+    )
