@@ -7,6 +7,8 @@ from .files import check_shape_output as check_shape_output
 from .files import load as load
 from .files import lost_attributes as lost_attributes
 from .files import save as save
+from .folders import MeshListing as MeshListing
+from .folders import list_meshes as list_meshes
 from .gltf.writer import save_animation as save_animation
 from .landmarks.files import load_landmarks as load_landmarks
 from .landmarks.files import load_specimens as load_specimens

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.io.polygons import fan_corners
+from shapematch.io.missing import with_stand_ins
+from shapematch.io.polygons import fan_corners, split_concave
 from shapematch.shape import Groups, Shape, Skin, Texture
 
 MAX_VERTICES = 50_000_000
@@ -28,11 +29,12 @@ _FIELD_TYPES: dict[str, Any] = {
 
 
 class Unusable(Exception):
-    """A cause and its fix. `blaming` adds whose fault it is."""
+    """Why an input cannot be used, and how to fix it. `blaming` turns it into an InputError that names the input."""
 
 
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
+    """Raise any Unusable from the block as an InputError that starts with `source`, a path or an argument's name."""
     try:
         yield
     except Unusable as error:
@@ -63,7 +65,7 @@ def check_indices(indices: np.ndarray, count: int, what: str = "vertex") -> None
         )
 
 
-def checked_vertices(values: object) -> np.ndarray:
+def _vertex_array(values: object) -> np.ndarray:
     vertices = real_array(values, "vertices")
     if vertices.size == 0:
         raise Unusable("has no vertices; give a mesh or a point cloud")
@@ -71,9 +73,21 @@ def checked_vertices(values: object) -> np.ndarray:
         raise Unusable(f"the vertices have shape {vertices.shape}; give an (n, 3) array")
     check_counts(len(vertices))
     with np.errstate(invalid="ignore"):  # widening a signalling NaN
-        vertices = np.ascontiguousarray(vertices, np.float64)
-    if not -MAX_COORDINATE <= vertices.min() <= vertices.max() <= MAX_COORDINATE:
-        first = np.argmin((np.abs(vertices) <= MAX_COORDINATE).all(axis=1))
+        return np.ascontiguousarray(vertices, np.float64)
+
+
+def _find_missing(vertices: np.ndarray) -> np.ndarray | None:
+    """(n,) True where a coordinate is not finite or is out of range; None if there is no such vertex."""
+    if -MAX_COORDINATE <= vertices.min() <= vertices.max() <= MAX_COORDINATE:
+        return None
+    return ~(np.abs(vertices) <= MAX_COORDINATE).all(axis=1)
+
+
+def checked_vertices(values: object) -> np.ndarray:
+    """(n, 3) float64, all finite."""
+    vertices = _vertex_array(values)
+    if (missing := _find_missing(vertices)) is not None:
+        first = missing.argmax()
         raise Unusable(f"vertex {first} is not finite or is out of range {vertices[first].tolist()}; remove or mend it")
     return vertices
 
@@ -103,6 +117,7 @@ def check_attributes(shape: Shape) -> None:
     sized: list[tuple[str, np.ndarray | None, tuple[int, ...]]] = [
         ("uvs", shape.uvs, (m, 3, 2)),
         ("colors", shape.colors, (n, 3)),
+        ("missing", shape.missing, (n,)),
         ("face_textures", shape.face_textures, (m,)),
         *((f"scalar {name!r}", values, (n,)) for name, values in shape.scalars.items()),
         *((f"morph {name!r}", offsets, (n, 3)) for name, offsets in shape.morphs.items()),
@@ -131,21 +146,26 @@ def check_attributes(shape: Shape) -> None:
         raise Unusable("a morph, joint or skin weight is not finite; mend it or export it again")
     if shape.face_textures is not None:
         check_indices(shape.face_textures[shape.face_textures >= 0], len(shape.textures), "texture")
-    if shape.polygon_sizes is not None and (shape.polygon_sizes - 2).sum() != m:
+    if (sizes := shape.polygon_sizes) is not None and ((sizes - 2).sum() != m or (sizes < 3).any()):
         raise Unusable("polygon_sizes does not add up to the faces; a polygon of k corners is k - 2 triangles")
 
 
 def checked(shape: Shape) -> Shape:
-    """The shape itself when it is in order; a copy with standard arrays when those were all that it lacked."""
-    vertices = checked_vertices(shape.vertices)
+    """Validate a shape. It is copied only if it lacks standard arrays, triangles or finite vertices."""
+    vertices = _vertex_array(shape.vertices)
     faces = checked_faces(shape.faces, len(vertices))
-    if faces.shape[1] > 3:
+    if has_polygons := faces.shape[1] > 3:
         sizes = np.full(len(faces), faces.shape[1])
         shape = shape.replace(vertices=vertices, faces=faces.ravel()[fan_corners(sizes)], polygon_sizes=sizes)
     elif vertices is not shape.vertices or not _same_faces(faces, shape.faces):
         shape = shape.replace(vertices=vertices, faces=faces)
     check_attributes(shape)
-    return shape
+    if (missing := _find_missing(vertices)) is not None:
+        if (missing[faces].any(axis=1) if len(faces) else missing).all():
+            unusable = "every face has a vertex that is" if len(faces) else "every point is"
+            raise Unusable(f"{unusable} not finite or is out of range; export it again")
+        shape = with_stand_ins(shape, missing)
+    return split_concave(shape) if has_polygons else shape
 
 
 def _same_faces(faces: np.ndarray, given: object) -> bool:

@@ -1,4 +1,4 @@
-"""Habits that several formats share."""
+"""Conventions that several mesh formats share."""
 
 import re
 
@@ -23,7 +23,23 @@ def byte_colors(colors: np.ndarray) -> np.ndarray:
 
 def is_far(vertices: np.ndarray) -> bool:
     """Whether single precision would move points by more than about a hundred thousandth of the shape's size."""
-    return bool(np.abs(vertices).max() > 100 * max(map(np.ptp, vertices.T)))
+    low, high = np.array([(np.nanmin(column), np.nanmax(column)) for column in vertices.T]).T
+    return bool(max(-low.min(), high.max()) > 100 * (high - low).max())
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """Four bytes each where that loses nothing, since a few programs read no doubles; otherwise doubles."""
+    kind = "<f4" if values.dtype.kind == "f" else "<i4"
+    with np.errstate(over="ignore"):
+        for tried in values[:8], values:  # the first few usually settle it
+            if not (((narrow := tried.astype(kind)) == tried) | (narrow != narrow)).all():
+                return np.asarray(values, "<f8")
+    return narrow
+
+
+def widened(values: np.ndarray) -> np.ndarray:
+    """As a Shape holds scalars: doubles, or 64-bit integers for labels."""
+    return values.astype(np.float64 if values.dtype.kind == "f" else np.int64)
 
 
 def property_name(name: str, taken: set[str]) -> str:

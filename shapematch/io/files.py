@@ -11,21 +11,33 @@ from shapematch.arguments import as_list, as_path, require_instance
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike, atomic_output, check_output, writing
 from shapematch.io.checks import Unusable, blaming, check_size, checked
+from shapematch.io.missing import without_stand_ins
+from shapematch.io.polygons import split_concave
 from shapematch.io.sidecars import SidecarWriter
 from shapematch.shape import Shape
 
 _READERS = {
     **{f".{name}": f"meshes.{name}" for name in ("ply", "obj", "off", "stl", "pcd", "npy", "mat")},
     **dict.fromkeys((".glb", ".gltf"), "gltf.reader"),
+    **dict.fromkeys((".vtk", ".vtp"), "meshes.vtk"),
+    ".gii": "meshes.gifti",
     **dict.fromkeys((".vert", ".tri"), "meshes.vert_tri"),
     **dict.fromkeys((".xyz", ".pts", ".asc", ".csv", ".txt"), "meshes.xyz"),
 }
-_WRITERS = {**{f".{name}": f"meshes.{name}" for name in ("ply", "obj", "off", "stl")}, ".glb": "gltf.writer"}
+_WRITERS = {
+    **{suffix: _READERS[suffix] for suffix in (".ply", ".obj", ".off", ".stl", ".vtk", ".vtp", ".gii")},
+    ".glb": "gltf.writer",
+}
+_ISOLATED = ".mat", ".vtk", ".vtp"  # SciPy and VTK can crash or hang on a damaged file
+_FINITE_ONLY = ".glb", ".stl"  # a missing vertex is written at its stand-in
 _HELD = {
     ".ply": {"polygon_sizes", "uvs", "textures", "colors", "scalars", "groups"},
     ".obj": {"polygon_sizes", "uvs", "textures", "colors", "groups"},
     ".off": {"polygon_sizes", "colors"},
     ".stl": set(),
+    ".vtk": {"polygon_sizes", "colors", "scalars"},
+    ".vtp": {"polygon_sizes", "colors", "scalars"},
+    ".gii": set(),
     ".glb": {"uvs", "textures", "colors", "scalars", "groups", "skin", "morphs"},
 }
 _IN_WORDS = {
@@ -58,12 +70,18 @@ def load(path: PathLike) -> Shape:
     """Read a mesh or point cloud, with its vertices in file order and units. The suffix names the format."""
     path = as_path(path)
     with reading(path):
-        if (module := _READERS.get(path.suffix.lower())) is None:
+        if (suffix := path.suffix.lower()) not in _READERS:
             raise Unusable(f"is not in a known format; give one of {', '.join(READ_SUFFIXES)}")
-        shape = importlib.import_module(f"shapematch.io.{module}").read(path)
-        if shape.uvs is not None and not np.isfinite(shape.uvs).all():  # exporters leave NaN on faces with no area
-            shape = shape.replace(uvs=np.nan_to_num(shape.uvs, posinf=0, neginf=0))
-        return checked(shape.replace(name=path.stem, path=path.absolute()))
+        read = importlib.import_module("shapematch.io.isolated").read_isolated if suffix in _ISOLATED else read_shape
+        return read(path).replace(name=path.stem, path=path.absolute())
+
+
+def read_shape(path: Path) -> Shape:
+    """Run the format's reader in this process, and validate what it gives."""
+    shape = importlib.import_module(f"shapematch.io.{_READERS[path.suffix.lower()]}").read(path)
+    if shape.uvs is not None and not np.isfinite(shape.uvs).all():  # exporters leave NaN on faces with no area
+        shape = shape.replace(uvs=np.nan_to_num(shape.uvs, posinf=0, neginf=0))
+    return split_concave(checked(shape))
 
 
 def _written_suffix(path: Path) -> str:
@@ -99,7 +117,9 @@ def save_all(shapes: Iterable[Shape], paths: Sequence[Path], inputs: Sequence[Pa
     with ExitStack() as pending:
         sidecars = SidecarWriter(paths[0], pending)
         for shape, path in zip(shapes, paths, strict=True):
-            writer = importlib.import_module(f"shapematch.io.{_WRITERS[_written_suffix(path)]}")
+            suffix = _written_suffix(path)
+            writer = importlib.import_module(f"shapematch.io.{_WRITERS[suffix]}")
             scratch = pending.enter_context(atomic_output(path, inputs))
             with blaming(path), writing(path), scratch.open("wb") as stream:
-                writer.write(checked(shape), stream, sidecars)
+                valid = checked(shape)
+                writer.write(valid if suffix in _FINITE_ONLY else without_stand_ins(valid), stream, sidecars)

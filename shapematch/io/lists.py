@@ -5,6 +5,7 @@ from pathlib import Path
 
 from shapematch.io.checks import Unusable
 from shapematch.io.files import reading
+from shapematch.io.spreadsheets import is_comment
 from shapematch.io.text import read_text
 
 MAX_LIST_BYTES = 64 << 20
@@ -17,7 +18,7 @@ def read_name_rows(path: Path) -> list[tuple[int, list[str]]]:
             raise Unusable(f"is over the limit of {MAX_LIST_BYTES >> 20} MiB for a list; split it")
         lines = enumerate((line.strip() for line in read_text(path).decode().split("\n")), 1)
         try:
-            rows = [(number, _cells(line)) for number, line in lines if not line.startswith("#")]
+            rows = [(number, _cells(line)) for number, line in lines if not is_comment(line)]
         except csv.Error as error:
             raise Unusable("is not a list of names; give one entry on each line") from error
     return [(number, cells) for number, cells in rows if cells]

@@ -14,8 +14,8 @@ from shapematch.io.atomic import PathLike
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.files import reading
 from shapematch.io.meshes.npy import read_array
-from shapematch.io.text import quoted, read_titled_numbers
-from shapematch.io.values import save_values
+from shapematch.io.text import quoted
+from shapematch.io.values import read_titled_numbers, save_values
 
 FORWARD, BACKWARD = "forward", "backward"  # an entry for each source vertex, or for each target vertex
 
@@ -25,8 +25,8 @@ def save_map(path: PathLike, vertex_map: np.ndarray, inputs: Iterable[PathLike |
     save_values(path, vertex_map, inputs)
 
 
-def _text_table(path: Path) -> np.ndarray:
-    heading, words = read_titled_numbers(path)
+def _text_table(path: Path, row_counts: Sequence[int]) -> np.ndarray:
+    heading, words = read_titled_numbers(path, row_counts)
     if words.sizes.min() != words.sizes.max():
         odd = int(np.argmax(words.sizes != np.median(words.sizes)))
         raise Unusable(f"the line {quoted(words.line(odd))} is unlike the others; give one vertex number on each line")
@@ -37,11 +37,11 @@ def _text_table(path: Path) -> np.ndarray:
     return table[:, ::-1] if is_turned else table
 
 
-def _read_table(path: Path) -> np.ndarray:
+def _read_table(path: Path, row_counts: Sequence[int] = ()) -> np.ndarray:
     """(k, 1) or (k, 2) whole numbers, with -1 for a missing one."""
     with reading(path):
         is_array = path.suffix.lower() == ".npy"
-        table = np.array(read_array(path), float, ndmin=2) if is_array else _text_table(path)
+        table = np.array(read_array(path), float, ndmin=2) if is_array else _text_table(path, row_counts)
         table = table.T if len(table) == 1 and (table.size != 2 or path.suffix.lower() == ".vts") else table
         if table.ndim != 2 or table.shape[1] > 2 or not table.size:
             raise Unusable(f"is a table of shape {table.shape}; give one vertex number, or a pair, on each line")
@@ -55,7 +55,10 @@ def _read_table(path: Path) -> np.ndarray:
 
 
 def _from_zero(numbers: np.ndarray, count: int, base: int) -> np.ndarray | None:
-    """None unless they can be vertices counted from `base`. Beside the last vertex counted from 1, 0 means none."""
+    """The vertex numbers counted from 0, or None if they cannot have been counted from `base`.
+
+    A file that counts from 1 may write 0 for no vertex, which is believed only if it also names the last vertex.
+    """
     if numbers.max() >= count + base or (base == 1 and (numbers == 0).any() and numbers.max() < count):
         return None
     return np.maximum(numbers - base, -1)
@@ -63,7 +66,7 @@ def _from_zero(numbers: np.ndarray, count: int, base: int) -> np.ndarray | None:
 
 @dataclass(frozen=True, eq=False)
 class MapFile:
-    """A map between shapes of these sizes, as it is written."""
+    """A map file's numbers as written, and the sizes of the shapes that it should relate."""
 
     path: Path
     table: np.ndarray
@@ -103,12 +106,12 @@ class MapFile:
 def read_map(path: PathLike, source_count: int, target_count: int) -> MapFile:
     """Text with a vertex number, or a pair of them, on each line; or the same as .npy."""
     path = as_path(path)
-    return MapFile(path, _read_table(path), source_count, target_count)
+    return MapFile(path, _read_table(path, (source_count, target_count)), source_count, target_count)
 
 
 @dataclass(frozen=True)
 class Hint:
-    """What the user says of a map file; None is left for the file to show."""
+    """A map file's direction and first vertex number, where the user gave them. None is inferred from the file."""
 
     direction: str | None = None
     base: int | None = None

@@ -1,6 +1,5 @@
-"""Text to numbers, a whole block at a time."""
+"""Text files: decoding them, and reading and writing their numbers a whole block at a time."""
 
-import codecs
 import io
 import re
 from collections.abc import Callable
@@ -10,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 from charset_normalizer import from_bytes
+from fastnumbers import try_array
 
 from shapematch.io.checks import Unusable
-from shapematch.io.decimals import parse_numbers
 
 CUT_SHORT = "it was probably cut short; copy or export it again"
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _MAX_HEADER_BYTES = 1 << 20
-_SEPARATORS = bytes.maketrans(b",;|\"'[]", b"       ")
-_ROW_OF_NUMBERS = re.compile(rb"(?im)^[ \t]*(?:(?:[-+]?[\d.]+(?:e[-+]?\d+)?|nan?)(?:[ \t]+|$))+$")
+_BLOCK = 4096  # words parsed at once, which keeps them in the cache
+_KIND_NAMES = {float: "a number", int: "a whole number"}
 
 
 def read_text(path: Path) -> bytes:
@@ -29,8 +28,7 @@ def read_text(path: Path) -> bytes:
 def clean_text(data: bytes) -> bytes:
     """UTF-8 with no byte order mark, and lines that end in LF."""
     # Rows of numbers look like noise in any language, so the library is told not to judge by how the text looks.
-    text = from_bytes(data, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=_ENCODINGS).best()
-    data = str(text).encode()
+    data = str(from_bytes(data, steps=1, chunk_size=1, threshold=np.inf, cp_isolation=_ENCODINGS).best()).encode()
     if b"\0" in data:
         raise Unusable("is not text, or is damaged; check that the suffix is right, or export it again")
     if b"\r" in data:
@@ -40,15 +38,14 @@ def clean_text(data: bytes) -> bytes:
 
 
 def read_header(path: Path, last_line: re.Pattern[bytes], kind: str) -> tuple[str, Callable[[], np.ndarray]]:
-    """The text at the top of a file, through its `last_line`, and a function that reads the bytes after it."""
+    """The header of a file that may go on in binary, through its `last_line`, and a function that reads the rest."""
     with path.open("rb") as stream:
         head = stream.read(_MAX_HEADER_BYTES)
-    is_utf_16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # then the rest is text too
-    data = read_text(path) if is_utf_16 else head
-    if not (last := last_line.search(data)):
-        raise Unusable(f"has no complete {kind} header: it is another format, or {CUT_SHORT}")
-    read_body = partial(np.frombuffer, data) if is_utf_16 else partial(np.fromfile, path)
-    return clean_text(data[: last.end()]).decode(), partial(read_body, np.uint8, offset=last.end())
+    if last := last_line.search(head):
+        return clean_text(head[: last.end()]).decode(), partial(np.fromfile, path, np.uint8, offset=last.end())
+    if last := last_line.search(text := read_text(path)):
+        return text[: last.end()].decode(), partial(np.frombuffer, text, np.uint8, offset=last.end())
+    raise Unusable(f"has no complete {kind} header: it is another format, or {CUT_SHORT}")
 
 
 def quoted(text: str | bytes) -> str:
@@ -59,15 +56,15 @@ def quoted(text: str | bytes) -> str:
 
 @dataclass(frozen=True)
 class Words:
-    """The words of a text, found without making a Python object of each."""
+    """The words of a text and the lines that they are in, found without making a Python object of each."""
 
     text: bytes
 
     @cached_property
     def _spans(self) -> np.ndarray:
-        is_ink = np.zeros(len(self.text) + 2, bool)
-        np.greater(np.frombuffer(self.text, np.uint8), ord(" "), out=is_ink[1:-1])
-        return np.flatnonzero(is_ink[1:] != is_ink[:-1]).reshape(-1, 2)
+        in_word = np.zeros(len(self.text) + 2, bool)
+        np.greater(np.frombuffer(self.text, np.uint8), ord(" "), out=in_word[1:-1])
+        return np.flatnonzero(in_word[1:] != in_word[:-1]).reshape(-1, 2)
 
     @property
     def starts(self) -> np.ndarray:
@@ -77,11 +74,7 @@ class Words:
     @cached_property
     def rows(self) -> np.ndarray:
         """(lines + 1,) the first word of each line that has any, then the number of words."""
-        is_line_end = np.frombuffer(self.text, np.uint8) == ord("\n")
-        after_ends = np.flatnonzero(is_line_end[self._spans[:-1, 1]]) + 1
-        if len(self.starts) and len(after_ends) != np.count_nonzero(is_line_end[self.starts[0] : self.starts[-1]]):
-            # Some line is empty or ends in a space, so the slower search is needed.
-            after_ends = np.searchsorted(self.starts, np.flatnonzero(is_line_end))
+        after_ends = np.searchsorted(self.starts, np.flatnonzero(np.frombuffer(self.text, np.uint8) == ord("\n")))
         bounds = np.concatenate([[0], after_ends, [len(self.starts)]])
         return bounds[np.diff(bounds, prepend=-1) > 0]
 
@@ -92,12 +85,20 @@ class Words:
 
     def numbers(self, kind: type = float, first: int = 0, last: int | None = None) -> np.ndarray:
         """The words from `first` up to `last`, each of which must be a number."""
-        starts, ends = self._spans[first:last].T
-        try:
-            return parse_numbers(self.text, starts, ends, kind)
-        except (ValueError, OverflowError) as error:
-            misfit = _first_misfit(self.text[starts[0] : ends[-1]], kind)
-            raise Unusable(f"has {misfit} where {_NAMES[kind]} should be; mend it or export it again") from error
+        spans = self._spans[first:last]
+        values: np.ndarray = np.empty(len(spans), kind)
+        for start in range(0, len(spans), _BLOCK):
+            block = spans[start : start + _BLOCK]
+            text = self.text[block[0, 0] : block[-1, 1]]
+            try:
+                values[start : start + _BLOCK] = _parse_numbers(text, kind).reshape(len(block))
+            except (ValueError, OverflowError) as error:
+                line_start = self.text.rfind(b"\n", 0, block[0, 0]) + 1
+                found = _first_non_number(self.text[line_start : block[-1, 1] + 60], kind)
+                raise Unusable(
+                    f"has {found} where {_KIND_NAMES[kind]} should be; mend it or export it again"
+                ) from error
+        return values
 
     def line(self, row: int) -> bytes:
         start = self.starts[self.rows[row]]
@@ -118,27 +119,23 @@ class Words:
         return values[(np.cumsum(sizes) - sizes)[:, None] + np.arange(width)]
 
 
-_NAMES = {float: "a number", int: "a whole number"}
+def _parse_numbers(text: bytes, kind: type) -> np.ndarray:
+    # NumPy reads plain digits four times as fast, but gives the largest integer for any that overflows.
+    if not text.translate(None, b"0123456789 \t\r\n"):
+        whole = np.fromstring(text, np.int64, sep=" ")
+        if whole.max() < np.iinfo(np.int64).max:
+            return whole
+    return try_array(text.split(), dtype=kind)
 
 
-def _first_misfit(text: bytes, kind: type) -> str:
+def _first_non_number(text: bytes, kind: type) -> str:
     for line in io.BytesIO(text):
         for word in line.split():
             try:
-                np.array(kind(word), kind)
+                try_array([word], dtype=kind)
             except (ValueError, OverflowError):
                 return f"{quoted(word)} in the line {quoted(line)}"
     return "something else"
-
-
-def read_titled_numbers(path: Path) -> tuple[str, Words]:
-    """The last of any title lines, and the rows of numbers below it. Commas part them, and NA is read as NaN."""
-    text = re.sub(rb"[#%].*", b"", read_text(path))
-    text = re.sub(rb"\A\s*,0\n", b"", text).translate(_SEPARATORS)  # pandas' title for a column with no name
-    if not (first := _ROW_OF_NUMBERS.search(text)):
-        raise Unusable("has no line of vertex numbers or values alone; give one for each vertex")
-    title = text[: first.start()].strip().rpartition(b"\n")[2].decode()
-    return title, Words(re.sub(rb"NA\b", b"nan", text[first.start() :]))
 
 
 def format_rows(row: str, values: np.ndarray) -> bytes:
@@ -154,5 +151,5 @@ def format_polygons(opening: str, corner: str, sizes: np.ndarray, corner_values:
 
 
 def one_line(name: str) -> str:
-    """A user's name for something, unable to start a new statement in the file that it is written to."""
+    """A user's name for something, made safe to write: it cannot start a new statement in the file."""
     return " ".join(name.replace("\\", "/").replace("\0", "").split())

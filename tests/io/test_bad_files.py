@@ -15,7 +15,11 @@ from shapematch.io.landmarks.record import Landmarks
 pytestmark = pytest.mark.filterwarnings("error")
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
-SHAPE_NAMES = [*foreign_files(), *(f"ours{suffix}" for suffix in WRITE_SUFFIXES), "far.stl"]
+SHAPE_NAMES = [
+    name
+    for name in (*foreign_files(), *(f"ours{suffix}" for suffix in WRITE_SUFFIXES), "far.stl")
+    if not name.endswith((".mat", ".vtk", ".vtp"))  # each read of these starts a process: see test_library_formats.py
+]
 LANDMARK_NAMES = [f"marks{suffix}" for suffix in (*POINT_SUFFIXES, ".vts")]
 SPLINTERS = [
     b"",
@@ -100,7 +104,12 @@ def test_missing_and_empty(tmp_path, suffix):
 
 
 BAD_SHAPES = [
-    ("a.obj", TRIANGLE + "v nan 0 0\n", "vertex 3 is not finite"),
+    ("a.obj", TRIANGLE + "v nan 0 0\nf 1 2 4\n", "every face has a vertex that is not finite"),
+    ("a.csv", "0,1,2\n3,4,5\n", "a point or column titles"),
+    ("a.csv", "x,y,z\n1,2,3\n#REF!,5,6\n", "spreadsheet error #REF! in line 3"),
+    ("a.csv", "#DIV/0!,2,3\n4,5,6\n", "spreadsheet error"),
+    ("a.stl", bytes(80) + b"\1\0\0\0" + np.ones(25, "<f4").tobytes(), "more than the 1 triangles"),
+    ("a.gii", "<GIFTI/>", "0 surfaces"),
     ("a.obj", TRIANGLE + "v 1 x 0\n", "'x' in the line '1 x 0'"),
     ("a.obj", TRIANGLE + "v 1 0", "fewer than 3 numbers"),
     ("a.obj", TRIANGLE + "f 1 2 3\nf 1 2", "cut short"),
@@ -140,6 +149,9 @@ BAD_LANDMARKS = [
     ("a.csv", "1,2,x\n4,5,6\n", "finite numbers"),
     ("a.csv", "1,2,3\n4,5\n", "finite numbers"),
     ("a.txt", "1 5\n2 7\n", "two numbers"),
+    ("a.txt", "1\n#REF!\n7\n", "spreadsheet error"),
+    ("a.csv", "1,2,3\n#REF!,#REF!,#REF!\n4,5,6\n", "spreadsheet error"),
+    ("a.csv", "0,1,2\n3,4,5\n", "a point or column titles"),
     ("a.vts", "0\n", "counts from 1"),
     ("a.json", '{"markups": []}', "no landmarks"),
     ("a.pp", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),

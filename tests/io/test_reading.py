@@ -9,8 +9,9 @@ from hypothesis.extra.numpy import arrays
 from io_samples import POLYGONS, VERTICES, fans, foreign_files, loaded, ply_header, rows, texture
 from numpy.testing import assert_allclose, assert_array_equal
 
-from shapematch.io import load
+from shapematch.io import list_meshes, load
 from shapematch.io.distinct import distinct_rows
+from shapematch.shape import Shape
 
 FILES = foreign_files()
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
@@ -133,10 +134,40 @@ def test_stl_vertices_are_numbered_by_first_appearance(tmp_path):
         'id,"z (mm)","y (mm)","x (mm)"\n7,3,2,1.5\n9,-6.25,5,4\n',
         ",x,y,z\n0,1.5,2,3\n1,4,5,-6.25\n",
         "1\n1.5 2 3\n1\n4 5 -6.25\n",
+        "0,1,2\n1.5,2.0,3.0\n4.0,5.0,-6.25\n",
+        "0;1;2;3\n1,5;2,0;3,0;7\n4,0;5,0;-6,25;7\n",
+        ",0,1,2\n0,1.5,2,3\n1,4,5,-6.25\n",
+        "\t0\t1\t2\t3\n0\t1.5\t2\t3\t7\n1\t4\t5\t-6.25\t7\n",
     ],
 )
 def test_cloud_tables(tmp_path, text):
     assert loaded(tmp_path, "a.xyz", text).vertices.tolist() == [[1.5, 2, 3], [4, 5, -6.25]]
+
+
+def test_a_titled_cloud_may_start_at_0_1_2(tmp_path):
+    assert loaded(tmp_path, "a.csv", "x,y,z\n0,1,2\n3.5,4.5,5.5\n").vertices[0].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("has_count", [True, False])
+@pytest.mark.parametrize("padding", [b"", b"\0", b"\r\n", bytes(100), b"\x1a" * 77, b"endsolid a\n"])
+def test_binary_stl_with_padding_or_no_count(tmp_path, padding, has_count):
+    Shape(VERTICES, fans(POLYGONS)).save(tmp_path / "a.stl")
+    data = (tmp_path / "a.stl").read_bytes()
+    shape = loaded(
+        tmp_path, "b.stl", b"solid a".ljust(80) + (data[80:84] if has_count else bytes(4)) + data[84:] + padding
+    )
+    assert_allclose(shape.vertices[shape.faces], VERTICES[fans(POLYGONS)], atol=1e-6)
+
+
+def test_no_file_in_a_folder_is_skipped_without_a_word(tmp_path):
+    meshes, others = ["A.VTK", "b.ply", "c.vert", "d.surf.gii"], [".e.ply", "c.tri", "d.func.gii", "f.fbx", "notes.txt"]
+    for name in *meshes, *others, "._b.ply", ".DS_Store", "Thumbs.db":
+        (tmp_path / name).touch()
+    (tmp_path / "more.ply").mkdir()
+    listing = list_meshes(tmp_path)
+    assert [path.name for path in listing.meshes] == meshes
+    named = [name for note in listing.notes() for name in note.rpartition(": ")[2].split(", ")]
+    assert sorted(named) == sorted([*others, "more.ply"])
 
 
 def test_cloud_colours(tmp_path):
@@ -170,6 +201,6 @@ import sys, shapematch
 for suffix in "ply", "off", "stl", "glb":
     shapematch.load("a.obj").save("b." + suffix)
     shapematch.load("b." + suffix)
-print(*{"scipy", "trimesh", "numba", "torch", "PIL"} & set(sys.modules))
+print(*{"scipy", "trimesh", "numba", "torch", "PIL", "cvista", "nibabel"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b""

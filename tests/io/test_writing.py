@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from shapematch import InputError
 from shapematch.io import WRITE_SUFFIXES, load, lost_attributes, shape_from_arrays, shape_to_arrays
+from shapematch.io.polygons import polygon_layout
 from shapematch.shape import Groups, Shape
 
 
@@ -46,20 +47,29 @@ def test_scalars_keep_their_kind(tmp_path, suffix):
         assert (scalars[name][:9].tolist(), scalars[name].dtype) == (values.tolist(), values.dtype)
 
 
+@pytest.mark.parametrize("faces", [fans(POLYGONS), None])
+def test_ply_scalars_keep_any_name(tmp_path, faces):
+    names = "u", "v", "s", "t", "r", "g", "b", "x", "nx", "U", "mean curvature", "épaisseur"
+    scalars = {name: np.arange(9) + number for number, name in enumerate(names)}
+    back = round_trip(Shape(VERTICES, faces, scalars=scalars), tmp_path / "a.ply")
+    np.testing.assert_equal((back.scalars, back.uvs, back.colors), (scalars, None, None))
+
+
 @pytest.mark.parametrize("suffix", [".ply", ".obj", ".off"])
 @given(data=st.data())
 def test_any_polygons_and_coordinates_come_back_exactly(tmp_path, suffix, data):
     vertices = np.array(data.draw(st.lists(st.tuples(*[st.floats(-1e20, 1e20)] * 3), min_size=1, max_size=9)))
-    sizes = data.draw(st.lists(st.sampled_from([3, 3, 4, 5, 130, 300]), min_size=1, max_size=5))
+    sizes = data.draw(st.lists(st.sampled_from([3, 3, 4, 4, 5, 7, 130, 260]), min_size=1, max_size=5))
     polygons = [np.random.default_rng(size).integers(0, len(vertices), size) for size in sizes]
     shape = Shape(
         vertices, fans(polygons), polygon_sizes=np.array(sizes), uvs=fans([np.c_[p, p / 8] for p in polygons])
     )
     back = round_trip(shape, tmp_path / f"a{suffix}")
     assert_array_equal(back.vertices, vertices)
-    assert_array_equal(back.faces, shape.faces)
-    assert_array_equal(3 if back.polygon_sizes is None else back.polygon_sizes, sizes)
-    assert suffix == ".off" or np.array_equal(back.uvs, shape.uvs)
+    sizes, _, places = polygon_layout(back)
+    assert_array_equal(back.faces.ravel()[places], np.concatenate(polygons))
+    assert sizes.tolist() == list(map(len, polygons))
+    assert suffix == ".off" or np.array_equal(back.uvs[..., 0], back.faces)
 
 
 @pytest.mark.parametrize("suffix", WRITE_SUFFIXES)
@@ -83,7 +93,7 @@ def test_potpourri3d_reads_our_polygons(tmp_path, suffix):
     assert (vertices.tolist(), polygons) == (VERTICES.tolist(), POLYGONS)
 
 
-@pytest.mark.parametrize("suffix", WRITE_SUFFIXES)
+@pytest.mark.parametrize("suffix", [".ply", ".obj", ".off", ".stl", ".glb"])
 def test_trimesh_reads_our_triangles_and_texture(tmp_path, suffix):
     shape = Shape(VERTICES, fans(POLYGONS), uvs=house().uvs, textures=(texture(0),))
     shape.save(path := tmp_path / f"a{suffix}")

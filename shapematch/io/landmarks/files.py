@@ -1,5 +1,6 @@
 """Which module reads and writes which landmark suffix."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ from shapematch.io.checks import Unusable, blaming
 from shapematch.io.files import reading
 from shapematch.io.landmarks import fcsv, landmark_editor, markups, picked_points, table, tps, vertex_list
 from shapematch.io.landmarks.record import Landmarks
+from shapematch.io.spreadsheets import refuse_errors
 from shapematch.io.text import read_text
 
 MAX_LANDMARK_BYTES = 128 << 20
@@ -49,7 +51,7 @@ def load_landmarks(path: PathLike, specimen: str | int | None = None) -> Landmar
     if specimen is None:
         chosen = specimens
     elif isinstance(specimen, str):
-        chosen = [candidate for candidate in specimens if candidate.name.casefold() == specimen.casefold()]
+        chosen = [candidate for candidate in specimens if _folded(candidate.name) == _folded(specimen)]
     else:
         require_count(0, specimen=specimen)
         chosen = specimens[specimen : specimen + 1]
@@ -77,10 +79,16 @@ def save_landmarks(landmarks: Landmarks, path: PathLike, inputs: Iterable[PathLi
 def _parse(text: str, suffix: str) -> list[Landmarks]:
     if suffix == ".tps":
         return tps.parse_specimens(text)
-    module = _POINT_FORMATS.get(suffix, table)
-    listed = vertex_list.parse(text, _FIRST_VERTEX.get(suffix, 0)) if module is table else None
-    return [listed or module.parse(text)]
+    if (module := _POINT_FORMATS.get(suffix, table)) is not table:
+        return [module.parse(text)]
+    refuse_errors(text)
+    return [vertex_list.parse(text, _FIRST_VERTEX.get(suffix, 0)) or table.parse(text)]
 
 
 def _stem(path: Path) -> str:
-    return path.stem.removesuffix(".mrk")
+    return path.stem[:-4] if path.stem.lower().endswith(".mrk") else path.stem
+
+
+def _folded(name: str) -> str:
+    """macOS stores the accents in a file's name apart from their letters."""
+    return unicodedata.normalize("NFC", name).casefold()

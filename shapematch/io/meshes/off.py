@@ -10,21 +10,19 @@ from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.conventions import byte_colors, unit_colors
 from shapematch.io.polygons import kept_sizes, per_triangle, polygon_layout, runs
 from shapematch.io.sidecars import SidecarWriter
+from shapematch.io.spreadsheets import strip_comments
 from shapematch.io.text import CUT_SHORT, Words, format_polygons, format_rows, quoted, read_text
 from shapematch.shape import Shape
 
 # ModelNet glues the counts to the keyword, and the keyword is optional.
 _HEADER = re.compile(rb"\s*+(?:(?:ST)?(C)?(N)?OFF)?\s*(\d{1,30})\s+(\d{1,30})(?![.\d])[^\n]*", re.IGNORECASE)
-_COMMENT = re.compile(rb"#[^\n]*")
 
 
 def read(path: Path) -> Shape:
     with path.open("rb") as stream:
-        if claim := _HEADER.match(_COMMENT.sub(b"", stream.read(4096))):
+        if claim := _HEADER.match(re.sub(rb"#.*", b"", stream.read(4096))):
             check_counts(int(claim[3]), int(claim[4]))
-    text = read_text(path)
-    if b"#" in text:
-        text = _COMMENT.sub(b"", text)
+    text = strip_comments(read_text(path))
     if not (header := _HEADER.match(text)):
         raise Unusable(f"starts with {quoted(text)}, not OFF and two counts; export it again as 3D text OFF")
     vertex_count, face_count = int(header[3]), int(header[4])

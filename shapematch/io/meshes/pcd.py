@@ -22,16 +22,14 @@ def read(path: Path) -> Shape:
     read_columns = {"ascii": _text, "binary": _binary, "binary_compressed": _compressed}[encoding]
     columns = dict(zip(names, read_columns(read_body().tobytes(), kinds, count), strict=True))
     vertices = np.column_stack([columns[axis] for axis in "xyz"])
-    if np.isnan(vertices).any():
-        raise Unusable("has points that are not finite, as depth cameras leave; remove them (removeNaNFromPointCloud)")
     color = next((name for name in ("rgb", "rgba") if name in columns), None)
     if color is None:
         return Shape(vertices)
     packed = columns[color]
     if packed.dtype.kind == "f":
         # The bytes of a float, though text files from PCL give them as an integer whatever the header says.
-        is_integer = encoding == "ascii" and (packed == np.rint(packed)).all()
-        packed = packed.astype(np.int64) if is_integer else packed.astype("<f4").view("<u4")
+        is_integer = encoding == "ascii" and (np.nan_to_num(packed) % 1 == 0).all()
+        packed = np.nan_to_num(packed).astype(np.int64) if is_integer else packed.astype("<f4").view("<u4")
     return Shape(vertices, colors=((packed.astype(np.int64)[:, None] >> [16, 8, 0]) & 255) / 255)
 
 

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from shapematch.io.checks import Unusable, checked_faces
-from shapematch.io.conventions import byte_colors, marked_system, property_name, unit_colors
+from shapematch.io.conventions import byte_colors, marked_system, narrowed, property_name, unit_colors
 from shapematch.io.meshes.ply_elements import TYPES, Element, Property, read_elements
 from shapematch.io.polygons import kept_sizes, per_triangle, polygon_layout, runs, spread, unstrip
 from shapematch.io.sidecars import SidecarReader, SidecarWriter, texture_fields
@@ -17,19 +17,19 @@ from shapematch.shape import Groups, Shape
 _COLOR_NAMES = ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b")
 _UV_NAMES = ("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t")
 _NOT_SCALARS = {"x", "y", "z", "nx", "ny", "nz", "alpha"}
+_RESERVED = _NOT_SCALARS.union(*_COLOR_NAMES, *_UV_NAMES)
 
 
 def read(path: Path) -> Shape:
     elements, comments = read_elements(path)
     columns = {name: p for name, p in elements.get("vertex", Element(0)).properties.items() if not p.size_type}
-    position, color, uv = (_take(columns, choices) for choices in (["xyz", "XYZ"], _COLOR_NAMES, _UV_NAMES))
+    position, color = (_take(columns, choices) for choices in (["xyz", "XYZ"], _COLOR_NAMES))
     if not position:
         raise Unusable("has no vertices with x, y and z; export it again as a mesh or a point cloud")
     full = np.iinfo(color[0].declared).max if color and color[0].declared.char in "BH" else None
     shape = Shape(
         _stack(position),
         colors=unit_colors(_stack(color), full) if color else None,
-        scalars={name: _widened(prop) for name, prop in columns.items() if name not in _NOT_SCALARS},
         system=marked_system(" ".join(comments).encode()),
     )
     if (face := elements.get("face")) and face.count:
@@ -38,10 +38,11 @@ def read(path: Path) -> Shape:
         lists = _corners(strips)
         row = np.insert(lists.values.ravel().astype(np.int64), np.cumsum(lists.sizes), -1)
         shape = shape.replace(faces=unstrip(row))
-    if uv and shape.uvs is None and len(shape.faces):
+    if shape.uvs is None and len(shape.faces) and (uv := _take(columns, _UV_NAMES)):
         shape = shape.replace(uvs=_stack(uv)[checked_faces(shape.faces, len(shape.vertices))])
-    elif uv:
-        shape = shape.replace(scalars={**shape.scalars, "s": _widened(uv[0]), "t": _widened(uv[1])})
+    names = dict(comment.partition(" ")[::2] for comment in _commented(comments, "ScalarName"))
+    scalars = {names.get(name, name): _widened(prop) for name, prop in columns.items() if name not in _NOT_SCALARS}
+    shape = shape.replace(scalars=scalars)
     return shape if shape.uvs is not None else shape.replace(textures=(), face_textures=None)
 
 
@@ -104,37 +105,44 @@ def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter) -> None:
     header += [f"comment TextureFile {sidecars.texture(texture)}" for texture in shape.textures]
     header += [f"comment GroupName {one_line(name)}" for name in (shape.groups.names if shape.groups else ())]
 
-    columns = dict(zip("xyz", _narrowed(shape.vertices).T, strict=True))
+    vertices = narrowed(shape.vertices)
+    properties = [f"{_type_name(vertices)} {axis}" for axis in "xyz"]
+    columns = [vertices]
     if shape.colors is not None:
-        columns |= zip(_COLOR_NAMES[0], byte_colors(shape.colors).T, strict=True)
-    taken = _NOT_SCALARS | set(_COLOR_NAMES[0])
-    columns |= {property_name(name, taken): _narrowed(values) for name, values in shape.scalars.items()}
-    header += [f"element vertex {len(shape.vertices)}"]
-    header += [f"property {_type_name(values)} {name}" for name, values in columns.items()]
-    records = [np.rec.fromarrays(list(columns.values())).tobytes()]
-    if len(shape.faces):
-        face_header, face_records = _face_element(shape)
-        header += face_header
-        records.append(face_records)
-    stream.writelines(["\n".join([*header, "end_header\n"]).encode(), *records])
-
-
-def _narrowed(values: np.ndarray) -> np.ndarray:
-    """Four bytes each where that loses nothing, since a few programs read no doubles."""
-    narrow = values.astype("<f4" if values.dtype.kind == "f" else "<i4")
-    return narrow if np.array_equal(narrow, values, equal_nan=True) else values.astype("<f8")
+        properties += [f"uchar {name}" for name in _COLOR_NAMES[0]]
+        columns.append(byte_colors(shape.colors))
+    taken = set(_RESERVED)
+    for name, values in shape.scalars.items():
+        # A name that is not one word, or that readers would take for a colour or UV, is kept in a comment.
+        if (word := property_name(name, taken)) != name:
+            header.append(f"comment ScalarName {word} {one_line(name)}")
+        columns.append(narrowed(values))
+        properties.append(f"{_type_name(columns[-1])} {word}")
+    header += [f"element vertex {len(vertices)}", *(f"property {text}" for text in properties)]
+    face_header, face_records = _face_element(shape) if len(shape.faces) else ([], np.empty(0))
+    stream.write("\n".join([*header, *face_header, "end_header\n"]).encode())
+    stream.writelines([_interleave(columns, len(vertices)).data, face_records.data])
 
 
 def _type_name(values: np.ndarray) -> str:
     return next(name for name, code in TYPES.items() if code == values.dtype.str[1:])
 
 
-def _face_element(shape: Shape) -> tuple[list[str], bytes]:
-    sizes, first_triangles, places = polygon_layout(shape)
+def _interleave(columns: list[np.ndarray], count: int) -> np.ndarray:
+    """The bytes of `count` records, each with an equal share of every column."""
+    # As one opaque value for each record, a column is copied far faster than number by number.
+    shares = [np.ascontiguousarray(column).ravel().view(f"V{column.nbytes // count}") for column in columns]
+    return (np.rec.fromarrays(shares) if len(shares) > 1 else shares[0]).view(np.uint8, np.ndarray)
+
+
+def _face_element(shape: Shape) -> tuple[list[str], np.ndarray]:
+    """Its header lines and its bytes."""
+    layout: tuple[np.ndarray, Any, Any] = np.full(len(shape.faces), 3), slice(None), slice(None)
+    sizes, first_triangles, places = layout if shape.polygon_sizes is None else polygon_layout(shape)
     lists = [("vertex_indices", shape.faces.ravel()[places].astype("<i4"), sizes)]
     if shape.uvs is not None:
         lists.append(("texcoord", shape.uvs.reshape(-1, 2)[places].astype("<f4").ravel(), 2 * sizes))
-    header, ones = [f"element face {len(sizes)}"], np.ones(len(sizes), np.int64)
+    header, ones = [f"element face {len(sizes)}"], np.broadcast_to(1, len(sizes))
     pieces = []  # values, and how many of them each face has
     for name, values, counts in lists:
         prefixes = counts.astype("u1" if counts.max() < 256 else "<i4")
@@ -145,10 +153,10 @@ def _face_element(shape: Shape) -> tuple[list[str], bytes]:
             header.append(f"property int {name}")
             pieces.append((ids[first_triangles].astype("<i4"), ones))
     if sizes.min() == sizes.max():
-        return header, np.hstack([values.view(np.uint8).reshape(len(sizes), -1) for values, _ in pieces]).tobytes()
+        return header, _interleave([values for values, _ in pieces], len(sizes))
     lengths = np.column_stack([counts * values.itemsize for values, counts in pieces])
     starts = np.cumsum(lengths).reshape(lengths.shape) - lengths
     records = np.empty(lengths.sum(), np.uint8)
     for (values, _), start, length in zip(pieces, starts.T, lengths.T, strict=True):
         records[runs(start, length)] = values.view(np.uint8)
-    return header, records.tobytes()
+    return header, records

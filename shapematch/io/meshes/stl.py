@@ -1,6 +1,7 @@
 """STL lists each triangle's corners. Equal corners become one vertex, numbered in order of first appearance."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,11 +11,12 @@ from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.conventions import is_far, marked_system
 from shapematch.io.distinct import distinct_rows
 from shapematch.io.sidecars import SidecarWriter
-from shapematch.io.text import CUT_SHORT, Words, format_rows, read_text
+from shapematch.io.text import CUT_SHORT, Words, clean_text, format_rows, read_text
 from shapematch.shape import Shape
 
 _HEADER_BYTES = 84
 _TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
+_PADDING = b"\0\x1a\r\n "
 _FACET = "facet normal %r %r %r\nouter loop\n" + "vertex %r %r %r\n" * 3 + "endloop\nendfacet\n"
 
 
@@ -22,17 +24,32 @@ def read(path: Path) -> Shape:
     with path.open("rb") as stream:
         head = stream.read(1024)
     count = int.from_bytes(head[80:_HEADER_BYTES], "little")
-    spare = path.stat().st_size - _HEADER_BYTES - count * _TRIANGLE.itemsize
     # A binary file may begin with "solid" too, so its size decides first.
-    if spare != 0 and re.search(rb"(?is)solid.*(facet|endsolid)", head.replace(b"\0", b"")):
-        corners = _read_text_corners(path)
-    else:
-        check_counts(0, count)
-        if not 0 <= spare < _TRIANGLE.itemsize:
-            raise Unusable(f"its size does not fit the {count} triangles that it promises: {CUT_SHORT}")
-        corners = np.fromfile(path, _TRIANGLE, count, offset=_HEADER_BYTES)["corners"].reshape(-1, 3)
+    is_text = path.stat().st_size != _HEADER_BYTES + count * _TRIANGLE.itemsize and _starts_as_text(head)
+    corners = _read_text_corners(path) if is_text else _read_binary_corners(path, count)
     firsts, numbers = distinct_rows(corners)
     return Shape(corners[firsts], numbers.reshape(-1, 3), system=marked_system(head[:200]))
+
+
+def _starts_as_text(head: bytes) -> bool:
+    with suppress(Unusable):  # it has the zero bytes of a binary count
+        return bool(re.search(rb"(?is)solid.*(facet|endsolid)", clean_text(head)))
+    return False
+
+
+def _read_binary_corners(path: Path, count: int) -> np.ndarray:
+    check_counts(0, count)
+    with path.open("rb") as stream:
+        stream.seek(_HEADER_BYTES)
+        body, size = stream.read(), _TRIANGLE.itemsize
+    if not count:  # a program that streams its output never goes back to fill in the count
+        count = min(len(body) // size, -(-len(body.rstrip(_PADDING)) // size))
+        check_counts(0, count)
+    if len(body) < count * size - _TRIANGLE["unused"].itemsize:  # some leave out the last triangle's unused bytes
+        raise Unusable(f"is too short for the {count} triangles that it promises: {CUT_SHORT}")
+    if len(body) % size == 0 and re.search(rb"[^\0\x1a\s -~]", body[count * size :]):
+        raise Unusable(f"holds more than the {count} triangles that it promises; export it again")
+    return np.ndarray((count, 3, 3), "<f4", body, 12 * bool(count), (size, 12, 4)).reshape(-1, 3)
 
 
 def _read_text_corners(path: Path) -> np.ndarray:

@@ -1,17 +1,20 @@
 """Point clouds as text tables: XYZ, a scanner's PTS, and their spreadsheet cousins."""
 
+import io
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.conventions import unit_colors
+from shapematch.io.spreadsheets import has_numbered_titles, strip_comments
 from shapematch.io.text import CUT_SHORT, Words, quoted, read_text
 from shapematch.shape import Shape
 
-_NUMBER = rb"[-+]?(?:\.?\d[-+.\de]*+|nan|inf)"
-_FIRST_ROW = re.compile(rb'(?im)^[ \t"]*+%b[ \t",;|]*+(?:%b|$)' % (_NUMBER, _NUMBER))
+_NUMBER = rb"[-+]?(?:\.?\d[-+.\de]*+|nan|inf|#N/A)"
+_FIRST_ROW = re.compile(rb'(?im)^(?!\t0\t1\t2)[ \t"]*+%b[ \t",;|]*+(?:%b|$)' % (_NUMBER, _NUMBER))
 _SEPARATORS = bytes.maketrans(b',;|"', b"    ")
 _SEPARATORS_BESIDE_DECIMAL_COMMAS = bytes.maketrans(b',;|"', b".   ")
 
@@ -25,15 +28,20 @@ def read(path: Path) -> Shape:
         raise Unusable("is a Landmark Editor file, not a shape; give it where landmarks are asked for")
     if not (first := _FIRST_ROW.search(text)):
         raise Unusable("has no row of numbers; give x y z on each line")
-    titles, body = text[: first.start()].strip().splitlines(), text[first.start() :]
-    if titles and _is_mostly_numbers(titles[-1]):
-        raise Unusable(f"the line {quoted(titles[-1])} is neither a title nor a point; mend or delete it")
-    if b"#" in body:
-        body = re.sub(rb"#[^\n]*", b"", body)
-    words = Words(body.translate(_SEPARATORS_BESIDE_DECIMAL_COMMAS if _has_decimal_commas(body) else _SEPARATORS))
+    head = text[: first.start()]
+    title, body = head.strip().rpartition(b"\n")[2], strip_comments(text)[len(strip_comments(head)) :]
+    body = body.translate(_SEPARATORS_BESIDE_DECIMAL_COMMAS if _has_decimal_commas(body) else _SEPARATORS)
+    first_rows = [line.decode().split() for line in islice(io.BytesIO(body), 50)]
+    if re.fullmatch(rb"[,;\t]?0[,;\t]1[,;\t]2([,;\t]\d)*", title):  # pandas, with its row numbers
+        title = re.sub(rb"0.1.2", b"x y z", title)
+    elif _is_mostly_numbers(title):
+        raise Unusable(f"the line {quoted(title)} is neither a title nor a point; mend or delete it")
+    elif not re.search(rb"(?i)\bx\b", title) and has_numbered_titles(first_rows):
+        body = body.partition(b"\n")[2]
+    words = Words(body)
     check_counts(len(words.sizes))
     table = _read_table(words)
-    axes = _axis_columns(titles[-1] if titles else b"", table)
+    axes = _axis_columns(title, table)
     last = table[:, -3:]
     are_bytes = 1 < last.max() <= 255 and (last == np.abs(np.rint(last))).all()
     has_colors = table.shape[1] in (6, 7) and max(axes) == 2 and are_bytes
