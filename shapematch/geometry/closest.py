@@ -6,6 +6,7 @@ import numpy as np
 
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.topology import group_slots
+from shapematch.geometry.vectors import dot, minus, row, set_row
 from shapematch.jit import kernel
 from shapematch.threads import thread_count, thread_map
 
@@ -16,15 +17,11 @@ Incidence = tuple[np.ndarray, np.ndarray]  # the corners at each vertex, from gr
 
 
 @kernel
-def _on_triangle(
-    vertices: np.ndarray, a: int, b: int, c: int, x: float, y: float, z: float
-) -> tuple[float, float, float]:
-    """The squared distance from (x, y, z) to the triangle, and the closest point's weights on b and c."""
-    uu = uv = vv = up = vp = pp = 0.0
-    for axis, coordinate in enumerate((x, y, z)):
-        u, v = vertices[b, axis] - vertices[a, axis], vertices[c, axis] - vertices[a, axis]
-        p = coordinate - vertices[a, axis]
-        uu, uv, vv, up, vp, pp = uu + u * u, uv + u * v, vv + v * v, up + u * p, vp + v * p, pp + p * p
+def _on_triangle(vertices: np.ndarray, corners: tuple, point: tuple) -> tuple[float, float, float]:
+    """The squared distance from the point to the triangle, and the closest point's weights on its last two corners."""
+    first = row(vertices, corners[0])
+    u, v, p = minus(row(vertices, corners[1]), first), minus(row(vertices, corners[2]), first), minus(point, first)
+    uu, uv, vv, up, vp, pp = dot(u, u), dot(u, v), dot(v, v), dot(u, p), dot(v, p), dot(p, p)
     determinant = uu * vv - uv * uv
     s, t = vv * up - uv * vp, uu * vp - uv * up
     if s >= 0 and t >= 0 and s + t <= determinant and determinant > 1e-14 * uu * vv:
@@ -43,54 +40,64 @@ def _on_triangle(
 
 
 @kernel
-def _nearer_vertex(vertices: np.ndarray, faces: np.ndarray, around: Incidence, vertex: int, point: np.ndarray) -> int:
+def _nearer_vertex(vertices: np.ndarray, faces: np.ndarray, around: Incidence, vertex: int, point: tuple) -> int:
     """Downhill from vertex to vertex, which on a fine mesh covers the distance far more cheaply than face by face."""
     first, corners_at = around
-    best, least = vertex, np.inf
+    offset = minus(row(vertices, vertex), point)
+    best, least = vertex, dot(offset, offset)
     while True:
-        for corner in corners_at[first[vertex] : first[vertex + 1]]:
-            for k in range(2):
-                other = faces[corner // 3, (corner + k) % 3]
-                gap = 0.0
-                for axis in range(3):
-                    gap += (vertices[other, axis] - point[axis]) ** 2
-                best, least = (other, gap) if gap < least else (best, least)
+        for slot in range(first[vertex], first[vertex + 1]):
+            corner = corners_at[slot]
+            other = faces[corner // 3, (corner + 1) % 3]
+            offset = minus(row(vertices, other), point)
+            best, least = (other, dot(offset, offset)) if dot(offset, offset) < least else (best, least)
         if best == vertex:
             return best
         vertex = best
 
 
 @kernel
+def walk_from(
+    vertices: np.ndarray, faces: np.ndarray, around: Incidence, corners: tuple, point: tuple, steps: int
+) -> tuple[float, tuple, tuple]:
+    """From a triangle, or one vertex thrice, face by face towards the point: its squared distance, corners and weights."""
+    first, corners_at = around
+    least, s, t = _on_triangle(vertices, corners, point)
+    last = before_last = -1
+    for _step in range(steps):
+        weights, vertex = (1 - s - t, s, t), -1
+        if min(weights) > 1e-9:  # a point inside a face is a local minimum already
+            break
+        for k in range(3):
+            if weights[k] > 1e-9 and corners[k] != last and corners[k] != before_last:
+                vertex = corners[k]
+        if vertex < 0:
+            break
+        last, before_last = vertex, last
+        for slot in range(first[vertex], first[vertex + 1]):
+            face = row(faces, corners_at[slot] // 3)
+            found = _on_triangle(vertices, face, point)
+            if found[0] < least:
+                (least, s, t), corners = found, face
+    return least, corners, (max(1 - s - t, 0.0), s, t)
+
+
+@kernel
 def _walk(
     vertices: np.ndarray, faces: np.ndarray, around: Incidence, points: np.ndarray, starts: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    first, corners_at = around
-    corners, weights = np.empty((len(points), 3), np.int64), np.zeros((len(points), 3))
-    searched = np.full(len(vertices), -1, np.int64)
-    for point in range(len(points)):
-        x, y, z = points[point, 0], points[point, 1], points[point, 2]
-        if starts.shape[1] == 1:
-            starts[point, 0] = _nearer_vertex(vertices, faces, around, starts[point, 0], points[point])
-        corners[point], weights[point, 0] = starts[point, 0], 1.0
-        least = np.inf
-        for step in range(starts.shape[1] + steps):
-            vertex = starts[point, min(step, starts.shape[1] - 1)]
-            if step >= starts.shape[1]:
-                for k in range(3):
-                    if searched[corners[point, k]] != point and weights[point, k] > 0:
-                        vertex = corners[point, k]
-                # A point inside a face is a local minimum already.
-                if searched[vertex] == point or min(weights[point, 0], weights[point, 1], weights[point, 2]) > 1e-9:
-                    break
-            searched[vertex] = point
-            for slot in range(first[vertex], first[vertex + 1]):
-                face = corners_at[slot] // 3
-                a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-                gap, s, t = _on_triangle(vertices, a, b, c, x, y, z)
-                if gap < least:
-                    least = gap
-                    corners[point, 0], corners[point, 1], corners[point, 2] = a, b, c
-                    weights[point, 0], weights[point, 1], weights[point, 2] = max(1 - s - t, 0.0), s, t
+    corners, weights = np.empty((len(points), 3), np.int64), np.empty((len(points), 3))
+    for index in range(len(points)):
+        point, least = row(points, index), np.inf
+        for column in range(starts.shape[1]):
+            start = np.int64(starts[index, column])
+            if starts.shape[1] == 1:
+                start = _nearer_vertex(vertices, faces, around, start, point)
+            gap, face, shares = walk_from(vertices, faces, around, (start, start, start), point, steps)
+            if gap < least or not column:
+                least = gap
+                set_row(corners, index, face)
+                set_row(weights, index, shares)
     return corners, weights
 
 
@@ -101,6 +108,7 @@ def walk_to_closest(
 
     The walk stays on the sheet that it starts on. A start that no face uses is itself the answer.
     """
+    faces = np.ascontiguousarray(faces, np.int64)
     around = group_slots(faces.ravel(), len(vertices))
     corners, weights = np.empty((len(points), 3), np.int64), np.empty((len(points), 3))
 
@@ -143,14 +151,14 @@ def closest_points(vertices: np.ndarray, faces: np.ndarray, points: np.ndarray) 
 @kernel
 def _nearest_corners(indptr: np.ndarray, indices: np.ndarray, vertices: np.ndarray, points: np.ndarray) -> np.ndarray:
     nearest = np.zeros(len(points), np.int64)
-    for row in range(len(points)):
+    for index in range(len(points)):
         least = np.inf
-        for vertex in indices[indptr[row] : indptr[row + 1]]:
+        for vertex in indices[indptr[index] : indptr[index + 1]]:
             gap = 0.0
             for axis in range(3):
-                gap += (vertices[vertex, axis] - points[row, axis]) ** 2
+                gap += (vertices[vertex, axis] - points[index, axis]) ** 2
             if gap < least:
-                least, nearest[row] = gap, vertex
+                least, nearest[index] = gap, vertex
     return nearest
 
 

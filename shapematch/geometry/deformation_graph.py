@@ -49,6 +49,9 @@ def blend_weights(
             gap = 1e-24
             for axis in range(3):
                 gap += (points[point, axis] - rest[node, axis]) ** 2
+            if node == own and gap < 1e-13:  # the point is the node, to float32's precision
+                closeness[0] = 1
+                break
             value, rank = 1 / np.sqrt(gap), INFLUENCES + 1
             while rank and closeness[rank - 1] < value:
                 nearest[rank], closeness[rank] = nearest[rank - 1], closeness[rank - 1]

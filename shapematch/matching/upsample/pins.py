@@ -3,7 +3,11 @@
 import numpy as np
 from scipy import sparse
 
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.graph import Graph
 from shapematch.matching.upsample.motion import PinWeights
+
+PIN_HOLD = 200.0  # against springs of about 1 each
 
 
 def pinned_vertices(weights: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -22,3 +26,15 @@ def meet_pins(
     deformed = deformed.copy()
     deformed[vertices] = (pins[1] @ target_vertices)[on_vertex]
     return deformed, sparse.vstack([matrix, pins[1]], format="csr")[rows]
+
+
+def pin_holds(graph: Graph, owners: np.ndarray, pins: PinWeights | None) -> np.ndarray:
+    """How firmly pins keep each vertex of a graph where it is. `owners` are its vertices for those of the source's file.
+
+    A pin holds its neighbours too: held at one point, a membrane only rises to a cusp.
+    """
+    holds = np.zeros((graph.size, 1))
+    if pins is None:
+        return holds[:, 0]
+    holds[owners[pins[0].indices]] = PIN_HOLD
+    return (holds + 0.1 * smoothed(graph, holds, 3))[:, 0]

@@ -3,36 +3,98 @@
 import numpy as np
 from scipy import sparse
 
-from shapematch.geometry.closest import walk_to_closest, weight_matrix
+from shapematch.geometry.closest import vertex_matrix
 from shapematch.geometry.deformation_graph import blend_weights, extend_motion, move_points
-from shapematch.geometry.measures import unit
 from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.repair import first_equal_rows
+from shapematch.geometry.surface import Surface
 from shapematch.matching.prepare.prepared import Prepared
-from shapematch.matching.upsample.motion import NodeMotion
-from shapematch.matching.upsample.pins import meet_pins
+from shapematch.matching.upsample.icp import VertexFit
+from shapematch.matching.upsample.motion import NodeMotion, PinWeights
+from shapematch.matching.upsample.pins import meet_pins, pin_holds, pinned_vertices
+from shapematch.matching.upsample.projection import project_without_folds
+from shapematch.matching.upsample.sheet import build_sheet
+from shapematch.shape import Shape
+from shapematch.threads import at_once
 
-WALK_STEPS = 64
+STIFFNESSES = 2.0, 1.4, 1.0  # a step each
+HOLD = 0.2  # of a proxy vertex to where the nodes put it, which lets it slide by a few edges
+ITERATIONS = 5
+
+Side = tuple[Shape, Surface]
+
+
+def _seam_partners(shape: Shape, faces: np.ndarray) -> np.ndarray:
+    """(n,) each vertex itself; or, for one that welding took out of the faces, the one that stands for it."""
+    partners, used = np.arange(len(shape.vertices)), np.bincount(faces.ravel(), minlength=len(shape.vertices)) > 0
+    if len(faces) and not used.all():
+        order = np.argsort(~used, kind="stable")
+        partners[order] = order[first_equal_rows(shape.vertices[order])]
+        partners[used] = np.flatnonzero(used)
+    return partners
+
+
+def map_vertices(
+    source: Side,
+    target: Side,
+    fit: VertexFit,
+    owners: np.ndarray,
+    origins: np.ndarray,
+    matched: np.ndarray,
+    pins: PinWeights | None,
+    effort: float = 1.0,
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """The source's (n, 3) vertices as a fit moves them, in the target file's frame, and the (n, n_target) map.
+
+    `owners` are the fit's vertex for each of the source's, and `origins` the target's vertex for each of the fit's.
+    """
+    (shape, ours), (other, theirs) = source, target
+    moved, to_file, found = fit.move(ours.frame(shape.vertices), owners), theirs.frame.inverse(), fit.forward[owners]
+    deformed, starts, fixed = to_file(moved), origins[found], np.zeros(len(moved), bool)
+    if pins:
+        on_vertex, pinned = pinned_vertices(pins[0])
+        fixed[pinned], starts[pinned] = True, np.ravel(pins[1].argmax(axis=1))[on_vertex]
+        deformed[pinned] = (pins[1] @ other.vertices)[on_vertex]
+    if len(theirs.faces):
+        outer = ours.faces[~ours.hidden[ours.faces].any(axis=1)] if ours.hidden.any() else ours.faces
+        meshes = (shape.vertices, outer), (other.vertices, theirs.faces)
+        matrix = project_without_folds(*meshes, deformed, starts, matched, fixed, to_file.scale, effort)
+        matrix = matrix[_seam_partners(shape, ours.faces)]
+    else:
+        # Onto the tangent plane first, so that a point stays on the sheet that it corresponds to.
+        normals, allowed = fit.target.normals[found], np.flatnonzero(theirs.taking_part)
+        landed = moved - normals * np.einsum("nd,nd->n", moved - fit.target.points[found], normals)[:, None]
+        matrix = vertex_matrix(
+            allowed[nearest_points(other.vertices[allowed], to_file(landed))[1]], len(other.vertices)
+        )
+    return meet_pins(deformed, matrix, pins, other.vertices) if pins else (deformed, matrix)
+
+
+def settle_proxy(
+    source: Side, target: Side, fit: VertexFit, overlap: np.ndarray, pins: PinWeights | None
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """A few steps of ICP between the two proxies, with (proxy,) overlap weights; then `map_vertices`.
+
+    Nodes leave the surface between them off the target, and closest points from there would fold.
+    """
+    ours, theirs = source[1], target[1]
+    holds = HOLD * fit.source.areas / fit.source.areas.mean() + pin_holds(fit.source.graph, ours.proxy_of, pins)
+    for stiffness in () if ours.solid or theirs.solid else STIFFNESSES:
+        fit.positions += fit.step(overlap / stiffness, holds, ITERATIONS)
+    matched = (overlap > 0)[ours.proxy_of]
+    return map_vertices(source, target, fit, ours.proxy_of, theirs.proxy.origin, matched, pins)
 
 
 def upsample(source: Prepared, target: Prepared, motion: NodeMotion) -> tuple[np.ndarray, sparse.csr_array]:
     """The source's (n, 3) vertices as fitted, in the target file's frame, and the (n, n_target) map."""
-    ours, theirs = source.surface, target.surface
-    nodes = motion.cells[ours.proxy_of]
-    rest = ours.frame(source.vertices)
-    extended = extend_motion(motion.graph, motion.rest, motion.positions, motion.linear, motion.overlap > 0)
-    moved = move_points(blend_weights(motion.graph, motion.rest, nodes, rest), motion.rest, *extended, rest)
-    partners = motion.correspondences[nodes]
-    to_file = theirs.frame.inverse()
-    deformed = to_file(moved)
-    if len(theirs.faces):
-        starts = theirs.proxy.origin[partners][:, None]
-        corners, weights = walk_to_closest(target.vertices, theirs.faces, deformed, starts, WALK_STEPS)
-    else:
-        # On its partner's tangent plane first, so that a point stays on the sheet that its partner is on.
-        normals = unit(theirs.proxy.facing)[partners]
-        landed = moved - normals * np.einsum("nd,nd->n", moved - theirs.proxy.points[partners], normals)[:, None]
-        allowed = np.flatnonzero(theirs.taking_part)
-        corners = allowed[nearest_points(target.vertices[allowed], to_file(landed))[1]][:, None]
-        weights = np.ones(corners.shape)
-    matrix = weight_matrix(corners, weights, len(target.vertices))
-    return meet_pins(deformed, matrix, motion.pins, target.vertices) if motion.pins else (deformed, matrix)
+    ours, theirs, points = source.surface, target.surface, source.surface.proxy.points
+
+    def move_proxy() -> np.ndarray:
+        extended = extend_motion(motion.graph, motion.rest, motion.positions, motion.linear, motion.overlap > 0)
+        return move_points(
+            blend_weights(motion.graph, motion.rest, motion.cells, points), motion.rest, *extended, points
+        )
+
+    start, sheets = at_once(move_proxy, lambda: (build_sheet(ours.proxy), build_sheet(theirs.proxy)))
+    fit = VertexFit(*sheets, start, motion.correspondences[motion.cells], motion.mirrored)
+    return settle_proxy((source, ours), (target, theirs), fit, motion.overlap[motion.cells], motion.pins)
