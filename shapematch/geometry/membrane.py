@@ -47,14 +47,17 @@ def _aggregate(graph: Graph) -> np.ndarray:
     return labels
 
 
-def build_membrane(graph: Graph, areas: np.ndarray) -> Membrane:
-    """With springs such that Σ spring · (difference along a link)² is about the integral of the squared gradient."""
+def build_membrane(graph: Graph, areas: np.ndarray, multilevel: bool = True) -> Membrane:
+    """With springs such that Σ spring · (difference along a link)² is about the integral of the squared gradient.
+
+    One that is held firmly all over gains nothing by being `multilevel`.
+    """
     rows, columns = graph.rows, graph.indices
     shares = areas / np.maximum(np.diff(graph.indptr), 1)
     # The second term keeps a very short link from being very stiff.
     springs = 2 * (shares[rows] + shares[columns]) / (graph.lengths**2 + 0.1 * (areas[rows] + areas[columns]) + 1e-30)
     parents, diagonal, level, crossing = [], [np.bincount(rows, springs, graph.size)], graph, springs
-    while level.size > COARSEST and len(rows):
+    while multilevel and level.size > COARSEST and len(rows):
         labels = _aggregate(level)
         parents.append(labels + sum(map(len, diagonal)))
         rows, columns, count = labels[rows], labels[columns], int(labels.max()) + 1

@@ -16,12 +16,13 @@ import numpy as np
 
 from shapematch.geometry.deformation_graph import blend_weights, move_points
 from shapematch.geometry.fields import smoothed
-from shapematch.geometry.membrane import Membrane, build_membrane, solve_membrane
-from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.graph import Graph
+from shapematch.geometry.membrane import Membrane, solve_membrane
 from shapematch.geometry.rotations import nearest_rotations, turn_towards
 from shapematch.geometry.vectors import add_outer, dot, minus, plus, row, set_row, times, transformed
 from shapematch.jit import kernel
 from shapematch.matching.upsample.sheet import Sheet
+from shapematch.threads import at_once
 
 NORMAL_WEIGHT = 0.007  # in choosing correspondences, against 1 for position
 POINT_WEIGHT, BOUNDARY_WEIGHT = 0.01, 3.0  # against 1 for the distance to a plane
@@ -39,7 +40,7 @@ class Features(NamedTuple):
 
 
 @kernel
-def _local_maps(membrane: Membrane, rest: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def _link_covariances(membrane: Membrane, rest: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """(n, 9): Σ spring · (x_j − x_i)(p_j − p_i)ᵀ / Σ spring · |p_j − p_i|², whose nearest rotation is R_i."""
     indptr, indices, _ = membrane.graph
     springs, maps, zero = membrane.springs, np.empty((3 * len(rest), 3), np.float32), np.float32(0)
@@ -167,39 +168,64 @@ def _data_terms(
     return blocks, forces, weights
 
 
-class VertexFit:
-    """One sheet being bent onto another, from (n, 3) positions in the target's frame and (n,) vertices near them."""
+@kernel
+def _preimages(graph: Graph, forward: np.ndarray) -> np.ndarray:
+    """For each vertex of the target's graph, a source vertex that lands the fewest links away; 0 if none does."""
+    indptr, indices, _ = graph
+    backward, queue, size = np.full(len(indptr) - 1, -1), np.empty(len(indptr), np.int64), 0
+    for vertex, image in enumerate(forward):
+        if backward[image] < 0:
+            backward[image], queue[size], size = vertex, image, size + 1
+    head = 0
+    while head < size:
+        for slot in range(indptr[queue[head]], indptr[queue[head] + 1]):
+            if backward[indices[slot]] < 0:
+                backward[indices[slot]], queue[size], size = backward[queue[head]], indices[slot], size + 1
+        head += 1
+    return np.maximum(backward, 0)
 
-    def __init__(self, source: Sheet, target: Sheet, start: np.ndarray, forward: np.ndarray, mirrored: bool) -> None:
-        self.source, self.target, self.membrane = source, target, build_membrane(source.graph, source.areas)
+
+def local_maps(membrane: Membrane, rest: np.ndarray, positions: np.ndarray, smoothings: int = 2) -> np.ndarray:
+    """(n, 3, 3) the linear maps that take the links around each vertex from `rest` to `positions`, up to a factor."""
+    return smoothed(membrane.graph, _link_covariances(membrane, rest, positions), smoothings).reshape(-1, 3, 3)
+
+
+def fit_rotations(membrane: Membrane, sheet: Sheet, positions: np.ndarray, mirrored: bool, smoothings: int = 2) -> tuple[np.ndarray, float]:
+    """The (n, 3, 3) rotations, and the one scale, that best take a sheet's links to (n, 3) float32 positions."""
+    maps = local_maps(membrane, sheet.points, positions, smoothings)
+    rotations = nearest_rotations(maps, mirrored)
+    return rotations, float(np.average(np.einsum("nab,nab->n", maps, rotations), weights=sheet.areas))
+
+
+class VertexFit:
+    """One sheet being bent onto another, from (n, 3) positions in the target's frame and (n,) target vertices near them."""
+
+    def __init__(
+        self, source: Sheet, target: Sheet, membrane: Membrane, start: np.ndarray, rotations: np.ndarray, scale: float, forward: np.ndarray
+    ) -> None:
+        self.source, self.target, self.membrane = source, target, membrane
         self.start = np.ascontiguousarray(start, np.float32)
-        self.positions = self.start.copy()
+        self.positions, self.rotations, self.scale = self.start.copy(), rotations.astype(np.float32), np.float32(scale)
         self.forward = forward.astype(np.int64)
-        self.backward = np.maximum(nearest_sources(target.graph, self.forward)[1], 0)
+        self.backward = _preimages(target.graph, self.forward)
         self.weights = np.zeros(len(start), np.float32)  # from 0 to 1: whether the target has each vertex's surface
-        maps = self._maps()
-        self.rotations = nearest_rotations(maps, mirrored)
-        self.scale = np.float32(np.average(np.einsum("nab,nab->n", maps, self.rotations), weights=source.areas))
         no_values = (np.zeros((len(sheet.points), 0), np.float32) for sheet in (source, target))
         self.features = Features(*no_values, np.zeros((0, 0, 3), np.float32), np.zeros(0, np.float32))
-
-    def _maps(self) -> np.ndarray:
-        return smoothed(self.source.graph, _local_maps(self.membrane, self.source.points, self.positions), 2).reshape(
-            -1, 3, 3
-        )
 
     def step(self, pulls: np.ndarray, holds: np.ndarray, iterations: int) -> np.ndarray:
         """The (n, 3) move that the target asks for, pulling each vertex by its (n,) `pulls`, which are 1 / stiffness,
         while (n,) `holds` draw it back to its start. Both count against springs of about 1 each.
         """
         source = self.source
-        normals = _turn(self._maps(), self.rotations, source.normals)
+        normals = _turn(local_maps(self.membrane, source.points, self.positions), self.rotations, source.normals)
         boundary = (
             np.einsum("nab,nb->na", self.rotations, source.boundary) if source.boundary.any() else source.boundary
         )
         moved = Sheet(self.positions, normals, source.areas * self.scale**2, boundary, source.graph)
-        _improve_correspondences(moved, self.target, self.forward)
-        _improve_correspondences(self.target, moved, self.backward)
+        at_once(
+            lambda: _improve_correspondences(moved, self.target, self.forward),
+            lambda: _improve_correspondences(self.target, moved, self.backward),
+        )
         terms = _data_terms(moved, self.target, self.forward, self.backward, self.features, pulls.astype(np.float32))
         blocks, forces, self.weights = terms
         holds = holds.astype(np.float32)[:, None]

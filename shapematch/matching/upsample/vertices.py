@@ -5,6 +5,8 @@ from scipy import sparse
 
 from shapematch.geometry.closest import vertex_matrix
 from shapematch.geometry.deformation_graph import blend_weights, extend_motion, move_points
+from shapematch.geometry.measures import lengths_of
+from shapematch.geometry.membrane import Membrane, build_membrane
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.repair import first_equal_rows
 from shapematch.geometry.surface import Surface
@@ -13,7 +15,7 @@ from shapematch.matching.upsample.icp import VertexFit
 from shapematch.matching.upsample.motion import NodeMotion, PinWeights
 from shapematch.matching.upsample.pins import meet_pins, pin_holds, pinned_vertices
 from shapematch.matching.upsample.projection import project_without_folds
-from shapematch.matching.upsample.sheet import build_sheet
+from shapematch.matching.upsample.sheet import Sheet, build_sheet
 from shapematch.shape import Shape
 from shapematch.threads import at_once
 
@@ -89,12 +91,16 @@ def upsample(source: Prepared, target: Prepared, motion: NodeMotion) -> tuple[np
     """The source's (n, 3) vertices as fitted, in the target file's frame, and the (n, n_target) map."""
     ours, theirs, points = source.surface, target.surface, source.surface.proxy.points
 
-    def move_proxy() -> np.ndarray:
-        extended = extend_motion(motion.graph, motion.rest, motion.positions, motion.linear, motion.overlap > 0)
-        return move_points(
-            blend_weights(motion.graph, motion.rest, motion.cells, points), motion.rest, *extended, points
-        )
+    def move_proxy() -> tuple[np.ndarray, np.ndarray, float]:
+        positions, linear = extend_motion(motion.graph, motion.rest, motion.positions, motion.linear, motion.overlap > 0)
+        blend, scales = blend_weights(motion.graph, motion.rest, motion.cells, points), lengths_of(linear[:, 0])
+        moved = move_points(blend, motion.rest, positions, linear, points)
+        return moved, (linear / scales[:, None, None])[motion.cells], float(scales.mean())
 
-    start, sheets = at_once(move_proxy, lambda: (build_sheet(ours.proxy), build_sheet(theirs.proxy)))
-    fit = VertexFit(*sheets, start, motion.correspondences[motion.cells], motion.mirrored)
+    def build_source() -> tuple[Sheet, Membrane]:
+        sheet = build_sheet(ours.proxy)
+        return sheet, build_membrane(sheet.graph, sheet.areas, multilevel=False)
+
+    (start, their_sheet), (sheet, membrane) = at_once(lambda: (move_proxy(), build_sheet(theirs.proxy)), build_source)
+    fit = VertexFit(sheet, their_sheet, membrane, *start, motion.correspondences[motion.cells])
     return settle_proxy((source, ours), (target, theirs), fit, motion.overlap[motion.cells], motion.pins)
