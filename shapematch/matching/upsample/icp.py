@@ -190,7 +190,9 @@ def local_maps(membrane: Membrane, rest: np.ndarray, positions: np.ndarray, smoo
     return smoothed(membrane.graph, _link_covariances(membrane, rest, positions), smoothings).reshape(-1, 3, 3)
 
 
-def fit_rotations(membrane: Membrane, sheet: Sheet, positions: np.ndarray, mirrored: bool, smoothings: int = 2) -> tuple[np.ndarray, float]:
+def fit_rotations(
+    membrane: Membrane, sheet: Sheet, positions: np.ndarray, mirrored: bool, smoothings: int = 2
+) -> tuple[np.ndarray, float]:
     """The (n, 3, 3) rotations, and the one scale, that best take a sheet's links to (n, 3) float32 positions."""
     maps = local_maps(membrane, sheet.points, positions, smoothings)
     rotations = nearest_rotations(maps, mirrored)
@@ -201,7 +203,14 @@ class VertexFit:
     """One sheet being bent onto another, from (n, 3) positions in the target's frame and (n,) target vertices near them."""
 
     def __init__(
-        self, source: Sheet, target: Sheet, membrane: Membrane, start: np.ndarray, rotations: np.ndarray, scale: float, forward: np.ndarray
+        self,
+        source: Sheet,
+        target: Sheet,
+        membrane: Membrane,
+        start: np.ndarray,
+        rotations: np.ndarray,
+        scale: float,
+        forward: np.ndarray,
     ) -> None:
         self.source, self.target, self.membrane = source, target, membrane
         self.start = np.ascontiguousarray(start, np.float32)

@@ -8,7 +8,6 @@ from shapematch.geometry.deformation_graph import blend_weights, extend_motion, 
 from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.membrane import Membrane, build_membrane
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.repair import first_equal_rows
 from shapematch.geometry.surface import Surface
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.upsample.icp import VertexFit
@@ -24,16 +23,6 @@ HOLD = 0.2  # of a proxy vertex to where the nodes put it, which lets it slide b
 ITERATIONS = 5
 
 Side = tuple[Shape, Surface]
-
-
-def _seam_partners(shape: Shape, faces: np.ndarray) -> np.ndarray:
-    """(n,) each vertex itself; or, for one that welding took out of the faces, the one that stands for it."""
-    partners, used = np.arange(len(shape.vertices)), np.bincount(faces.ravel(), minlength=len(shape.vertices)) > 0
-    if len(faces) and not used.all():
-        order = np.argsort(~used, kind="stable")
-        partners[order] = order[first_equal_rows(shape.vertices[order])]
-        partners[used] = np.flatnonzero(used)
-    return partners
 
 
 def map_vertices(
@@ -55,13 +44,13 @@ def map_vertices(
     deformed, starts, fixed = to_file(moved), origins[found], np.zeros(len(moved), bool)
     if pins:
         on_vertex, pinned = pinned_vertices(pins[0])
-        fixed[pinned], starts[pinned] = True, np.ravel(pins[1].argmax(axis=1))[on_vertex]
+        fixed[pins[0].indices], starts[pinned] = True, np.ravel(pins[1].argmax(axis=1))[on_vertex]
         deformed[pinned] = (pins[1] @ other.vertices)[on_vertex]
     if len(theirs.faces):
         outer = ours.faces[~ours.hidden[ours.faces].any(axis=1)] if ours.hidden.any() else ours.faces
         meshes = (shape.vertices, outer), (other.vertices, theirs.faces)
         matrix = project_without_folds(*meshes, deformed, starts, matched, fixed, to_file.scale, effort)
-        matrix = matrix[_seam_partners(shape, ours.faces)]
+        matrix = matrix[ours.welded]
     else:
         # Onto the tangent plane first, so that a point stays on the sheet that it corresponds to.
         normals, allowed = fit.target.normals[found], np.flatnonzero(theirs.taking_part)
@@ -92,7 +81,9 @@ def upsample(source: Prepared, target: Prepared, motion: NodeMotion) -> tuple[np
     ours, theirs, points = source.surface, target.surface, source.surface.proxy.points
 
     def move_proxy() -> tuple[np.ndarray, np.ndarray, float]:
-        positions, linear = extend_motion(motion.graph, motion.rest, motion.positions, motion.linear, motion.overlap > 0)
+        positions, linear = extend_motion(
+            motion.graph, motion.rest, motion.positions, motion.linear, motion.overlap > 0
+        )
         blend, scales = blend_weights(motion.graph, motion.rest, motion.cells, points), lengths_of(linear[:, 0])
         moved = move_points(blend, motion.rest, positions, linear, points)
         return moved, (linear / scales[:, None, None])[motion.cells], float(scales.mean())
