@@ -1,4 +1,4 @@
-"""How fast files load, beside each peer that keeps a file's vertex order. CPU time, best of several runs.
+"""How fast files are read and written, beside each peer that keeps a file's vertex order. CPU time, best of several runs.
 
 python benchmarks/loading.py [VERTICES...]
 """
@@ -13,7 +13,7 @@ import numpy as np
 
 import shapematch
 
-PEERS = {  # module: the suffixes that it reads, and how
+READERS = {  # module: the suffixes that it reads, and how
     "trimesh": (
         (".ply", ".obj", ".off", ".stl", ".glb"),
         # An STL has no shared vertices until it is welded, as ours is.
@@ -22,6 +22,13 @@ PEERS = {  # module: the suffixes that it reads, and how
     "potpourri3d": ((".ply", ".obj", ".off", ".stl"), lambda peer, path: peer.read_mesh(path)),
     "igl": ((".ply", ".obj", ".off"), lambda peer, path: peer.read_triangle_mesh(path)),
     "pyminiply": ((".ply",), lambda peer, path: peer.read(path)),
+}
+WRITERS = {
+    "trimesh": (
+        (".ply", ".obj", ".off", ".stl", ".glb"),
+        lambda peer, path, vertices, faces: peer.Trimesh(vertices, faces, process=False).export(path),
+    ),
+    "igl": ((".ply", ".obj", ".off"), lambda peer, *mesh: peer.write_triangle_mesh(*mesh)),
 }
 
 
@@ -44,33 +51,36 @@ def seconds(repeats, function, *arguments):
     return min(times)
 
 
+def compare(job, ours, peers, repeats, path, *mesh):
+    """A row of the table."""
+    own = seconds(repeats, ours, path, *mesh)
+    theirs, name = min(
+        (seconds(repeats, function, importlib.import_module(name), path, *mesh), name)
+        for name, (suffixes, function) in peers.items()
+        if path.endswith(suffixes) and importlib.util.find_spec(name)
+    )
+    print(f"| {job} | {1e3 * own:.2f} | {name} | {1e3 * theirs:.2f} | {theirs / own:.1f} |", flush=True)
+
+
+def save(path, vertices, faces):
+    shapematch.Shape(vertices, faces).save(path)
+
+
 def main(counts):
-    peers = {name: importlib.import_module(name) for name in PEERS if importlib.util.find_spec(name)}
-    print("| Vertices | Format | shapematch, ms | Fastest peer | Peer, ms | Peer / ours |\n|---|---|---|---|---|---|")
+    print("| Vertices | Job | shapematch, ms | Fastest peer | Peer, ms | Peer / ours |\n|---|---|---|---|---|---|")
     for count in counts:
         vertices, faces = torus(count)
         repeats = 9 if count < 50_000 else 2
-        for suffix in ".ply", ".obj", ".off", ".stl", ".glb":
-            # As files usually are: six decimals in text, and single precision otherwise.
-            rounded = vertices.round(6) if suffix in (".obj", ".off") else vertices.astype(np.float32)
+        # As files usually are: six decimals in text, and single precision otherwise.
+        rounded, single = vertices.round(6), vertices.astype(np.float32).astype(float)
+        files = [(".ply", "", single), (".obj", "", rounded), (".off", "", rounded), (".off", ", 17 digits", vertices)]
+        for suffix, note, points in *files, (".stl", "", single), (".glb", "", single):
             with tempfile.TemporaryDirectory() as folder:
-                shapematch.Shape(rounded, faces).save(path := str(Path(folder, "torus" + suffix)))
-                ours = seconds(repeats, shapematch.load, path)
-                theirs, name = min(
-                    (seconds(repeats, PEERS[name][1], peer, path), name)
-                    for name, peer in peers.items()
-                    if suffix in PEERS[name][0]
-                )
-            cells = (
-                f"{len(vertices):,}",
-                suffix,
-                f"{1e3 * ours:.1f}",
-                name,
-                f"{1e3 * theirs:.1f}",
-                f"{theirs / ours:.1f}",
-            )
-            print("| " + " | ".join(cells) + " |", flush=True)
+                path, size = str(Path(folder, "torus" + suffix)), f"{len(points):,}"
+                compare(f"{size} | write {suffix}{note}", save, WRITERS, repeats, path, points, faces)
+                save(path, points, faces)
+                compare(f"{size} | read {suffix}{note}", shapematch.load, READERS, repeats, path)
 
 
 if __name__ == "__main__":
-    main([int(count) for count in sys.argv[1:]] or [5_000, 300_000])
+    main([int(count) for count in sys.argv[1:]] or [5_000, 100_000])
