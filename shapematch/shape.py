@@ -186,6 +186,11 @@ class Shape:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, {len(self.vertices)} vertices, {len(self.faces)} triangles)"
 
+    def _repr_html_(self) -> str:
+        from shapematch.render.html import shape_html
+
+        return shape_html(self)
+
     @property
     def texture(self) -> Texture | None:
         """The first texture; most shapes have no other."""
@@ -212,7 +217,7 @@ class Shape:
         return {entry.name: getattr(self, entry.name) for entry in fields(Shape)}
 
     def replace(self, **changes: Any) -> "Shape":
-        """A plain Shape with these fields changed. What was derived from the old ones, or refers to them, is left out."""
+        """A plain Shape with these fields changed. What is derived from the old ones, or tied to them, is left out."""
         stale: dict[str, Any] = {}
         recounted = "vertices" in changes and np.shape(changes["vertices"])[:1] != np.shape(self.vertices)[:1]
         if recounted:

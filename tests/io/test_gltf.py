@@ -82,7 +82,7 @@ def test_buffers_come_only_from_the_files_own_folder(tmp_path):
         (scene(count=5), "does not fit its buffer"),
         (scene(count=10**9), "limit"),
         (scene([{"mesh": 0}] * 100, list(range(100)), count=10**6), "limit"),
-        ('{"extensionsRequired": ["KHR_draco_mesh_compression"]}', "without compression"),
+        ('{"extensionsRequired": ["EXT_mesh_gpu_instancing"]}', "requires the extension"),
         ("[" * 10**5, "not valid glTF"),
     ],
     ids=lambda value: value[:24],
@@ -117,7 +117,7 @@ def test_a_rigged_textured_shape_comes_back(tmp_path, shift):
 def test_each_key_of_an_animation_shows_its_frame(tmp_path):
     frames = VERTICES + np.random.default_rng(0).normal(size=(4, 9, 3))
     save_animation(Shape(VERTICES, fans(POLYGONS)), frames, path := tmp_path / "a.glb", fps=10)
-    shape, document = load(path), Document(path)
+    shape, document = load(path), Document(path.read_bytes())
     (animation,) = document.tree["animations"]
     assert animation["channels"][0]["target"] == {"node": 0, "path": "weights"}
     times, weights = (document.array(animation["samplers"][0][key]) for key in ("input", "output"))

@@ -1,1 +1,1 @@
-"""glTF 2.0: scenes read as one shape, and shapes or animations written as GLB."""
+"""glTF 2.0: scenes read as one shape, and written as GLB by editing only what has changed."""

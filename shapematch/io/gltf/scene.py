@@ -1,12 +1,12 @@
 """The nodes of a glTF scene: where each one is, and which of them are joints."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from shapematch.io.checks import Unusable
 from shapematch.io.gltf.document import Document
+from shapematch.io.gltf.transforms import node_matrix
 from shapematch.shape import Skin
 
 
@@ -16,6 +16,15 @@ class Scene:
     to_world: dict[int, np.ndarray]  # (4, 4) for every node
     joints: dict[int, int]  # a number for each node that some skin uses
     joint_above: dict[int, int]  # for every node, the nearest joint among its ancestors, or -1
+    parents: dict[int, int]  # for every node, depth first; -1 for a root
+
+    def chain(self, joint: int) -> list[int]:
+        """The nodes between a joint's node and the joint above it, or the scene, nearest first."""
+        between, node = [], self.parents[joint]
+        while node >= 0 and node not in self.joints:
+            between.append(node)
+            node = self.parents[node]
+        return between
 
 
 def read_scene(document: Document) -> Scene:
@@ -28,15 +37,16 @@ def read_scene(document: Document) -> Scene:
     joints = {node: number for number, node in enumerate(dict.fromkeys(j for skin in skins for j in skin["joints"]))}
     to_world: dict[int, np.ndarray] = {}
     joint_above: dict[int, int] = {}
-    for index, parent in _depth_first(document, roots):
-        to_world[index] = to_world.get(parent, np.eye(4)) @ _local_matrix(nodes[index])
+    parents = dict(_depth_first(document, roots))
+    for index, parent in parents.items():
+        to_world[index] = to_world.get(parent, np.eye(4)) @ node_matrix(nodes[index])
         joint_above[index] = joints.get(parent, joint_above.get(parent, -1))
     if len(to_world) != len(nodes):
         raise Unusable("has a node that is its own ancestor; export it again")
     if document.tree.get("scenes"):
         roots = list(dict.fromkeys(document.item("scenes", document.tree.get("scene", 0)).get("nodes", ())))
     shown = dict.fromkeys(index for index, _ in _depth_first(document, roots))
-    return Scene(list(shown), to_world, joints, joint_above)
+    return Scene(list(shown), to_world, joints, joint_above, parents)
 
 
 def build_skin(document: Document, scene: Scene, joints: np.ndarray, weights: np.ndarray) -> Skin:
@@ -44,10 +54,11 @@ def build_skin(document: Document, scene: Scene, joints: np.ndarray, weights: np
     names = [str(document.item("nodes", node).get("name", f"joint {number}")) for node, number in scene.joints.items()]
     parents = [scene.joint_above[node] for node in scene.joints]
     rest = [scene.to_world[node] for node in scene.joints]
+    armature = scene.to_world.get(scene.parents[list(scene.joints)[parents.index(-1)]])
     if (joints < 0).any():
         joints = np.where(joints < 0, len(names), joints)
         names, parents, rest = [*names, "still"], [*parents, -1], [*rest, np.eye(4)]
-    return Skin(joints, weights, tuple(names), np.array(parents), np.array(rest))
+    return Skin(joints, weights, tuple(names), np.array(parents), np.array(rest), armature)
 
 
 def _depth_first(document: Document, roots: list[int]) -> list[tuple[int, int]]:
@@ -60,15 +71,3 @@ def _depth_first(document: Document, roots: list[int]) -> list[tuple[int, int]]:
             visits.append((index, parent))
             stack += [(child, index) for child in reversed(document.item("nodes", index).get("children", []))]
     return visits
-
-
-def _local_matrix(node: dict[str, Any]) -> np.ndarray:
-    if "matrix" in node:
-        return np.array(node["matrix"], float).reshape(4, 4).T
-    quaternion = np.array(node.get("rotation", (0, 0, 0, 1)), float)
-    x, y, z, w = quaternion / np.linalg.norm(quaternion)
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    matrix = np.eye(4)
-    matrix[:3, :3] = (np.eye(3) + 2 * w * cross + 2 * cross @ cross) * np.array(node.get("scale", (1, 1, 1)), float)
-    matrix[:3, 3] = node.get("translation", (0, 0, 0))
-    return matrix

@@ -1,24 +1,38 @@
-"""A shape, or an animation of one, as GLB."""
+"""A shape as GLB. One that came from glTF is written by editing that file, and any other by editing an empty one."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, BinaryIO
+from itertools import groupby
+from typing import BinaryIO
 
 import numpy as np
 
 from shapematch.arguments import as_list, require_instance, require_positive
 from shapematch.io.atomic import PathLike, atomic_output
 from shapematch.io.checks import Unusable, blaming, checked, checked_vertices
-from shapematch.io.conventions import is_far, property_name
-from shapematch.io.distinct import distinct_rows
-from shapematch.io.gltf.document import INDEX_DATA, VERTEX_DATA, Builder, to_linear
+from shapematch.io.conventions import is_far
+from shapematch.io.gltf.changes import Changes, differ
+from shapematch.io.gltf.clips import FileClips, morph_defaults, read_clips
+from shapematch.io.gltf.document import Document, Json, extras_of, refusing_malformed
+from shapematch.io.gltf.materials import MaterialWriter
+from shapematch.io.gltf.mesh_editing import BlockEditor
+from shapematch.io.gltf.pruning import pruning
+from shapematch.io.gltf.reader import Block, read_shape
+from shapematch.io.gltf.rig_editing import ClipWriter, add_skeleton, joints_and_tips, pose_skeleton
+from shapematch.io.gltf.scene import read_scene
 from shapematch.io.sidecars import SidecarWriter
-from shapematch.shape import Shape, Skin
+from shapematch.shape import Animation, Shape
 
 _POINTS = 0
 
 
-def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter) -> None:
-    _build(shape).write(stream)
+def write(shape: Shape, stream: BinaryIO, sidecars: SidecarWriter | None = None) -> None:
+    # Positions are single precision, but a node's translation is not.
+    origin = shape.vertices.mean(axis=0) if is_far(shape.vertices) else np.zeros(3)
+    document, before, blocks = _open_original(shape) or _open_empty(shape, origin)
+    with pruning(document) as spare_nodes:
+        _edit(document, Changes(before, shape), blocks, origin, spare_nodes)
+    stream.writelines(document.pieces())
 
 
 def save_animation(
@@ -30,7 +44,7 @@ def save_animation(
 ) -> None:
     """Write a GLB that plays `frames`, each (n, 3) vertices for the shape's mesh, blending from one to the next.
 
-    The first frame is the rest pose and each later one is a morph target. They replace the shape's own skin and morphs.
+    The first frame is the rest pose and each later one is a morph target. The clip comes before the shape's own.
     """
     require_instance(Shape, "a Shape", shape=shape)
     require_positive(fps=fps)
@@ -42,133 +56,123 @@ def save_animation(
         if len(frames) < 2 or any(len(frame) != len(shape.vertices) for frame in frames):
             raise Unusable(f"an animation needs two or more frames of {len(shape.vertices)} vertices each")
         morphs = {f"frame {number}": frames[number] - frames[0] for number in range(1, len(frames))}
-        builder = _build(checked(shape.replace(vertices=frames[0], morphs=morphs, skin=None)))
-        sampler = {
-            "input": builder.add_array(np.arange(len(frames)) / fps, bounds=True),
-            "output": builder.add_array(np.eye(len(frames), len(morphs), -1).ravel()),
-            "interpolation": "LINEAR",
-        }
-        channel = {"sampler": 0, "target": {"node": 0, "path": "weights"}}
-        builder.add("animations", {"name": shape.name, "samplers": [sampler], "channels": [channel]})
+        weights = dict(zip(morphs, np.eye(len(morphs), len(frames), 1), strict=True))
+        clip = Animation(shape.name, np.arange(len(frames)) / fps, None, weights)
+        clips = clip, *(own for own in shape.animations if own.name != clip.name)
+        played = shape.replace(vertices=frames[0], morphs={**shape.morphs, **morphs}, animations=clips)
         with scratch.open("wb") as stream:
-            builder.write(stream)
+            write(checked(played), stream)
 
 
-def _build(shape: Shape) -> Builder:
-    """The shape is node 0."""
-    builder = Builder()
-    originals, faces, uvs = _split_seams(shape)
-
-    def per_vertex(values: np.ndarray, kind: str = "<f4", bounds: bool = False) -> int:
-        return builder.add_array(values.astype(kind).take(originals, axis=0), kind, VERTEX_DATA, bounds)
-
-    # Positions are single precision, but a node's translation is not.
-    origin = shape.vertices.mean(axis=0) if is_far(shape.vertices) else np.zeros(3)
-    attributes = {"POSITION": per_vertex(shape.vertices - origin, bounds=True)}
-    extras: dict[str, Any] = {"system": shape.system} if shape.system else {}
-    if uvs is not None:
-        attributes["TEXCOORD_0"] = builder.add_array(uvs * [1, -1] + [0, 1], target=VERTEX_DATA)
-    if shape.colors is not None:
-        attributes["COLOR_0"] = per_vertex(to_linear(np.clip(shape.colors, 0, 1)))
-    taken: set[str] = set()
-    for name, values in shape.scalars.items():
-        key = "_" + property_name(name, taken).upper()
-        attributes[key] = per_vertex(values)
-        extras.setdefault("scalars", {})[key] = {"name": name, "whole": values.dtype.kind != "f"}
-    for number, (joints, weights) in enumerate(_in_fours(shape.skin) if shape.skin else ()):
-        attributes |= {f"JOINTS_{number}": per_vertex(joints, "<u2"), f"WEIGHTS_{number}": per_vertex(weights)}
-
-    common: dict[str, Any] = {"attributes": attributes}
-    if shape.morphs:
-        common["targets"] = [{"POSITION": per_vertex(offsets, bounds=True)} for offsets in shape.morphs.values()]
-        extras["targetNames"] = list(shape.morphs)
-    primitives = [common | part for part in _add_parts(builder, shape, faces)]
-    mesh = builder.add("meshes", {"name": shape.name, "primitives": primitives, "extras": extras})
-    node: dict[str, Any] = {"name": shape.name, "mesh": mesh}
-    roots = [builder.add("nodes", node)]
-    if shape.skin:
-        roots.append(_add_skin(builder, shape.skin, origin))
-        node["skin"] = 0
-    elif origin.any():
-        node["translation"] = origin.tolist()
-    builder.tree["scene"] = builder.add("scenes", {"nodes": roots})
-    return builder
+def _open_original(shape: Shape) -> tuple[Document, Shape, list[Block]] | None:
+    """None unless it came from glTF and still has that file's vertices and triangles."""
+    if not shape.original or shape.original.format != "glb":
+        return None
+    with refusing_malformed(), np.errstate(all="ignore"):
+        document = Document(shape.original.data)
+        before, blocks = read_shape(document)
+    if len(before.vertices) != len(shape.vertices) or differ(np.sort(before.faces), np.sort(shape.faces)):
+        return None
+    return document, before, blocks
 
 
-def _split_seams(shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """glTF has one UV a vertex. The shape's vertices keep their numbers, and the copies that seams need follow them.
-
-    Returns each written vertex's original, the faces, and each written vertex's UV.
-    """
-    count = len(shape.vertices)
-    if shape.uvs is None or not len(shape.faces):
-        return np.arange(count), shape.faces, None
-    corners, corner_uvs = shape.faces.ravel(), shape.uvs.reshape(-1, 2)
-    firsts, wedges = distinct_rows(np.column_stack([corners, corner_uvs]).astype(np.float64))
-    numbers = corners[firsts]
-    is_copy = np.ones(len(firsts), bool)
-    is_copy[np.unique(numbers, return_index=True)[1]] = False
-    originals = np.concatenate([np.arange(count), numbers[is_copy]])
-    numbers[is_copy] = np.arange(count, len(originals))
-    uvs = np.zeros((len(originals), 2))
-    uvs[numbers] = corner_uvs[firsts]
-    return originals, numbers[wedges].reshape(-1, 3), uvs
+def _open_empty(shape: Shape, origin: np.ndarray) -> tuple[Document, Shape, list[Block]]:
+    document = Document()
+    primitive: Json = {"attributes": {}} | ({} if len(shape.faces) else {"mode": _POINTS})
+    mesh = document.add("meshes", {"name": shape.name, "primitives": [primitive]})
+    place = {"translation": origin.tolist()} if origin.any() and not shape.skin else {}
+    node = document.add("nodes", {"name": shape.name, "mesh": mesh, **place})
+    document.tree["scene"] = document.add("scenes", {"nodes": [node]})
+    block = Block(node, slice(0, len(shape.vertices)), np.eye(4), [(primitive, slice(0, len(shape.faces)))])
+    return document, Shape(np.empty((0, 3))), [block]
 
 
-def _add_parts(builder: Builder, shape: Shape, faces: np.ndarray) -> list[dict[str, Any]]:
-    """The faces and material of a primitive for each pairing of a group and a texture."""
-    if not len(faces):
-        return [{"mode": _POINTS}]
-    textures = shape.textures if shape.uvs is not None else ()
-    for texture in textures:
-        data, kind = texture.portable
-        image = builder.add("images", {"bufferView": builder.add_bytes(data), "mimeType": f"image/{kind}"})
-        builder.add("textures", {"source": image})
-    choices = len(shape.textures) + 1
-    keys = shape.texture_ids() + 1
-    if shape.groups:
-        keys = keys + shape.groups.ids.astype(np.int64) * choices
-    order = np.argsort(keys, kind="stable")
-    parts = []
-    for members in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
-        group, choice = divmod(int(keys[members[0]]), choices)
-        surface: dict[str, Any] = {"metallicFactor": 0.0, "roughnessFactor": 0.8}
-        if choice and textures:
-            surface["baseColorTexture"] = {"index": choice - 1}
-        name = shape.groups.names[group] if shape.groups else shape.name
-        part = {
-            "indices": builder.add_array(faces.take(members, axis=0).ravel(), "<u4", INDEX_DATA),
-            "material": builder.add("materials", {"name": name, "pbrMetallicRoughness": surface, "doubleSided": True}),
-        }
-        parts.append(part | ({"extras": {"group": name}} if shape.groups else {}))
-    return parts
+def _edit(document: Document, changes: Changes, blocks: list[Block], origin: np.ndarray, spare_nodes: set[int]) -> None:
+    skin, old_scene = changes.after.skin, read_scene(document)
+    joints, skin_number = list(old_scene.joints), None
+    had_clips = _compare_clips(document, changes)
+    if changes.new_skin:
+        spare_nodes |= joints_and_tips(old_scene)
+        joints, skin_number = add_skeleton(document, skin) if skin else ([], None)
+    if skin and changes.new_rest:
+        pose_skeleton(document, skin, joints, origin)
+    to_world, bound = read_scene(document).to_world, np.eye(4)
+    bound[:3, 3] = origin
+
+    materials, relisted = MaterialWriter(document), False
+    users = Counter(node.get("mesh") for node in document.tree["nodes"])
+    for index, grouped in groupby(blocks, lambda block: block.node):
+        node, own = document.item("nodes", index), list(grouped)
+        if changes.new_skin:
+            node.pop("skin", None)
+            node |= {"skin": skin_number} if skin else {}
+        frame = (bound if "skin" in node else to_world[index]) if changes.new_rest or changes.is_new else None
+        old = document.item("meshes", node["mesh"])
+        mesh = _edit_mesh(document, changes, own, frame, materials)
+        relisted |= len(mesh["primitives"][0].get("targets", ())) != len(old["primitives"][0].get("targets", ()))
+        relisted |= extras_of(mesh).get("targetNames") != extras_of(old).get("targetNames")
+        if mesh != old and users[node["mesh"]] > 1:  # other nodes show the old one
+            users[node["mesh"]] -= 1
+            node["mesh"] = document.add("meshes", mesh)
+        else:
+            document.tree["meshes"][node["mesh"]] = mesh
+
+    if had_clips is not None or changes.new_rest or relisted:
+        stale = {"poses"} if changes.new_rest else set()
+        stale |= {"weights"} if relisted else set()
+        clips = changes.after.animations
+        same = {clip.name: {"poses", "weights"} for clip in clips} if had_clips is None else had_clips
+        ClipWriter(document, old_scene, joints).write(clips, {name: kept - stale for name, kept in same.items()})
 
 
-def _in_fours(skin: Skin) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Influences come in sets of four. Many programs read only the first set, so the strongest go there."""
-    order = np.argsort(-skin.weights, axis=1, kind="stable")
-    padding = (0, 0), (0, -order.shape[1] % 4)
-    joints, weights = (np.pad(np.take_along_axis(a, order, axis=1), padding) for a in (skin.joints, skin.weights))
-    joints = np.where(weights > 0, joints, 0)
-    return [(joints[:, first : first + 4], weights[:, first : first + 4]) for first in range(0, joints.shape[1], 4)]
+def _compare_clips(document: Document, changes: Changes) -> dict[str, set[str]] | None:
+    """For each of the shape's clips, which of its "poses" and "weights" the file has. None if they are the file's."""
+    clips = changes.after.animations
+    if isinstance(clips, FileClips) and clips.original is changes.after.original:
+        return None
+    with refusing_malformed():
+        held = {clip.name: clip for clip in read_clips(document)} if clips else {}
+    same: dict[str, set[str]] = {}
+    for clip in clips:
+        if (old := held.get(clip.name)) and not differ(old.times, clip.times):
+            names = {*old.weights, *clip.weights}
+            changed = {
+                "poses": differ(old.poses, clip.poses),
+                "weights": any(differ(old.weights.get(name), clip.weights.get(name)) for name in names),
+            }
+            same[clip.name] = {part for part, is_changed in changed.items() if not is_changed}
+    return same
 
 
-def _add_skin(builder: Builder, skin: Skin, origin: np.ndarray) -> int:
-    """Returns the node that holds the skeleton."""
-    try:
-        to_joints = np.linalg.inv(skin.rest)
-    except np.linalg.LinAlgError as error:
-        raise Unusable("a joint has no scale; mend the skeleton first") from error
-    first = len(builder.tree["nodes"])
+def _edit_mesh(
+    document: Document, changes: Changes, blocks: list[Block], to_world: np.ndarray | None, materials: MaterialWriter
+) -> Json:
+    """A copy of the mesh that one node's blocks come from, with the changes made. None keeps the blocks' frames."""
+    node, after = document.item("nodes", blocks[0].node), changes.after
+    mesh = document.item("meshes", node["mesh"])
+    defaults = morph_defaults(node, mesh)
 
-    def children(parent: int) -> dict[str, list[int]]:
-        found = (first + np.flatnonzero(skin.parents == parent)).tolist()
-        return {"children": found} if found else {}
+    def belongs(name: str) -> bool:
+        """A morph goes on the meshes that it moves; one that moves nothing still keeps its name."""
+        offsets = after.morphs[name]
+        return any(offsets[block.rows].any() for block in blocks) or not (
+            name in changes.before.morphs or offsets.any()
+        )
 
-    for joint, (name, parent) in enumerate(zip(skin.names, skin.parents, strict=True)):
-        local = to_joints[parent] @ skin.rest[joint] if parent >= 0 else skin.rest[joint]
-        builder.add("nodes", {"name": name, "matrix": local.T.ravel().tolist(), **children(joint)})
-    to_joints[:, :3, 3] += to_joints[:, :3, :3] @ origin
-    inverse_binds = builder.add_array(to_joints.transpose(0, 2, 1))
-    builder.add("skins", {"joints": list(range(first, first + len(skin.names))), "inverseBindMatrices": inverse_binds})
-    return builder.add("nodes", {"name": "skeleton", **children(-1)})
+    morphs = [name for name in defaults if name in after.morphs]
+    morphs += [name for name in after.morphs if name not in defaults and belongs(name)]
+    extras, replaced = dict(extras_of(mesh)), {}
+    for block in blocks:
+        editor = BlockEditor(document, changes, block, block.to_world if to_world is None else to_world, morphs)
+        replaced |= dict(zip((id(old) for old, _ in block.primitives), editor.edit(materials), strict=True))
+        if editor.scalar_notes:
+            extras["scalars"] = extras.get("scalars", {}) | editor.scalar_notes
+    edited = mesh | {"primitives": [new for old in mesh["primitives"] for new in replaced.get(id(old), [old])]}
+    if morphs != list(defaults):
+        extras["targetNames"] = morphs
+        for holder in node, edited:
+            if holder.pop("weights", None) and morphs:
+                holder["weights"] = [defaults.get(name, 0.0) for name in morphs]
+    if after.system != changes.before.system:
+        extras["system"] = after.system
+    return edited | ({"extras": extras} if extras != extras_of(mesh) else {})
