@@ -19,16 +19,16 @@ from shapematch.shape import Shape
 _READERS = {
     **{f".{name}": f"meshes.{name}" for name in ("ply", "obj", "off", "stl", "pcd", "npy", "mat")},
     **dict.fromkeys((".glb", ".gltf"), "gltf.reader"),
-    **dict.fromkeys((".vtk", ".vtp"), "meshes.vtk"),
+    **dict.fromkeys((".vtk", ".vtp"), "meshes.vtk_reader"),
     ".gii": "meshes.gifti",
     **dict.fromkeys((".vert", ".tri"), "meshes.vert_tri"),
     **dict.fromkeys((".xyz", ".pts", ".asc", ".csv", ".txt"), "meshes.xyz"),
 }
 _WRITERS = {
-    **{suffix: _READERS[suffix] for suffix in (".ply", ".obj", ".off", ".stl", ".vtk", ".vtp", ".gii")},
+    **{suffix: _READERS[suffix] for suffix in (".ply", ".obj", ".off", ".stl", ".gii")},
+    **dict.fromkeys((".vtk", ".vtp"), "meshes.vtk_writer"),
     ".glb": "gltf.writer",
 }
-_ISOLATED = ".mat", ".vtk", ".vtp"  # SciPy and VTK can crash or hang on a damaged file
 _FINITE_ONLY = ".glb", ".stl"  # a missing vertex is written at its stand-in
 _HELD = {
     ".ply": {"polygon_sizes", "uvs", "textures", "colors", "scalars", "groups"},
@@ -72,16 +72,10 @@ def load(path: PathLike) -> Shape:
     with reading(path):
         if (suffix := path.suffix.lower()) not in _READERS:
             raise Unusable(f"is not in a known format; give one of {', '.join(READ_SUFFIXES)}")
-        read = importlib.import_module("shapematch.io.isolated").read_isolated if suffix in _ISOLATED else read_shape
-        return read(path).replace(name=path.stem, path=path.absolute())
-
-
-def read_shape(path: Path) -> Shape:
-    """Run the format's reader in this process, and validate what it gives."""
-    shape = importlib.import_module(f"shapematch.io.{_READERS[path.suffix.lower()]}").read(path)
-    if shape.uvs is not None and not np.isfinite(shape.uvs).all():  # exporters leave NaN on faces with no area
-        shape = shape.replace(uvs=np.nan_to_num(shape.uvs, posinf=0, neginf=0))
-    return split_concave(checked(shape))
+        shape = importlib.import_module(f"shapematch.io.{_READERS[suffix]}").read(path)
+        if shape.uvs is not None and not np.isfinite(shape.uvs).all():  # exporters leave NaN on faces with no area
+            shape = shape.replace(uvs=np.nan_to_num(shape.uvs, posinf=0, neginf=0))
+        return split_concave(checked(shape.replace(name=path.stem, path=path.absolute())))
 
 
 def _written_suffix(path: Path) -> str:

@@ -2,25 +2,25 @@
 
 import io
 import os
+import pkgutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from shapematch.io.arrays import shape_from_arrays, shape_to_arrays
 from shapematch.io.checks import Unusable
-from shapematch.io.files import read_shape
-from shapematch.shape import Shape
 
-_REFUSED = 65  # the child's exit status when its output is a message, not a shape
+_REFUSED = 65  # the child's exit status when its output is a message, not arrays
 _PATIENCE_SECONDS, _SLOWEST_BYTES_PER_SECOND = 20, 1e6
 
 
-def read_isolated(path: Path) -> Shape:
+def run_isolated(read: Callable[[Path], dict[str, np.ndarray]], path: Path) -> dict[str, np.ndarray]:
+    """Call `read(path)` in a new interpreter. It must be a function at the top level of its module."""
     try:
         child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, path.absolute()],
+            [sys.executable, "-P", "-m", __name__, f"{read.__module__}:{read.__name__}", path.absolute()],
             capture_output=True,
             stdin=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
@@ -33,14 +33,15 @@ def read_isolated(path: Path) -> Shape:
     if child.returncode:
         last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200] or "its reader crashed"
         raise Unusable(f"cannot be read ({last_words}), so it is probably damaged; copy or export it again")
-    return shape_from_arrays(dict(np.load(io.BytesIO(child.stdout))))
+    names, *arrays = np.load(io.BytesIO(child.stdout)).values()
+    return dict(zip(names.tolist(), arrays, strict=True))
 
 
 if __name__ == "__main__":
     try:
-        arrays = shape_to_arrays(read_shape(Path(sys.argv[1])))
+        arrays = pkgutil.resolve_name(sys.argv[1])(Path(sys.argv[2]))
     except Unusable as refusal:
         sys.stdout.buffer.write(str(refusal).encode())
         sys.exit(_REFUSED)
-    np.savez(archive := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    np.savez(archive := io.BytesIO(), list(arrays), *arrays.values())  # a name such as "file" cannot be a keyword
     sys.stdout.buffer.write(archive.getbuffer())

@@ -5,11 +5,13 @@ import subprocess
 import nibabel
 import numpy as np
 import pytest
-from io_samples import POLYGONS, VERTICES, fans, foreign_files, house, loaded, rows
+import scipy
+from io_samples import POLYGONS, VERTICES, fans, foreign_files, house, loaded, rows, saved
 from numpy.testing import assert_allclose, assert_array_equal
 
 from shapematch import InputError
 from shapematch.io import isolated, load
+from shapematch.io.meshes.mat import read_variables
 from shapematch.shape import Shape
 
 LEGACY = "# vtk DataFile Version 4.2\n3D Slicer output. SPACE=LPS\nASCII\nDATASET {}\nPOINTS 9 double\n" + rows(
@@ -47,6 +49,12 @@ def test_a_vtk_volume_is_refused(tmp_path):
     volume = LEGACY.partition("DATASET")[0] + "DATASET STRUCTURED_POINTS\nDIMENSIONS 2 2 2\n"
     with pytest.raises(InputError, match="not a surface"):
         loaded(tmp_path, "a.vtk", volume)
+
+
+def test_matlab_variables_beside_what_is_not_numbers(tmp_path):
+    given = {"file": [[1], [2]], "one": 3, "note": "hi", "sparse": scipy.sparse.eye(2), "s": {"a": [4.5, 6], "b": {}}}
+    found = loaded(tmp_path, "a.mat", saved(scipy.io.savemat, given), read_variables)
+    assert {name: array.tolist() for name, array in found.items()} == {"file": [1, 2], "one": 3, "s.a": [4.5, 6]}
 
 
 def test_a_damaged_matlab_file(tmp_path):
