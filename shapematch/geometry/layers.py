@@ -21,7 +21,8 @@ from shapematch.geometry.visibility import cast_rays
 MOST_VERTICES = 9000  # a finer mesh is judged by a copy that is merged on a grid
 MINOR = 0.02  # where all shells but the largest hold less of the area, they hide none of it
 LEAST_EXPOSURE = 0.06  # a vertex is seen where more of its sky is open
-LEAST_SEEN = 0.15  # a shell that shows less of its area is hidden whole, as an eyeball is
+GLIMPSED, GLIMPSED_AREA = 0.2, 0.003  # a shell with less exposure, in the mean and in all, is hidden whole: an eyeball
+LEAST_OUTER = 0.05  # where less of the area would be left, the shape has no outer surface, and nothing is hidden
 CARD = 0.02  # a smaller share of the area, open to the sky on both sides, is a card: hair, a leaf, a strap
 REACH = 0.05  # of a link from shell to shell
 LONGEST_SHORTCUT = 0.35  # a contact that would save a longer way round is between limbs that only touch
@@ -67,13 +68,14 @@ def _find_hidden(proxy: Proxy, shell: np.ndarray, sky: _Sky) -> tuple[np.ndarray
     unseen = sky.open.max(axis=1) < LEAST_EXPOSURE
     regions = connected_labels(proxy.faces, unseen.astype(np.int64))
     covered = _pooled(regions, sky.covered[:, 0], proxy.areas) > 0.25
-    shown, shares = _pooled(shell, ~unseen, proxy.areas), np.bincount(shell, proxy.areas)[shell]
-    outermost = shell == np.bincount(shell, proxy.areas * ~unseen).argmax()
-    two_sided = _pooled(shell, sky.open.min(axis=1), proxy.areas) > 0.1
-    two_sided &= _pooled(shell, lengths_of(proxy.boundary), proxy.areas) > 0
-    # Among the fragments of an open scan, being seen from both sides means nothing.
-    cards = two_sided & (shares < CARD) & (proxy.areas @ sky.open.min(axis=1) < 0.03)
-    return (unseen & covered) | (((shown < LEAST_SEEN) | cards) & ~outermost), (shown < 0.02) & ~outermost
+    measures = np.c_[sky.open.max(axis=1), sky.open.min(axis=1), lengths_of(proxy.boundary)]
+    exposure, both_sides, boundary = _pooled(shell, measures, proxy.areas).T
+    shares = np.bincount(shell, proxy.areas)[shell]
+    glimpsed = (exposure < GLIMPSED) & (exposure * shares < GLIMPSED_AREA)
+    cards = (both_sides > 0.1) & (boundary > 0) & (shares < CARD)
+    enclosed = exposure < LEAST_EXPOSURE / 6
+    hidden = (unseen & covered) | glimpsed | cards | enclosed
+    return (hidden, enclosed) if proxy.areas @ ~hidden > LEAST_OUTER else (np.zeros_like(hidden),) * 2
 
 
 def _candidate_links(proxy: Proxy, hidden: np.ndarray, shell: np.ndarray, graph: Graph) -> np.ndarray:

@@ -11,7 +11,7 @@ from shapematch.geometry.measures import face_areas
 from shapematch.jit import kernel
 
 # A mesh is coarse where, for one of these lengths, faces with a longer side hold over that share of its area.
-COARSE_SHARES = {0.06: 0.1, 0.15: 0.01}
+COARSE_SHARES = {0.06: 0.1, 0.15: 0.04}
 FINE_SIDE, MOST_NEW_FACES = 0.03, 30_000  # sides are cut to this length, unless that makes far more faces than this
 
 
