@@ -22,6 +22,7 @@ MISSING = (0.62, 0.63, 0.66)  # no value, no label or no counterpart
 _RAMPS = {
     "heat": ["f6f1e4", "fcd45c", "f68a33", "d7352f", "7c1243"],  # errors: nothing to see where all is well
     "trust": ["c92f3c", "f28c3c", "f6dc74", "6cc3a8", "1f7bb6"],  # confidence: red is low, blue is high
+    "diverging": ["2166ac", "7fb6d6", "f4f2ee", "ee9677", "b2182b"],  # signed values: pale at the middle
 }
 
 

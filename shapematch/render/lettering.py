@@ -29,6 +29,18 @@ def write(
     draw.multiline_text(center, text, fill=ink, font=font, anchor="mm", align="center", **halo)
 
 
+def place_labels(dots: np.ndarray, dot_radius: float, size: float) -> np.ndarray:
+    """(k, 2) centres for short labels beside (k, 2) dots: each on the side that is clearest of dots and labels."""
+    angles = np.radians([45, 135, -45, -135, 0, 180, 90, -90])
+    around = np.column_stack([np.cos(angles), -np.sin(angles)]) * (dot_radius + np.array([0.85, 0.7]) * size)
+    taken = np.concatenate([dots, dots]).astype(float)
+    for row, dot in enumerate(dots):
+        others = np.delete(taken, [row, len(dots) + row], axis=0)
+        gaps = np.linalg.norm((dot + around)[:, None] - others, axis=2).min(axis=1, initial=1.4 * size)
+        taken[len(dots) + row] = dot + around[gaps.argmax()]
+    return taken[len(dots) :]
+
+
 def caution_band(cautions: Sequence[str], width: int, size: float) -> Image.Image:
     """An amber band with the lines wrapped to its width. With no cautions it has no height."""
     size = max(0.8 * size, 11)

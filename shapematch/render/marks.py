@@ -26,6 +26,13 @@ def draw_dots(
             draw.circle(center, 1.45 * radius, (*fills[dot], alpha))
 
 
+def draw_specks(picture: Image.Image, centers: np.ndarray, radius: float) -> None:
+    """Small plain dots, for points that are too many to tell apart."""
+    with _overlay(picture, centers) as draw:
+        for center in (2 * centers[:, :2] + 0.5).tolist():
+            draw.circle(center, 2 * radius, (30, 70, 150, 255))
+
+
 def _bytes(colors: np.ndarray) -> list[list[int]]:
     return (255 * colors.clip(0, 1)).astype(int).tolist()
 

@@ -106,6 +106,7 @@ def render_grid(
     columns: int | None = None,
     frames: Sequence[np.ndarray] | np.ndarray | None = None,
     points: Sequence[np.ndarray | None] | None = None,
+    numbered: int | None = None,
     captions: Sequence[str] | None = None,
     legend: Legend | None = None,
     cautions: Sequence[str] = (),
@@ -117,12 +118,14 @@ def render_grid(
 
     `frames` is a standing frame for each shape, or a single (3, 3) one that all share. Each shape is brought to a like
     size, unless `same_units` keeps their sizes in proportion. `cautions` are written in a band across the top.
+    With `numbered=n`, the first n of each shape's `points` get their numbers, from 1, and the rest are small dots.
     """
     if not (shapes := [as_shape(shape) for shape in as_list(shapes, "shapes")]):
         raise InputError("shapes: is empty; give at least one shape to draw")
+    require_count(0, numbered=numbered or 0)
     frames = [standing_frame(shape) for shape in shapes] if frames is None else frames
     columns = len(shapes) if columns is None else columns
     sheet = Sheet(shapes, colors, frames, columns, checked_size(cell), view, captions, legend, same_units, cautions)
     for place, marks in enumerate(one_each(points, len(shapes), "points")):
-        sheet.mark(sheet.on_screen(place, marks))
+        sheet.mark(sheet.on_screen(place, marks), numbered)
     return np.array(sheet.picture).view(Picture)

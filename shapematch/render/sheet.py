@@ -13,8 +13,8 @@ from shapematch.io.given import numbers
 from shapematch.render.canvas import WHITE, Canvas
 from shapematch.render.colors import Colors, ColorScale, label_colors
 from shapematch.render.layout import arrange, moved, turn
-from shapematch.render.lettering import Legend, caution_band, legend_image, write
-from shapematch.render.marks import draw_dots
+from shapematch.render.lettering import Legend, caution_band, legend_image, place_labels, write
+from shapematch.render.marks import draw_dots, draw_specks
 from shapematch.render.standing import checked_frames
 from shapematch.render.surface import sketch
 from shapematch.shape import Shape
@@ -101,10 +101,18 @@ class Sheet:
     def visible(self, dots: np.ndarray) -> np.ndarray:
         return self._canvas.visible(dots, 0.08 * self._unit)
 
-    def mark(self, dots: np.ndarray) -> None:
+    def mark(self, dots: np.ndarray, numbered: int | None = None) -> None:
         """Dots at (k, 3) screen points, faint where a shape hides them. NaN ones are left out."""
         present = np.flatnonzero(np.isfinite(dots).all(axis=1))
-        draw_dots(self.picture, dots[present], label_colors(present), self.dot_radius, self.visible(dots[present]))
+        if numbered is not None:
+            minor, present = dots[present[present >= numbered]], present[present < numbered]
+            draw_specks(self.picture, minor[self.visible(minor)], 0.4 * self.dot_radius)
+        visible = self.visible(dots[present])
+        draw_dots(self.picture, dots[present], label_colors(present), self.dot_radius, visible)
+        if numbered is not None:
+            size, shown = max(2.6 * self.dot_radius, 11), present[visible]
+            for number, center in zip(shown, place_labels(dots[shown, :2], self.dot_radius, size), strict=True):
+                write(self.picture, str(number + 1), tuple(center), size, np.inf)
 
 
 def _fit_to_cell(

@@ -19,6 +19,9 @@ from shapematch.render.surface import sketch
 _AXES = np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0], [0, -1, 0], [0, 0, -1], [-1, 0, 0]])  # the usual ups come first
 _SHELL = 0.2  # opening, as a share of the area, above which a shape is a shell such as a tooth's crown or a face
 _LEGLESS = 0.08  # share of the surface in legs below which a shape has none
+# A head's least extent over its greatest; the mean squared cosine between normal and radius on its crown; and its mean
+# distance from its mirror image, in radii.
+_COMPACT, _DOMED, _BILATERAL = 0.5, 0.75, 0.04
 # What each sign of being up is worth, beside 1 for the share of the surface in legs.
 _THIN_BELOW, _FLAT_SOLES, _BALANCED, _BALANCED_ON_Y_OR_Z, _FLOOR_AT_ZERO = 0.37, 0.15, 0.1, 0.1, 0.19
 
@@ -26,7 +29,7 @@ _THIN_BELOW, _FLAT_SOLES, _BALANCED, _BALANCED_ON_Y_OR_Z, _FLOOR_AT_ZERO = 0.37,
 def standing_frame(shape: Any) -> np.ndarray:
     """The (3, 3) rotation whose rows are right, up and towards the eye: `vertices @ frame.T` stands on the floor.
 
-    People face the eye and animals face right. A shape with no legs shows its broadest side.
+    People and heads face the eye, and animals face right. Any other shape with no legs shows its broadest side.
     """
     drawn = sketch(as_shape(shape), 1500)
     points = (drawn.points - drawn.center) / drawn.radius
@@ -37,6 +40,8 @@ def standing_frame(shape: Any) -> np.ndarray:
         return _broadside(points, opening)
     near = nearest_points(points, points, 9)[1]
     normals = drawn.normals if drawn.normals.any() else fitted_normals(points[near])
+    if (head := _head_frame(points, normals, near)) is not None:  # first, as eyes and teeth can pass for legs
+        return head
     on_floor = np.abs(drawn.points.min(axis=0)) < 0.12 * drawn.radius  # (3,) whether it rests on x, y or z = 0
     up = _up_from_legs(points, normals, near, on_floor / max(on_floor.sum(), 1))
     if up is None:
@@ -74,12 +79,17 @@ def _spiral(count: int) -> np.ndarray:
     return np.column_stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z])
 
 
+def _curvature(normals: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """(n,) how much the normals vary around each point, from 0 to 1."""
+    return (1 - np.einsum("nd,nkd->nk", normals, normals[near]) ** 2).mean(axis=1)[near].mean(axis=1)
+
+
 def _up_from_legs(points: np.ndarray, normals: np.ndarray, near: np.ndarray, floors: np.ndarray) -> np.ndarray | None:
-    bend = (1 - np.einsum("nd,nkd->nk", normals, normals[near]) ** 2).mean(axis=1)[near].mean(axis=1)
+    bend = _curvature(normals, near)
     to_thin_parts = (bend - bend.mean()) @ points / len(points) / (bend.std() + 0.02)
     links = np.ascontiguousarray(near[:, 1:6])
 
-    def judged(ups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def score_ups(ups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each direction: the share in legs, how well the shape balances, and the score."""
         heights, level = ups @ points.T, (ups @ normals.T) ** 2
         legs = _leg_shares(heights, np.argsort(heights), 1 - 2 * level, points, links)
@@ -90,7 +100,7 @@ def _up_from_legs(points: np.ndarray, normals: np.ndarray, near: np.ndarray, flo
         return legs, balance, legs - _THIN_BELOW * ups @ to_thin_parts + _FLAT_SOLES * soles + _BALANCED * balance
 
     ups = np.vstack([_AXES, _spiral(120)])
-    legs, balance, scores = judged(ups)
+    legs, balance, scores = score_ups(ups)
     if legs.max() < _LEGLESS:
         return None
     scores[:2] += _BALANCED_ON_Y_OR_Z * balance[:2]
@@ -98,7 +108,7 @@ def _up_from_legs(points: np.ndarray, normals: np.ndarray, near: np.ndarray, flo
     if (best := np.argmax(scores)) < len(_AXES):
         return _AXES[best]
     around = unit(ups[best] + 0.3 * _spiral(30))
-    up = unit((judged(around)[2].clip(0) ** 6 + 1e-30) @ around)
+    up = unit((score_ups(around)[2].clip(0) ** 6 + 1e-30) @ around)
     nearest = _AXES[np.argmax(_AXES @ up)]
     return nearest if nearest @ up > 0.97 else up
 
@@ -147,6 +157,36 @@ def _faces_away(points: np.ndarray) -> bool:
             foot, shin, knee = (z[leg][np.argsort(np.abs(rise - at))[:12]].mean() for at in (0.0, 0.11, 0.27))
             toes += foot - 1.6 * shin + 0.6 * knee
     return toes < 0
+
+
+def _symmetry_plane(points: np.ndarray, normals: np.ndarray, planes: np.ndarray) -> tuple[np.ndarray, float]:
+    """Of (k, 3) normals of planes through the origin, the best mirror's, and the mean distance to the mirror image."""
+    some = points[::3]
+    reflected = (some - 2 * (planes @ some.T)[..., None] * planes[:, None]).reshape(-1, 3)
+    partners = nearest_points(points, reflected)[1]
+    gaps = np.abs(np.einsum("nd,nd->n", reflected - points[partners], normals[partners]))
+    residuals = gaps.reshape(len(planes), -1).mean(axis=1)
+    return planes[residuals.argmin()], float(residuals.min())
+
+
+def _head_frame(points: np.ndarray, normals: np.ndarray, near: np.ndarray) -> np.ndarray | None:
+    """A head is compact and bilateral, with a dome at one end of its long axis. The face is where it has detail."""
+    variances, axes = np.linalg.eigh(points.T @ points)
+    radial = np.einsum("nd,nd->n", normals, unit(points)) ** 2
+    up = axes[:, 2] * (np.sign(radial @ points @ axes[:, 2]) or 1)
+    crown, base = (radial[heights >= 0.6 * heights.max()].mean() for heights in (points @ up, points @ -up))
+    if variances[0] < _COMPACT**2 * variances[2] or crown < max(_DOMED, base + 0.05):  # a ball is domed at both ends
+        return None
+    angles = np.radians(np.arange(0, 180, 5))  # all round the long axis: the two short ones are often alike
+    across, residual = _symmetry_plane(points, normals, np.column_stack([np.cos(angles), np.sin(angles)]) @ axes.T[:2])
+    midline = np.abs(points @ across) < 0.45  # without the ears
+    if residual > _BILATERAL or not midline.any():
+        return None
+    if min(np.abs(across).max(), np.abs(up).max() + 0.2) > 0.98:  # modelled along the file's axes
+        across, up = (np.trunc(axis / np.abs(axis).max()) for axis in (across, up))
+    toward, bend = unit(np.cross(across, up)), _curvature(normals, near)[midline]
+    toward *= np.sign((bend - bend.mean()) @ points[midline] @ toward) or 1
+    return np.array([unit(np.cross(up, toward)), up, toward])
 
 
 def _broadside(points: np.ndarray, opening: np.ndarray) -> np.ndarray:

@@ -46,6 +46,14 @@ def test_legs_that_point_sideways_do_not_outvote_the_files_floor():
     assert standing_frame(horse.with_vertices(lying - [0, lying[:, 1].min(), 0]))[1].tolist() == [0, 1, 0]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_head_faces_the_eye_however_it_lies(seed):
+    person = made("person", 0, vertices=20_000).shape
+    head = Shape(person.vertices, person.faces[(person.vertices[person.faces, 1] > 1.5).all(axis=1)])
+    shape, rotation = turned(head, seed)
+    assert np.diag(standing_frame(shape) @ rotation).min() > 0.85
+
+
 def test_a_bowl_is_seen_from_outside():
     x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2000))
     bowl = Shape(np.column_stack([1.2 * x, y, -0.8 * (x * x + y * y)]), Delaunay(np.column_stack([x, y])).simplices)

@@ -143,3 +143,12 @@ import sys, shapematch.render, shapematch.tools.transfer.job, shapematch.tools.i
 sys.exit(bool({"torch", "matplotlib", "open3d"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_numbered_points_get_text_and_the_rest_small_dots():
+    square = Shape(np.array([[0.0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]), np.array([[0, 1, 2], [0, 2, 3]]))
+    given = {"frames": np.diag([-1.0, 1, 1]), "cell": (200, 200), "view": (0, 0)}
+    point = [np.array([[0.5, 0.5, 0]])]
+    marked = [render_grid([square], points=point, numbered=count, **given) for count in (0, None, 1)]
+    speck, dot, number = ((picture != render_grid([square], **given)).any(axis=2).sum() for picture in marked)
+    assert 0 < speck < dot < number - 20

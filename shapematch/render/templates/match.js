@@ -33,7 +33,7 @@ function traces(side) {
   const lighting = { ambient: 0.6, diffuse: 0.55, specular: 0.1, fresnel: 0 };
   lighting.vertexnormalsepsilon = lighting.facenormalsepsilon = 0; // the defaults blacken small triangles
   const surface = i.length
-    ? { type: "mesh3d", i, j, k, vertexcolor: colors, lighting, lightposition: { x: -500, y: 1000, z: 0 } }
+    ? { type: "mesh3d", i, j, k, vertexcolor: colors, lighting, lightposition: { x: -50, y: 90, z: 0 } }
     : { type: "scatter3d", mode: "markers", marker: { color: colors, size: Math.max(2, 300 / Math.sqrt(x.length)) } };
   const pins = { type: "scatter3d", mode: "markers", marker: { color: "#ffcc1a", size: 6, line: { color: "black" } } };
   return [
@@ -47,7 +47,7 @@ function layout(side) {
   const extent = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
   const half = 0.55 * Math.max(...sides.flatMap(({ points: [x, y, z] }) => [2 * extent(x), extent(y), 2 * extent(z)]));
   const axis = (middle) => ({ visible: false, showspikes: false, range: [middle - half, middle + half] });
-  const [x, y, z] = EYE.map((part) => part * 1.55 * Math.max(1, plots[0].clientHeight / plots[0].clientWidth));
+  const [x, y, z] = EYE.map((part) => part * 1.4 * Math.max(1, plots[0].clientHeight / plots[0].clientWidth));
   const scene = { xaxis: axis(0), yaxis: axis(extent(side.points[1]) / 2), zaxis: axis(0), aspectmode: "cube" };
   const camera = side.camera ?? { eye: { x, y, z }, up: { x: 0, y: 1, z: 0 } };
   return { margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: false, scene: { ...scene, camera, dragmode: "orbit" } };
