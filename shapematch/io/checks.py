@@ -1,4 +1,4 @@
-"""What every shape must satisfy, wherever it came from."""
+"""Size limits and validation for every shape, whether it came from a file or a caller."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

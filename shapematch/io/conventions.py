@@ -31,10 +31,8 @@ def narrowed(values: np.ndarray) -> np.ndarray:
     """Four bytes each where that loses nothing, since a few programs read no doubles; otherwise doubles."""
     kind = "<f4" if values.dtype.kind == "f" else "<i4"
     with np.errstate(over="ignore"):
-        for tried in values[:8], values:  # the first few usually settle it
-            if not (((narrow := tried.astype(kind)) == tried) | (narrow != narrow)).all():
-                return np.asarray(values, "<f8")
-    return narrow
+        narrow = values.astype(kind)
+    return narrow if ((narrow == values) | np.isnan(narrow)).all() else np.asarray(values, "<f8")
 
 
 def widened(values: np.ndarray) -> np.ndarray:

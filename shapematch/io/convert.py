@@ -1,4 +1,4 @@
-"""Whatever a caller holds, to a Shape. Other libraries' objects are known by their attributes, so none is imported."""
+"""Convert other libraries' meshes to a Shape. They are recognised by their attributes, so no library is imported."""
 
 import os
 from typing import Any

@@ -1,4 +1,4 @@
-"""Equal rows, found in linear time."""
+"""Unique rows by hashing, in linear time and in order of first appearance. `numpy.unique` has to sort them."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each distinct row first appears, in that order, and each row's number among them. Rows are floats."""
+    """For (n, k) floats: the index of each distinct row's first appearance, and each row's number among those."""
     keys = np.ascontiguousarray((rows + 0).T).view(f"u{rows.itemsize}")  # adding zero makes -0.0 equal 0.0
     first_equal = np.empty(len(rows), np.int64)
     pending = np.arange(len(rows))
     salt = 0
-    # Each round the earliest row takes each slot of a hash table and settles its equals; the rest try again.
+    # Each slot of the table goes to the earliest row that hashes to it. Rows that collide with another are rehashed.
     while count := len(pending):
         salt += 1
         hashes = np.full(count, salt, np.uint64)

@@ -17,7 +17,7 @@ from shapematch.io.text import CUT_SHORT, quoted
 
 @dataclass(frozen=True, eq=False)
 class Embeddings:
-    """(n, d) vectors in file order, with their n words; a .npy file has none. Goes wherever an array goes."""
+    """(n, d) vectors in file order, with their n words; a .npy file has none. Accepted wherever an array is."""
 
     vectors: np.ndarray
     words: tuple[str, ...] | None = None

@@ -1,4 +1,4 @@
-"""Which module reads and writes which suffix."""
+"""`load` and `save`: choose a format by its suffix. Its module is imported only when it is needed."""
 
 import importlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -107,7 +107,7 @@ def save(shape: Shape, path: PathLike, inputs: Iterable[PathLike | None] = ()) -
 
 
 def save_all(shapes: Iterable[Shape], paths: Sequence[Path], inputs: Sequence[PathLike | None]) -> None:
-    """Shapes into one folder. They share their textures' files, and all appear or none does."""
+    """Write several shapes into one folder, all or none. Equal textures are written once."""
     with ExitStack() as pending:
         sidecars = SidecarWriter(paths[0], pending)
         for shape, path in zip(shapes, paths, strict=True):

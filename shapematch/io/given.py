@@ -1,4 +1,4 @@
-"""Arrays that callers pass, checked. `name` is the argument's, and starts any error."""
+"""Validation of the arrays that callers pass. `name` is the argument's name, which starts any error message."""
 
 import numpy as np
 

@@ -140,12 +140,23 @@ def _first_non_number(text: bytes, kind: type) -> str:
 
 def format_rows(row: str, values: np.ndarray) -> bytes:
     """Fill a %-template with each row of `values`. %r gives the fewest digits that read back exactly."""
+    plain = re.fullmatch(r"([^%]*)%r(?: %r)*\n", row)
+    if plain and values.size and values.dtype in (np.float64, np.int64) and np.isfinite(values).all():
+        import orjson  # its lists of numbers, less the brackets, take a tenth of the time
+
+        listed = orjson.dumps(np.ascontiguousarray(values).reshape(len(values), -1), option=orjson.OPT_SERIALIZE_NUMPY)
+        return b"%b%b\n" % (
+            plain[1].encode(),
+            listed[2:-2].replace(b"],[", b"\n" + plain[1].encode()).replace(b",", b" "),
+        )
     blocks = (values[start : start + 50_000] for start in range(0, len(values), 50_000))
     return b"".join(((row * len(block)) % tuple(block.ravel().tolist())).encode() for block in blocks)
 
 
 def format_polygons(opening: str, corner: str, sizes: np.ndarray, corner_values: np.ndarray) -> bytes:
     """A line for each polygon: `opening` (where {} is its size), then `corner` filled for each of its corners."""
+    if corner == " %d" and len(sizes) and (size := sizes.min()) == sizes.max():
+        return format_rows(opening.format(size) + " %r" * size + "\n", corner_values.reshape(len(sizes), size))
     rows = {size: opening.format(size) + corner * size + "\n" for size in np.unique(sizes).tolist()}
     return ("".join(map(rows.__getitem__, sizes.tolist())) % tuple(corner_values.ravel().tolist())).encode()
 

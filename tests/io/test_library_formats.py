@@ -45,6 +45,11 @@ def test_an_unstructured_grid_keeps_its_numbering(tmp_path):
     assert_array_equal(shape.vertices, VERTICES)
 
 
+def test_vtk_text_that_ends_inside_an_array_is_refused(tmp_path):
+    with pytest.raises(InputError, match="cut short"):
+        loaded(tmp_path, "a.vtk", LEGACY.format("POLYDATA")[:-20])
+
+
 def test_a_vtk_volume_is_refused(tmp_path):
     volume = LEGACY.partition("DATASET")[0] + "DATASET STRUCTURED_POINTS\nDIMENSIONS 2 2 2\n"
     with pytest.raises(InputError, match="not a surface"):

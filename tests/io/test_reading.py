@@ -136,6 +136,7 @@ def test_stl_vertices_are_numbered_by_first_appearance(tmp_path):
         "1\n1.5 2 3\n1\n4 5 -6.25\n",
         "0,1,2\n1.5,2.0,3.0\n4.0,5.0,-6.25\n",
         "0;1;2;3\n1,5;2,0;3,0;7\n4,0;5,0;-6,25;7\n",
+        "x,y,z,note\n1.5,2,3,left ear\n4,5,-6.25,\n",
         ",0,1,2\n0,1.5,2,3\n1,4,5,-6.25\n",
         "\t0\t1\t2\t3\n0\t1.5\t2\t3\t7\n1\t4\t5\t-6.25\t7\n",
     ],

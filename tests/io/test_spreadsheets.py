@@ -28,6 +28,11 @@ def test_a_row_with_an_error_is_not_dropped(tmp_path, text, error):
         loaded(tmp_path, "a.csv", text.format(error), vertex_map)
 
 
+def test_an_empty_column_is_not_the_identity_map(tmp_path):
+    with pytest.raises(InputError, match="only one"):
+        loaded(tmp_path, "a.csv", "source,target\n0,\n1,\n2,\n", vertex_map)
+
+
 def test_values_under_pandas_title(tmp_path):
     values = loaded(tmp_path, "a.csv", "0\n7\n8\n", lambda path: load_values(path, Shape(VERTICES[:2])))
     assert values.tolist() == [7, 8]

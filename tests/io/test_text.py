@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shapematch.io.checks import Unusable
-from shapematch.io.text import Words
+from shapematch.io.text import Words, format_rows
 
 
 def test_numbers_are_bit_for_bit_pythons():
@@ -35,3 +35,9 @@ def test_a_word_is_a_number_only_if_python_says_so(kind, word, company):
 @given(st.text("1 \t\n", max_size=20))
 def test_words_in_each_line(text):
     assert Words(text.encode()).sizes.tolist() == [len(line.split()) for line in text.split("\n") if line.split()]
+
+
+@given(st.lists(st.tuples(st.floats(), st.floats()), max_size=5))
+def test_written_rows_read_back_exactly(pairs):
+    lines = [line.split(" ") for line in format_rows("v %r %r\n", np.reshape(pairs, (-1, 2))).decode().splitlines()]
+    np.testing.assert_equal([(start, float(x), float(y)) for start, x, y in lines], [("v", *pair) for pair in pairs])

@@ -12,7 +12,7 @@ _FORMULA_START = re.compile(r"'*\s*[=+\-@]")
 
 
 def _separator(lines: Sequence[str]) -> str:
-    """Whichever most lines have. Commas come last, since beside another separator they are decimal commas."""
+    """The separator that most lines use. Commas are tried last, since beside another one they are decimal commas."""
     bare = [re.sub(r'"[^"]*"', "", line).strip(" ") for line in lines if line.strip()]
     votes = {mark: sum(line.count(mark) >= 2 for line in bare) for mark in ";\t|,"}
     ends = [line.split()[-3:] for line in bare]
@@ -43,4 +43,5 @@ def as_text(cell: str) -> str:
 
 
 def from_text(cell: str) -> str:
+    """The inverse of `as_text`."""
     return cell.removeprefix("'") if _FORMULA_START.match(cell) else cell

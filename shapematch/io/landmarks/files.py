@@ -1,4 +1,4 @@
-"""Which module reads and writes which landmark suffix."""
+"""`load_landmarks` and `save_landmarks`: choose a format by its suffix."""
 
 import unicodedata
 from collections.abc import Callable, Iterable

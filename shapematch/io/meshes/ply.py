@@ -137,8 +137,12 @@ def _interleave(columns: list[np.ndarray], count: int) -> np.ndarray:
 
 def _face_element(shape: Shape) -> tuple[list[str], np.ndarray]:
     """Its header lines and its bytes."""
-    layout: tuple[np.ndarray, Any, Any] = np.full(len(shape.faces), 3), slice(None), slice(None)
-    sizes, first_triangles, places = layout if shape.polygon_sizes is None else polygon_layout(shape)
+    if not any(map(shape.has, ("polygon_sizes", "uvs", "face_textures", "groups"))):  # the usual case, and far quicker
+        records = np.full((len(shape.faces), 13), 3, np.uint8)
+        for written, corners in zip(records[:, 1:].view("<i4").T, shape.faces.T, strict=True):
+            written[:] = corners
+        return [f"element face {len(records)}", "property list uchar int vertex_indices"], records.ravel()
+    sizes, first_triangles, places = polygon_layout(shape)
     lists = [("vertex_indices", shape.faces.ravel()[places].astype("<i4"), sizes)]
     if shape.uvs is not None:
         lists.append(("texcoord", shape.uvs.reshape(-1, 2)[places].astype("<f4").ravel(), 2 * sizes))

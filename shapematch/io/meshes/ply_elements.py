@@ -23,7 +23,7 @@ _HEADER_END = re.compile(rb"(?i)[\r\n][ \t]*end_header[ \t]*(?:\r\n?|\n|\Z)")
 @dataclass
 class Property:
     declared: np.dtype
-    stored: np.dtype  # text is held as doubles, so that one walk serves both encodings
+    stored: np.dtype  # a text file is first parsed to doubles, so that it is then read like a binary one
     size_type: np.dtype | None  # of a list
     values: np.ndarray = field(default_factory=lambda: np.empty(0))  # a list's items all in a row, or (count, size)
     sizes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
@@ -80,8 +80,8 @@ def _is_type(kinds: list[str]) -> bool:
 
 
 def _read_regular(element: Element, raw: np.ndarray, offset: int) -> int | None:
-    """With no copy, when every record's lists are as long as the first's. Returns where the element ends."""
-    first_sizes, first_end = _walk(element, raw, offset, 1)
+    """Read an element as views of `raw`, and return where it ends; None if its lists vary in length."""
+    first_sizes, first_end = _scan_list_sizes(element, raw, offset, 1)
     stride = first_end - offset
     if (end := offset + stride * element.count) > len(raw):
         return None
@@ -100,7 +100,8 @@ def _read_regular(element: Element, raw: np.ndarray, offset: int) -> int | None:
 
 
 def _read_irregular(element: Element, raw: np.ndarray, offset: int) -> int:
-    all_sizes, end = _walk(element, raw, offset, element.count)
+    """Read an element whose lists vary in length, and return where it ends."""
+    all_sizes, end = _scan_list_sizes(element, raw, offset, element.count)
     list_sizes = iter(np.array(all_sizes, np.int64).reshape(element.count, -1).T)
     properties = list(element.properties.values())
     counts = np.column_stack([next(list_sizes) if p.size_type else np.ones(element.count, int) for p in properties])
@@ -114,7 +115,7 @@ def _read_irregular(element: Element, raw: np.ndarray, offset: int) -> int:
     return end
 
 
-def _walk(element: Element, raw: np.ndarray, offset: int, count: int) -> tuple[list[int], int]:
+def _scan_list_sizes(element: Element, raw: np.ndarray, offset: int, count: int) -> tuple[list[int], int]:
     """The size of every list in the first `count` records, and where those end."""
     steps, fixed = [], 0
     for prop in element.properties.values():

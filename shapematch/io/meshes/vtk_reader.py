@@ -3,6 +3,7 @@
 3D Slicer marks the coordinate system in a legacy file's title, and in a field named SPACE in an XML file.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from shapematch.io.checks import Unusable, check_counts, check_indices, checked
 from shapematch.io.conventions import marked_system, widened
 from shapematch.io.isolated import run_isolated
 from shapematch.io.polygons import kept_sizes, per_triangle, unstrip
-from shapematch.io.text import CUT_SHORT
+from shapematch.io.text import CUT_SHORT, read_text
 from shapematch.shape import Shape
 
 
@@ -30,14 +31,21 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     vtkOutputWindow.SetInstance(messages := vtkStringOutputWindow())
     is_legacy = path.suffix.lower() == ".vtk"
     reader: Any = vtkDataSetReader() if is_legacy else vtkXMLPolyDataReader()
+    reader.SetFileName(str(path))
     if is_legacy:
         reader.ReadAllScalarsOn()
         reader.ReadAllColorScalarsOn()
         reader.ReadAllFieldsOn()
-    reader.SetFileName(str(path))
+        with path.open("rb") as stream:
+            is_text = re.search(rb"(?im)^\s*ASCII\s*$", stream.read(1024))
+        if is_text:
+            # If text ends inside an array, VTK leaves the rest unset and says nothing. It does object to a keyword.
+            text = read_text(path) + b"\n\nFIELD end 0\n"
+            reader.SetBinaryInputString(text, len(text))
+            reader.ReadFromInputStringOn()
     reader.Update()
     data = reader.GetOutput()
-    if data is None or any(word in messages.GetOutput().lower() for word in ("error", "unexpected", "incomplete")):
+    if data is None or re.search("(?i)error|unexpected|incomplete", messages.GetOutput()):
         raise Unusable(f"is not a complete VTK surface: it is another format, or {CUT_SHORT}")
     if not (data.IsA("vtkPolyData") or data.IsA("vtkUnstructuredGrid")) or not data.GetNumberOfPoints():
         raise Unusable("holds a volume or nothing, not a surface; export a model of its surface")

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from fastnumbers import ALLOWED, check_real
 
 from shapematch.io.checks import Unusable, check_counts
 from shapematch.io.conventions import unit_colors
@@ -15,6 +16,7 @@ from shapematch.shape import Shape
 
 _NUMBER = rb"[-+]?(?:\.?\d[-+.\de]*+|nan|inf|#N/A)"
 _FIRST_ROW = re.compile(rb'(?im)^(?!\t0\t1\t2)[ \t"]*+%b[ \t",;|]*+(?:%b|$)' % (_NUMBER, _NUMBER))
+_XYZ_TITLES_FIRST = re.compile(rb"(?i)\W*x\W+y\W+z\b")
 _SEPARATORS = bytes.maketrans(b',;|"', b"    ")
 _SEPARATORS_BESIDE_DECIMAL_COMMAS = bytes.maketrans(b',;|"', b".   ")
 
@@ -26,6 +28,19 @@ def read(path: Path) -> Shape:
     text = read_text(path)
     if text.lstrip()[:7].lower() == b"version":
         raise Unusable("is a Landmark Editor file, not a shape; give it where landmarks are asked for")
+    title, body = _split_title(text)
+    words = Words(body)
+    check_counts(len(words.sizes))
+    table = _read_table(words)
+    axes = _axis_columns(title, table)
+    last = table[:, -3:]
+    are_bytes = 1 < last.max() <= 255 and (last == np.abs(np.rint(last))).all()
+    has_colors = table.shape[1] in (6, 7) and max(axes) == 2 and are_bytes
+    return Shape(table[:, axes], colors=unit_colors(last, 255) if has_colors else None)
+
+
+def _split_title(text: bytes) -> tuple[bytes, bytes]:
+    """The last title line, if any, and the rows below it with spaces between their numbers."""
     if not (first := _FIRST_ROW.search(text)):
         raise Unusable("has no row of numbers; give x y z on each line")
     head = text[: first.start()]
@@ -38,14 +53,9 @@ def read(path: Path) -> Shape:
         raise Unusable(f"the line {quoted(title)} is neither a title nor a point; mend or delete it")
     elif not re.search(rb"(?i)\bx\b", title) and has_numbered_titles(first_rows):
         body = body.partition(b"\n")[2]
-    words = Words(body)
-    check_counts(len(words.sizes))
-    table = _read_table(words)
-    axes = _axis_columns(title, table)
-    last = table[:, -3:]
-    are_bytes = 1 < last.max() <= 255 and (last == np.abs(np.rint(last))).all()
-    has_colors = table.shape[1] in (6, 7) and max(axes) == 2 and are_bytes
-    return Shape(table[:, axes], colors=unit_colors(last, 255) if has_colors else None)
+    elif _XYZ_TITLES_FIRST.match(title) and not all(check_real(cell, nan=ALLOWED) for cell in first_rows[0][3:]):
+        return b"", re.sub(rb"(?m)^((?:[ \t]*+\S++){3}).*", rb"\1", body)  # the other columns hold notes
+    return title, body
 
 
 def _axis_columns(title: bytes, table: np.ndarray) -> list[int]:
