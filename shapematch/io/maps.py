@@ -76,7 +76,7 @@ class MapFile:
     target_count: int
 
     def _decoded(self, direction: str, base: int) -> np.ndarray | None:
-    """As `vertex_map`, but None if the file cannot be read that way."""
+        """As `vertex_map`, but None if the file cannot be read that way."""
         rows, count = (self.source_count, self.target_count)[:: 1 if direction == FORWARD else -1]
         images, first = _from_zero(self.table[:, -1], count, base), self.table[:, 0]
         is_numbered = first[0] in (0, 1) and (np.diff(first) == 1).all()
@@ -99,7 +99,7 @@ class MapFile:
         return vertex_map
 
     def misfit(self, wanted: str) -> InputError:
-    """The error for a file that is not the `wanted` kind of map."""
+        """The error for a file that is not the `wanted` kind of map."""
         return InputError(
             f"{self.path}: its {len(self.table)} entries, from {self.table.min()} to {self.table.max()}, cannot be "
             f"{wanted} between shapes of {self.source_count} and {self.target_count} vertices; check that the files "

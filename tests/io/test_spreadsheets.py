@@ -4,6 +4,7 @@ import pytest
 from io_samples import VERTICES, loaded
 
 from shapematch import InputError
+from shapematch.io.lists import read_name_rows
 from shapematch.io.maps import FORWARD, read_map
 from shapematch.io.values import load_values
 from shapematch.shape import Shape
@@ -31,6 +32,12 @@ def test_a_row_with_an_error_is_not_dropped(tmp_path, text, error):
 def test_an_empty_column_is_not_the_identity_map(tmp_path):
     with pytest.raises(InputError, match="only one"):
         loaded(tmp_path, "a.csv", "source,target\n0,\n1,\n2,\n", vertex_map)
+
+
+def test_lists_of_names_can_keep_their_columns(tmp_path):
+    (path := tmp_path / "a.txt").write_text("# note\na,,b\n,,\n\tc\td\ne  f \n")
+    assert read_name_rows(path) == [(2, ["a", "b"]), (4, ["c", "d"]), (5, ["e", "f"])]
+    assert read_name_rows(path, keep_empty=True)[:2] == [(2, ["a", "", "b"]), (4, ["", "c", "d"])]
 
 
 def test_values_under_pandas_title(tmp_path):
