@@ -1,11 +1,12 @@
 """Run independent pieces of work on all cores."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator
-from functools import cached_property
-from threading import Lock
+from functools import cache
+from threading import Lock, local
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -18,28 +19,51 @@ Other = TypeVar("Other")
 
 
 def thread_count() -> int:
-    """Follows OMP_NUM_THREADS as torch and numpy do, so that one setting limits all three."""
+    """The cores that this process may use. It follows OMP_NUM_THREADS as torch and NumPy do."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(int(asked), 1) if asked.isdigit() else min(os.cpu_count() or 1, MOST_THREADS)
+    if asked.isdigit():
+        return max(int(asked), 1)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(function, items))
+    listed = list(items)
+    if min(thread_count(), len(listed)) < 2:
+        return [function(item) for item in listed]
+    with _executor(thread_count()) as pool:
+        return list(pool.map(function, listed))
 
 
 def at_once(here: Callable[[], Result], beside: Callable[[], Other]) -> tuple[Result, Other]:
     """Both results; the first is worked out on the caller's own thread."""
     if thread_count() == 1:
         return here(), beside()
-    with ThreadPoolExecutor(1) as pool:
+    with _executor(1) as pool:
         other = pool.submit(beside)
         return here(), other.result()
 
 
-def _on_a_thread_of_its_own(function: Callable[[], Result]) -> Result:
-    """threadpoolctl heeds only the thread that first set a limit, for as long as that thread lives."""
-    return thread_map(lambda _: function(), [None])[0]
+def _executor(threads: int) -> ThreadPoolExecutor:
+    per_thread = _blas_libraries()[1]
+    return ThreadPoolExecutor(threads, initializer=lambda: per_thread.limit(limits=1))
+
+
+@cache
+def _blas_libraries() -> tuple[ThreadpoolController, ThreadpoolController]:
+    """Those whose thread limit holds for the whole process, and those where each thread has its own."""
+    blas = ThreadpoolController().select(user_api="blas")
+    shared, own = [], []
+    for library in blas.info():
+        per_thread = library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp"
+        (own if per_thread else shared).append(library["filepath"])
+    return blas.select(filepath=shared), blas.select(filepath=own)
+
+
+def _on_a_new_thread(function: Callable[[], Result]) -> Result:
+    """threadpoolctl heeds only the thread that first set a process-wide limit, for as long as that thread lives."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
 
 
 class _SerialBlas(ContextDecorator):
@@ -50,23 +74,33 @@ class _SerialBlas(ContextDecorator):
     """
 
     def __init__(self) -> None:
-        self._lock, self._callers = Lock(), 0
-
-    @cached_property
-    def _controller(self) -> ThreadpoolController:
-        return ThreadpoolController().select(user_api="blas")
+        self._lock, self._callers, self._thread = Lock(), 0, local()
 
     def __enter__(self) -> None:
+        shared, own = _blas_libraries()
         with self._lock:
             if not self._callers:
-                self._limit = _on_a_thread_of_its_own(lambda: self._controller.limit(limits=1))
+                self._limit = _on_a_new_thread(lambda: shared.limit(limits=1))
             self._callers += 1
+        vars(self._thread).setdefault("limits", []).append(own.limit(limits=1))
 
     def __exit__(self, *_error: object) -> None:
+        self._thread.limits.pop().restore_original_limits()
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                _on_a_thread_of_its_own(self._limit.restore_original_limits)
+                _on_a_new_thread(self._limit.restore_original_limits)
 
 
 serial_blas = _SerialBlas()
+
+
+def _after_fork() -> None:
+    """A forked child has none of its parent's threads, and torch's OpenMP would wait for them for ever."""
+    serial_blas._lock = Lock()
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -64,11 +64,10 @@ def couple_shapes(
 ) -> Coupling:
     """The method's plan between samples of two shapes, named by their vertices in the files."""
     from shapematch.matching.handedness import handedness, unmirrored
-    from shapematch.transport.device import choose_device
     from shapematch.transport.min_gsgw.anchors import ANCHORS, best_anchor_plan
 
     known = methods.checked_method(method, seed, device, options).options
-    count, where = _sample_count(method, options.pop("samples", None)), choose_device(device)
+    count = _sample_count(method, options.pop("samples", None))
     first, second = source.sampled(count), target.sampled(count)
     spaces = _space_of(source, first), _space_of(target, second)
 
@@ -82,12 +81,12 @@ def couple_shapes(
     if "anchor_plan" in known and options.get("dependent", True) and not {"anchor_plan", "slicer"} & set(options):
         ours, theirs = source.sampled(min(count, ANCHORS)), target.sampled(min(count, ANCHORS))
         orientations = ours.orientation, theirs.orientation
-        options["anchor_plan"] = best_anchor_plan(ours.space(), theirs.space(), where, orientations, mirror)
+        options["anchor_plan"] = best_anchor_plan(ours.space(), theirs.space(), orientations, mirror)
     coupling = solved()
     # A proper map's plan is right-handed by construction, however poorly the orientation tables agree under it.
     if not mirror and "proper" not in known and handedness(coupling.plan, first, second) < 0:
         restart = (lambda start: solved(start=start).plan) if "start" in known else None
-        coupling = coupling.with_plan(unmirrored(coupling.plan, first, second, target, restart, where))
+        coupling = coupling.with_plan(unmirrored(coupling.plan, first, second, target, restart))
     return replace(coupling, source_samples=first.vertices, target_samples=second.vertices)
 
 

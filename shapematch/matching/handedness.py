@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import torch
 
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.prepare.sampling import Sampling
@@ -24,23 +23,22 @@ def unmirrored(
     target: Sampling,
     target_shape: Prepared,
     restart: Callable[[np.ndarray], Plan] | None,
-    device: torch.device,
 ) -> Plan:
     """A mirrored plan, followed by the target's own mirror symmetry; then the solver's `restart` from there.
 
     The source plays no part in the symmetry, so the result is as good or bad as the solver's own plan.
     """
-    turned = plan @ (_symmetry(target_shape, target, device) / target.weights[:, None])
+    turned = plan @ (_symmetry(target_shape, target) / target.weights[:, None])
     if restart is not None and handedness(restarted := restart(turned), source, target) > 0:
         return restarted
     return max(turned, plan, key=lambda option: handedness(option, source, target))
 
 
-def _symmetry(shape: Prepared, sampling: Sampling, device: torch.device) -> np.ndarray:
+def _symmetry(shape: Prepared, sampling: Sampling) -> np.ndarray:
     """The (k, k) plan from the samples to their mirror images on the same shape."""
     from shapematch.transport.conditional_gradient import exact_transport  # POT takes a second to import
 
     anchors, orientation = shape.sampling.space(), shape.sampling.orientation
     nearness = np.exp(-shape.sampling.fields[sampling.on_proxy].astype(np.float64))
-    gains = nearness @ best_anchor_plan(anchors, anchors, device, (orientation, -orientation)) @ nearness.T
+    gains = nearness @ best_anchor_plan(anchors, anchors, (orientation, -orientation)) @ nearness.T
     return exact_transport(gains, sampling.weights, sampling.weights)[0]

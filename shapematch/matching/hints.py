@@ -8,10 +8,12 @@ from scipy import sparse
 from shapematch.errors import InputError
 from shapematch.geometry.closest import closest_points, vertex_matrix
 from shapematch.geometry.measures import lengths_of, mean_by
-from shapematch.io.given import numbers, vertex_numbers
+from shapematch.geometry.nearest import nearest_points
+from shapematch.io.given import checked_map, numbers, vertex_numbers
 from shapematch.matching.prepare.levels import Level
 from shapematch.matching.prepare.prepared import Prepared
-from shapematch.matching.registration import NO_ANCHORS, Anchors
+from shapematch.matching.register.nonrigid_icp import NO_ANCHORS, Anchors
+from shapematch.matching.result import Match
 
 FEATURE_WIDTH = 6
 FARTHEST_PIN = 0.1  # from its surface, over √area
@@ -30,14 +32,26 @@ class Pins:
 
 
 @dataclass(frozen=True, eq=False)
+class FirstMap:
+    """A map to refine."""
+
+    points: np.ndarray  # (n_source, 3) on the target
+    matched: np.ndarray  # (n_source,)
+    mirrored: bool | None  # None where that is not known
+
+
+@dataclass(frozen=True, eq=False)
 class Hints:
-    """Each is a pair: the source's, and the target's."""
+    """Pins and features are pairs: the source's, and the target's."""
 
     pins: tuple[Pins, Pins] | None = None
     features: tuple[np.ndarray, np.ndarray] | None = None  # (proxy, at most FEATURE_WIDTH), of unit spread in all
+    first_map: FirstMap | None = None
+    aligned: bool = False  # the files share a frame
 
     def swapped(self) -> "Hints":
-        return Hints(self.pins and self.pins[::-1], self.features and self.features[::-1])
+        """A first map has one direction, and is left out."""
+        return Hints(self.pins and self.pins[::-1], self.features and self.features[::-1], None, self.aligned)
 
     def pin_points(self) -> np.ndarray:
         """(p, 2, 3) the pins as they were given, on either side."""
@@ -47,7 +61,7 @@ class Hints:
         if self.pins is None:
             return NO_ANCHORS
         # A pin holds its node's neighbours too: held at one point, a membrane only rises to a cusp.
-        graph, centres = level.graph, level.cells[self.pins[0].on_proxy]
+        graph, centres = level.graph, level.node_of_proxy[self.pins[0].on_proxy]
         rings = [np.r_[node, graph.indices[graph.indptr[node] : graph.indptr[node + 1]]] for node in centres]
         nodes, pins = np.concatenate(rings), np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
         offsets = self.pins[0].placed[pins] - level.points[nodes]
@@ -89,7 +103,10 @@ def _pins_on(shape: Prepared, given: np.ndarray) -> Pins:
         raise InputError(
             f"pins: pin {off.argmax()} lies far off {shape.name}; give positions in its file's frame and units"
         )
-    return Pins(points, weights, placed, shape.surface.proxy_of[np.ravel(weights.argmax(axis=1))])
+    on_proxy = shape.surface.proxy_of[np.ravel(weights.argmax(axis=1))]
+    if shape.surface.subdivided:
+        on_proxy = nearest_points(shape.surface.proxy.points, placed)[1]
+    return Pins(points, weights, placed, on_proxy)
 
 
 def _checked_pins(source: Prepared, target: Prepared, pins: object) -> tuple[Pins, Pins] | None:
@@ -116,7 +133,11 @@ def _checked_features(source: Prepared, target: Prepared, features: object) -> t
             raise InputError(f"features: {shape.name} needs a row for each of its {len(shape.vertices)} vertices")
         surface = shape.surface
         rows = values.reshape(len(values), -1).astype(np.float64)
-        sides.append(mean_by(surface.proxy_of, rows, surface.taking_part.astype(float), len(surface.proxy)))
+        sides.append(
+            surface.at_proxy(rows)
+            if surface.subdivided
+            else mean_by(surface.proxy_of, rows, surface.taking_part.astype(float), len(surface.proxy))
+        )
     if sides[0].shape[1] != sides[1].shape[1]:
         raise InputError("features: the two arrays differ in their columns; give the same features for both shapes")
     both = np.concatenate(sides)
@@ -128,8 +149,24 @@ def _checked_features(source: Prepared, target: Prepared, features: object) -> t
     return reduced[: len(sides[0])], reduced[len(sides[0]) :]
 
 
-def checked_hints(source: Prepared, target: Prepared, pins: object, features: object) -> Hints:
+def _checked_first_map(source: Prepared, target: Prepared, init: object) -> FirstMap | None:
+    if isinstance(init, str):
+        if init != "aligned":
+            raise InputError(f"init={init!r}: give 'aligned', a Match, or a target vertex for each source vertex")
+        return None
+    if not isinstance(init, Match):
+        images = checked_map(init, source, target, "init")
+        return FirstMap(target.vertices[images], np.ones(len(images), bool), None)
+    if init.matrix.shape != (len(source.vertices), len(target.vertices)):
+        raise InputError(f"init: is a match of other shapes; give one from {source.name} to {target.name}")
+    matched = init.matched if init.matched.any() else ~init.matched
+    return FirstMap(init.matrix @ target.vertices, matched, None if init.method == "given" else init.mirrored)
+
+
+def checked_hints(source: Prepared, target: Prepared, pins: object, features: object, init: object = None) -> Hints:
     return Hints(
         None if pins is None else _checked_pins(source, target, pins),
         None if features is None else _checked_features(source, target, features),
+        None if init is None else _checked_first_map(source, target, init),
+        isinstance(init, str),
     )

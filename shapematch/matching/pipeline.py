@@ -1,31 +1,59 @@
-"""`match`: prepare both shapes, raise candidates, try each briefly, finish the best."""
+"""`match`: prepare both shapes, search for the best registration, and upsample it."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-
-from shapematch.arguments import Progress, as_progress, require_count, require_flag, require_instance
+from shapematch.arguments import Progress, as_progress, require_count
 from shapematch.errors import InputError
 from shapematch.io import as_shape
-from shapematch.matching.candidates import Pair, from_coupling
-from shapematch.matching.choice import ranked, search
-from shapematch.matching.finishing import finished
+from shapematch.io.given import numbers
+from shapematch.matching.assemble import build_match
 from shapematch.matching.hints import checked_hints
-from shapematch.matching.prepare.prepared import prepare
+from shapematch.matching.pair import Pair
+from shapematch.matching.prepare.masks import Mask
+from shapematch.matching.prepare.prepared import Prepared, prepare
 from shapematch.matching.result import Match
-from shapematch.matching.resuming import resumed
+from shapematch.matching.select.search import Search
+from shapematch.matching.settings import Choice, Settings
+from shapematch.shape import Shape
 from shapematch.threads import serial_blas, thread_map
-from shapematch.transport.device import choose_device
 
 ALTERNATIVES = 3
 
 
-def _check_settings(method: str, refine: bool, init: object, options: dict[str, Any]) -> None:
-    if method == "auto" and options:
-        raise InputError(f"{', '.join(options)}: the default method takes no such option; check the spelling")
-    if init is not None and (method != "auto" or not refine):
-        raise InputError("init: is a map to refine, so it goes with neither another method nor refine=False")
+def _prepare_both(source: object, target: object, masks: tuple[Mask | None, Mask | None]) -> list[Prepared]:
+    jobs = (source, "source", masks[0]), (target, "target", masks[1])
+    return thread_map(lambda job: prepare(as_shape(job[0], job[1]), job[2]), jobs)
+
+
+def _runners_up(pair: Pair) -> list[Match]:
+    search = Search(pair)
+    return thread_map(lambda candidate: build_match(search, candidate), search.runners_up(ALTERNATIVES))
+
+
+@serial_blas
+def find_alternatives(source: Shape, target: Shape, **given: Any) -> list[Match]:
+    """Search again, and further. Few alternatives are ever asked for, so a match keeps only what it was given."""
+    ours, theirs = _prepare_both(source, target, (given.get("source_mask"), given.get("target_mask")))
+    features = (given["source_features"], given["target_features"]) if "source_features" in given else None
+    settings = Settings(refine=given["refine"], mirror=given["mirror"], partial=given["partial"])
+    return _runners_up(Pair(ours, theirs, checked_hints(ours, theirs, given["pins"], features), settings))
+
+
+def _to_search_again(pair: Pair, features: Any) -> Callable[[], list[Match]]:
+    """With plain values and arrays as its keywords, so that it can be saved."""
+    settings = pair.settings
+    given = {"refine": settings.refine, "mirror": settings.mirror, "partial": settings.partial}
+    arrays = {"pins": pair.hints.pin_points(), "source_mask": pair.source.mask, "target_mask": pair.target.mask}
+    if features is not None:
+        arrays |= {
+            "source_features": numbers(features[0], "features"),
+            "target_features": numbers(features[1], "features"),
+        }
+    kept = {name: array for name, array in arrays.items() if array is not None}
+    return functools.partial(find_alternatives, pair.source, pair.target, **given, **kept)
 
 
 @serial_blas
@@ -35,15 +63,15 @@ def match(
     method: str = "auto",
     refine: bool = True,
     pins: object = None,
-    mirror: bool | Literal["auto"] = "auto",
+    mirror: Choice = "auto",
     init: object = None,
     features: object = None,
-    source_mask: np.ndarray | None = None,
-    target_mask: np.ndarray | None = None,
+    source_mask: Mask | None = None,
+    target_mask: Mask | None = None,
     seed: int = 0,
     device: str = "auto",
     *,
-    partial: bool | Literal["auto"] = "auto",
+    partial: Choice = "auto",
     alternative: int = 0,
     progress: Progress | None = None,
     **options: Any,
@@ -55,43 +83,37 @@ def match(
         method: "auto", or a solver of `couple`, which also gets any further options.
         refine: False reads the map straight from the coupling.
         pins: pairs known to correspond, met exactly: (k, 2) vertices or (k, 2, 3) positions.
-        mirror: allow the target to be the source's mirror image.
+        mirror: "auto" mirrors only where that is clearly right; True allows it more readily; False never does.
         init: a map to refine (a Match, or a target vertex for each source vertex), or "aligned" where the files
             share a frame.
         features: a pair of per-vertex arrays that should agree as well.
-        source_mask, target_mask: per-vertex booleans; False vertices take no part in the fit.
+        source_mask, target_mask: the part to match: per-vertex booleans, a file of them, or names of groups,
+            materials or parts.
         seed: for the solvers that draw random numbers; the default method draws none.
-        device: "auto", "cpu" or "cuda", for the transport steps.
+        device: "auto", "cpu" or "cuda", for the solvers; the default method runs on the CPU.
+        partial: "auto" finds out whether the shapes only overlap; True says that they do; False that both are whole.
+        alternative: take this runner-up, counted from 1, in place of the best match.
         progress: called with the name of each stage and the fraction done.
     """
-    require_count(0, seed=seed)
-    mirror = False if isinstance(mirror, str) and mirror == "auto" else mirror
-    require_flag(refine=refine, mirror=mirror)
-    require_instance(str, "the name of one", method=method)
-    _check_settings(method, refine, init, options)
-    report, where = as_progress(progress), choose_device(device)
+    settings, report = Settings(method, refine, mirror, partial, seed, device, options), as_progress(progress)
+    require_count(0, ALTERNATIVES, alternative=alternative)
+    if init is not None and (method != "auto" or not refine):
+        raise InputError("init: is a map to refine, so it goes with neither another method nor refine=False")
+
     report("preparing the shapes", 0.0)
-    jobs = (source, "source", source_mask), (target, "target", target_mask)
-    ours, theirs = thread_map(lambda job: prepare(as_shape(job[0], job[1]), job[2]), jobs)
-    pair, hands = Pair(ours, theirs, checked_hints(ours, theirs, pins, features)), (False, True) if mirror else (False,)
+    ours, theirs = _prepare_both(source, target, (source_mask, target_mask))
+    pair = Pair(ours, theirs, checked_hints(ours, theirs, pins, features, init), settings)
 
-    report("trying candidates", 0.3)
-    if init is not None:
-        candidates = ranked(pair, resumed(pair, init, hands))[:1]
-    elif method == "auto":
-        candidates = search(pair, hands, where)
-    else:
-        from shapematch.matching.coupled import couple_shapes
-
-        coupling = couple_shapes(ours, theirs, method, mirror=mirror, seed=seed, device=device, **options)
-        candidates = ranked(pair, [from_coupling(pair, coupling, hand) for hand in hands])[:1]
-
-    report("fitting the best", 0.75)
-
-    @serial_blas
-    def alternatives() -> list[Match]:
-        others = candidates[1 : 1 + ALTERNATIVES]
-        return thread_map(lambda other: finished(pair, other, method, refine), others)
-
-    best = replace(finished(pair, candidates[0], method, refine), find_alternatives=alternatives)
-    return best.alternatives[alternative - 1] if alternative else best
+    report("searching", 0.3)
+    if alternative:
+        found = _runners_up(pair)
+        if alternative > len(found):
+            raise InputError(
+                f"alternative={alternative}: these shapes have {len(found)} alternatives; add a pin instead"
+            )
+        return found[alternative - 1]
+    search = Search(pair)
+    best = search.best()
+    report("upsampling", 0.85)
+    result, searched = build_match(search, best), init is None and method == "auto"
+    return replace(result, find_alternatives=_to_search_again(pair, features)) if searched else result

@@ -1,9 +1,8 @@
 """What `match` returns."""
 
-import io
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +21,11 @@ from shapematch.matching.inversion import inverted, size_of
 from shapematch.shape import Shape
 from shapematch.transport import Coupling
 
-POOR_CONFIDENCE = 0.45
+ADVICE = {
+    "tie": "two answers fit about equally well; look at --alternative 1, or add a pin",
+    "overlap": "little of the shapes seems to overlap; if both are whole, say so with --whole, or else add pins",
+    "unlike": "the shapes seem to have little in common; check the map, and add pins if it is wrong",
+}
 
 
 def landed_on(shape: Shape, points: np.ndarray, starts: np.ndarray) -> sparse.csr_array:
@@ -42,6 +45,9 @@ class Match:
     confidence: np.ndarray  # (n_source,) in [0, 1]
     matched: np.ndarray  # (n_source,) False where the target has no counterpart
     _: KW_ONLY
+    covered: np.ndarray | None = None  # (n_target,) False where the source has no counterpart; None if not known
+    reliability: float = 1.0  # the chance that the map as a whole is right
+    doubt: str = "unlike"  # the likeliest cause, should it be wrong: a key of ADVICE
     mirrored: bool = False
     method: str = "given"
     refined: bool = False  # the surfaces were fitted, rather than the map given or read from a plan
@@ -70,25 +76,18 @@ class Match:
 
     @cached_property
     def alternatives(self) -> list["Match"]:
-        """Other plausible matches, such as a symmetry gives, best first. They are finished when first asked for."""
+        """Other plausible matches, such as a symmetry gives, best first. They are sought when first asked for."""
         return self.find_alternatives()
 
     @property
-    def reliability(self) -> float:
-        """The chance, from 0 to 1, that the map as a whole is right."""
-        return float(np.median(self.confidence[self.matched])) + 0.5 - POOR_CONFIDENCE if self.matched.any() else 0.0
+    def poor(self) -> bool:
+        """Whether the map is more likely wrong than right."""
+        return self.reliability < 0.5 or not self.matched.any()
 
     def cautions(self) -> list[str]:
-        """What whoever uses the map must be told: that it is mirrored, or poor, and what to do about that."""
-        lines = ["mirrored: the target matches the source's mirror image"] * self.mirrored
-        return (
-            lines + ["this match is poor: the shapes seem to have little in common; check it, or add pins"] * self.poor
-        )
-
-    @property
-    def poor(self) -> bool:
-        """Whether the shapes seem to have too little in common for the map to mean much."""
-        return not self.matched.any() or bool(np.median(self.confidence[self.matched]) < POOR_CONFIDENCE)
+        """What whoever uses the map must be told: that it is mirrored or poor, and what to do about that."""
+        mirrored = ["mirrored: the target matches the source's mirror image"] if self.mirrored else []
+        return mirrored + ([f"this match is poor: {ADVICE[self.doubt]}"] if self.poor else [])
 
     def inverse(self) -> "Match":
         """The match from the target to the source."""
@@ -99,7 +98,7 @@ class Match:
         matrix, deformed, matched = inverted(
             self.source, self.target, self.deformed, self.vertex_map, self.matched, self.mirrored
         )
-        plan = self.coupling
+        plan, matched = self.coupling, matched if self.covered is None else self.covered
         back = Match(
             self.target,
             self.source,
@@ -107,13 +106,16 @@ class Match:
             deformed,
             np.clip(matrix @ self.confidence, 0, 1) * matched,
             matched,
+            covered=self.matched,
+            reliability=self.reliability,
+            doubt=self.doubt,
             mirrored=self.mirrored,
             method=self.method,
             refined=self.refined,
             coupling=plan and Coupling(plan.plan.T, plan.target, plan.source, plan.target_samples, plan.source_samples),
             pins=self.pins[:, ::-1],
             repairs=self.repairs[::-1],
-            find_alternatives=lambda: [other.inverse() for other in self.alternatives],
+            find_alternatives=partial(_inverted_alternatives, self),
         )
         vars(back)["_inverse"] = self
         return back
@@ -131,6 +133,8 @@ class Match:
             self.matrix @ onward.deformed,
             np.minimum(self.confidence, self.matrix @ onward.confidence) * matched,
             matched,
+            reliability=self.reliability * onward.reliability,
+            doubt=min(self, onward, key=lambda each: each.reliability).doubt,
             mirrored=self.mirrored != onward.mirrored,
             method=self.method,
             refined=self.refined,
@@ -177,7 +181,7 @@ class Match:
 
     def save(self, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
         """Write an .npz that holds both shapes, so it stands alone; `load_match` reads it."""
-        from shapematch.matching.storage import save_match
+        from shapematch.matching.saving import save_match
 
         save_match(self, path, inputs)
 
@@ -186,43 +190,31 @@ class Match:
         sides = (f"{shape.name} ({len(shape.vertices):,} vertices)" for shape in (self.source, self.target))
         lines = [" -> ".join(sides)]
         if self.matched.any() and self.method != "given":
-            lines.append(f"confidence: {np.median(self.confidence[self.matched]):.2f} (median, from 0 to 1)")
+            confidence = np.median(self.confidence[self.matched])
+            lines.append(
+                f"reliability: {self.reliability:.2f}; confidence: {confidence:.2f} (median); both from 0 to 1"
+            )
         if not self.matched.all():
             lines.append(f"no counterpart: {(~self.matched).sum():,} source vertices ({1 - self.matched.mean():.0%})")
-        if self.mirrored:
-            lines.append("mirrored: the target matches the source's mirror image")
         for shape, repairs in zip((self.source, self.target), self.repairs, strict=True):
             lines += [f"repaired {shape.name}, in memory only: {'; '.join(repairs)}"] if repairs else []
-        if self.poor:
-            lines.append("this match is poor: the shapes seem to have little in common; check it, or add pins")
-        return "\n".join(lines)
+        return "\n".join(lines + self.cautions())
 
     def picture(self, size: tuple[int, int] = (1400, 700)) -> np.ndarray:
         """(height, width, 3) uint8: both shapes in matching colours, grey where there is no counterpart."""
-        from shapematch.render import MISSING, position_colors, render_pair
+        from shapematch.render.matches import render_match
 
-        colors, back = position_colors(self.source), self.inverse()
-        ours, theirs = (
-            np.where(self.matched[:, None], colors, MISSING),
-            np.where(back.matched[:, None], back.to_source(colors), MISSING),
-        )
-        names = self.source.name, self.target.name
-        return render_pair(
-            self.source, self.target, ours, theirs, vertex_map=self.vertex_map, captions=names, size=size
-        )
+        return render_match(self, size)
 
     def __repr__(self) -> str:
         return f"Match: {self.summary()}"
 
     def _repr_html_(self) -> str:
         """How a notebook shows it."""
-        import base64
-        import html
+        from shapematch.render.html import match_html
 
-        from PIL import Image
+        return match_html(self)
 
-        encoded = io.BytesIO()
-        Image.fromarray(self.picture((900, 450))).save(encoded, "PNG")
-        picture = base64.b64encode(encoded.getvalue()).decode()
-        image = f'<img alt="both shapes in matching colours" src="data:image/png;base64,{picture}">'
-        return f"{image}<pre>{html.escape(self.summary())}</pre>"
+
+def _inverted_alternatives(match: Match) -> list[Match]:
+    return [other.inverse() for other in match.alternatives]

@@ -1,21 +1,43 @@
 """Where torch solvers run."""
 
 import re
-
-import torch
+from typing import TYPE_CHECKING
 
 from shapematch.arguments import require
 from shapematch.errors import InputError
 
+if TYPE_CHECKING:
+    import torch
+
 _NAMES = re.compile(r"auto|cpu|cuda(:[1-9]?[0-9])?")
+_PROBE_SIDE = 4096  # 64 MB of floats
 
 
-def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """'cpu', 'cuda', 'cuda:N', or 'auto': the first CUDA device if there is one, else the CPU."""
+def require_device_name(name: object) -> None:
     require(lambda given: _NAMES.fullmatch(str(given)), "unknown; use 'auto', 'cpu', 'cuda' or 'cuda:N'", device=name)
+
+
+def _failure(device: "torch.device") -> str | None:
+    """Why the device cannot compute. `cuda.is_available` is also True for a card that is too old, or full."""
+    import torch
+
+    try:
+        table = torch.ones(_PROBE_SIDE, _PROBE_SIDE, device=device)
+        (table[:8] @ table[:, :8]).sum().item()
+    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
+        return str(error).partition("\n")[0]
+    return None
+
+
+def choose_device(name: "str | torch.device" = "auto") -> "torch.device":
+    """'cpu', 'cuda', 'cuda:N', or 'auto': the first CUDA device that works, or else the CPU."""
+    import torch
+
+    require_device_name(name)
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        cards = (torch.device("cuda", number) for number in range(torch.cuda.device_count()))
+        return next((card for card in cards if not _failure(card)), torch.device("cpu"))
     device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"device={name!r}: torch finds {torch.cuda.device_count()} CUDA devices; use 'auto' or 'cpu'")
+    if device.type == "cuda" and (failure := _failure(device)):
+        raise InputError(f"device={name!r}: cannot be used ({failure}); use 'auto' or 'cpu'")
     return device

@@ -1,18 +1,45 @@
-"""Entropic Gromov-Wasserstein from many starts at once, on a kernel of the distances and an orientation channel.
+"""Entropic Gromov-Wasserstein from many starts at once: on a few points first, and the best plans on all.
 
 With K = height·exp(−d / reach) − slope·(d − 1), and an orientation table A that changes sign under a mirror, a plan T
 is scored by ‖K₁ − K₂‖²_T + ‖A₁ − A₂‖²_T, where ‖X − Y‖²_T = Σ (X_ik − Y_jl)² T_ij T_kl. Both tables are held at low
-rank.
+rank (Scetbon, Peyré and Cuturi 2022). The problems have a few hundred points, so they run in NumPy on the CPU.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import permutations
+from functools import cache, cached_property
+from itertools import permutations, product
 
 import numpy as np
-import torch
 
-from shapematch.transport.sinkhorn import sinkhorn
+from shapematch.geometry.measures import mean_by
+
+from .marginals import centred, positive
+from .sinkhorn import sinkhorn
+
+_STARTS_PER_PLAN, _LIFTED_PER_PLAN = 10, 1.5  # for each plan that is asked for
+_START_EPSILON = 0.02
+# Two plans differ when they send this share of the mass this many mean distances apart: a limb, rather than a jitter.
+_DISTINCT_SHARE, _DISTINCT_DISTANCE = 0.05, 0.5
+
+
+@dataclass(frozen=True)
+class Descent:
+    """The tables and the steps at one resolution."""
+
+    epsilons: tuple[float, ...]  # one step for each
+    height: float
+    reach: float
+    slope: float
+    orientation_weight: float
+    rank: int = 24
+    sweeps: int = 15
+
+
+@dataclass(frozen=True)
+class Schedule:
+    coarse_points: int
+    coarse: Descent
+    fine: Descent
 
 
 def leading_basis(table: np.ndarray, rank: int) -> np.ndarray:
@@ -26,79 +53,70 @@ def leading_basis(table: np.ndarray, rank: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Structure:
+class LowRankTables:
     """n weighted points whose tables are K ≈ kernel · basisᵀ and A ≈ orientation · basisᵀ; all three are (n, r)."""
 
-    weights: torch.Tensor
-    basis: torch.Tensor
-    kernel: torch.Tensor
-    orientation: torch.Tensor
+    weights: np.ndarray
+    basis: np.ndarray
+    kernel: np.ndarray
+    orientation: np.ndarray
 
-    def mirrored(self) -> "Structure":
-        return replace(self, orientation=-self.orientation)
+    @classmethod
+    def of(cls, distances: np.ndarray, weights: np.ndarray, turns: np.ndarray, descent: Descent) -> "LowRankTables":
+        roots = np.sqrt(weights).astype(np.float32)[:, None]
+        kernel = descent.height * np.exp(distances / -descent.reach) - descent.slope * (distances - 1)
+        directions = leading_basis(roots * kernel * roots.T, descent.rank)
+        reading = directions * roots
+        parts = weights, directions / roots, kernel @ reading, descent.orientation_weight * turns @ reading
+        return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
-    def to(self, device: torch.device) -> "Structure":
-        return Structure(*(part.to(device) for part in (self.weights, self.basis, self.kernel, self.orientation)))
-
-    def energies(self, mass: torch.Tensor) -> torch.Tensor:
-        """(s, n): half the slope of Σ (K_ik² + A_ik²) p_i p_k at each of (s, n) marginals p."""
-        squares = (self.kernel @ self.basis.T).square() + (self.orientation @ self.basis.T).square()
-        return mass @ ((squares + squares.T) / 2)
-
-
-def structure_of(
-    distances: np.ndarray,
-    weights: np.ndarray,
-    orientation: np.ndarray | None,
-    rank: int,
-    reach: float = 0.35,
-    orientation_weight: float = 2.0,
-    height: float = 3.0,
-    slope: float = 0.0,
-) -> Structure:
-    """From (n, n) distances whose mean is about 1. Without an orientation table, mirror images score alike."""
-    roots = np.sqrt(weights / weights.sum()).astype(np.float32)
-    kernel = (height * np.exp(distances / -reach) - slope * (distances - 1)).astype(np.float32)
-    turning = np.zeros_like(kernel) if orientation is None else orientation_weight * orientation.astype(np.float32)
-    directions = leading_basis(roots[:, None] * kernel * roots, rank)
-    reading = directions * roots[:, None]
-    parts = roots**2, directions / np.maximum(roots, 1e-12)[:, None], kernel @ reading, turning @ reading
-    return Structure(*(torch.from_numpy(np.ascontiguousarray(part, np.float32)) for part in parts))
+    @cached_property
+    def squares(self) -> np.ndarray:
+        """(n, n) the symmetric part of K² + A², entry by entry."""
+        squares = np.square(self.kernel @ self.basis.T) + np.square(self.orientation @ self.basis.T)
+        return (squares + squares.T) / 2
 
 
-def gains(source: Structure, target: Structure, plans: torch.Tensor) -> torch.Tensor:
-    """(s, n, m) 2·K₁TK₂ + A₁TA₂ᵀ + A₁ᵀTA₂: what mass at each entry earns, given each of (s, n, m) plans."""
-    on_basis, on_turning = (plans @ torch.cat([target.basis, target.orientation], 1)).chunk(2, dim=2)
-    forward, backward = source.basis.T @ on_basis, source.orientation.T @ on_turning
-    left = torch.cat([2 * source.kernel @ forward, source.orientation @ forward, source.basis @ backward], 2)
-    return left @ torch.cat([target.kernel, target.orientation, target.basis], 1).T
+@dataclass(frozen=True)
+class Pyramid:
+    """A space in farthest-point order, at the two resolutions of a schedule."""
+
+    schedule: Schedule
+    distances: np.ndarray  # (n, n), whose mean is about 1
+    parents: np.ndarray  # (n,) each point's nearest among the coarse ones
+    coarse: LowRankTables
+    fine: LowRankTables
+
+    @classmethod
+    def of(cls, distances: np.ndarray, weights: np.ndarray, turns: np.ndarray | None, schedule: Schedule) -> "Pyramid":
+        """`turns` is the (n, n) orientation table. Without one, mirror images score alike."""
+        count, weights = min(schedule.coarse_points, len(weights)), positive(weights)
+        distances, turns = distances.astype(np.float32), np.zeros_like(distances) if turns is None else turns
+        parents = np.r_[np.arange(count), distances[count:, :count].argmin(axis=1)]
+        few = (
+            distances[:count, :count],
+            np.bincount(parents, weights),
+            mean_by(parents, turns[:, :count], weights, count),
+        )
+        coarse, fine = (
+            LowRankTables.of(*few, schedule.coarse),
+            LowRankTables.of(distances, weights, turns, schedule.fine),
+        )
+        return cls(schedule, distances, parents, coarse, fine)
+
+    def mirrored(self) -> "Pyramid":
+        coarse, fine = (replace(tables, orientation=-tables.orientation) for tables in (self.coarse, self.fine))
+        return replace(self, coarse=coarse, fine=fine)
+
+    @property
+    def coarse_distances(self) -> np.ndarray:
+        return self.distances[: len(self.coarse.weights), : len(self.coarse.weights)]
 
 
-def losses(
-    source: Structure, target: Structure, plans: torch.Tensor, bonus: torch.Tensor | None = None
-) -> torch.Tensor:
-    """(s,) the score of each plan, over its own marginals."""
-    rows, columns = plans.sum(2), plans.sum(1)
-    own = (source.energies(rows) * rows).sum(1) + (target.energies(columns) * columns).sum(1)
-    return own - ((gains(source, target, plans) + (0 if bonus is None else 2 * bonus)) * plans).sum((1, 2))
-
-
-def descend(
-    source: Structure,
-    target: Structure,
-    plans: torch.Tensor,
-    epsilons: np.ndarray,
-    sweeps: int = 15,
-    bonus: torch.Tensor | None = None,
-) -> torch.Tensor:
-    """Improve (s, n, m) plans, one step for each ε. `bonus` is a further (n, m) gain, from features or pins."""
-    duals = float(epsilons[0]) * target.weights.log() - target.energies(target.weights[None])
-    for epsilon in epsilons:
-        gain = gains(source, target, plans)
-        if bonus is not None:
-            gain += bonus
-        plans, duals = sinkhorn(gain, source.weights, target.weights, duals, float(epsilon), sweeps)
-    return plans
+def squared_gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """(..., n, m) between (..., n, d) and (..., m, d) rows."""
+    own = (ours**2).sum(axis=-1)[..., :, None] + (theirs**2).sum(axis=-1)[..., None, :]
+    return own - 2 * ours @ theirs.swapaxes(-1, -2)
 
 
 @cache
@@ -106,12 +124,98 @@ def _arrangements(choices: int, count: int) -> np.ndarray:
     return np.array(list(permutations(range(choices), count)))
 
 
-def extremity_pairings(source: np.ndarray, target: np.ndarray, keep: int, count: int = 4, among: int = 8) -> np.ndarray:
-    """(keep, count) target points for the first source points, least distorting first.
+def _extremity_costs(ours: np.ndarray, theirs: np.ndarray, starts: int) -> np.ndarray:
+    """(starts, n, m) from the least distorting ways to pair our first four points with four of their first eight.
 
-    The distances are between farthest-point samples, whose first few are the shape's extremities.
+    The first farthest-point samples of a shape are its extremities.
     """
-    count = min(count, len(source), len(target))
-    pairings = _arrangements(min(among, len(target)), count)
-    distortion = (target[pairings[:, :, None], pairings[:, None, :]] - source[:count, :count]) ** 2
-    return pairings[np.argsort(distortion.sum(axis=(1, 2)), kind="stable")[:keep]]
+    count = min(4, len(ours), len(theirs))
+    pairings = _arrangements(min(8, len(theirs)), count)
+    distortion = (theirs[pairings[:, :, None], pairings[:, None, :]] - ours[:count, :count]) ** 2
+    pairings = pairings[np.argsort(distortion.sum(axis=(1, 2)), kind="stable")[:starts]]
+    return squared_gaps(ours[:, :count], theirs[pairings].swapaxes(1, 2)) / count
+
+
+def _main_axes(space: Pyramid) -> np.ndarray:
+    """(k, 3) coordinates of the coarse points, by classical scaling."""
+    weights = space.coarse.weights
+    values, vectors = np.linalg.eigh(centred(-(space.coarse_distances**2) / 2, weights, weights))
+    axes = (vectors * np.sqrt(values.clip(0)) * np.where(vectors[0] < 0, -1, 1))[:, :-4:-1]
+    return np.pad(axes, ((0, 0), (0, 3 - axes.shape[1])))
+
+
+def _axis_costs(source: Pyramid, target: Pyramid) -> np.ndarray:
+    return (
+        squared_gaps(_main_axes(source) * np.array(list(product((1, -1), repeat=3)))[:, None], _main_axes(target)) / 2
+    )
+
+
+def _gains(source: LowRankTables, target: LowRankTables, plans: np.ndarray) -> np.ndarray:
+    """(s, n, m) 2·K₁TK₂ + A₁TA₂ᵀ + A₁ᵀTA₂: what mass at each entry earns, given each of (s, n, m) plans."""
+    forward, backward = source.basis.T @ (plans @ target.basis), source.orientation.T @ (plans @ target.orientation)
+    left = np.concatenate([2 * source.kernel @ forward, source.orientation @ forward, source.basis @ backward], axis=2)
+    return left @ np.concatenate([target.kernel, target.orientation, target.basis], axis=1).T
+
+
+def _descend(
+    source: LowRankTables, target: LowRankTables, plans: np.ndarray, descent: Descent, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Improve (s, n, m) plans by mirror descent (Peyré, Cuturi and Solomon 2016). Returns them with their losses."""
+    duals = descent.epsilons[0] * np.log(target.weights) - target.weights @ target.squares
+    for epsilon in descent.epsilons:
+        gain = _gains(source, target, plans) - costs
+        plans, duals = sinkhorn(gain, source.weights, target.weights, duals, epsilon, descent.sweeps)
+    rows, columns = plans.sum(axis=2), plans.sum(axis=1)
+    own = ((rows @ source.squares) * rows).sum(axis=1) + ((columns @ target.squares) * columns).sum(axis=1)
+    return plans, own - np.einsum("snm,snm->s", _gains(source, target, plans) - 2 * costs, plans)
+
+
+def _distinct(
+    plans: np.ndarray, losses: np.ndarray, weights: np.ndarray, distances: np.ndarray, keep: int
+) -> list[int]:
+    """The best plans, leaving out any that repeats a better one."""
+    images = plans.argmax(axis=2)
+    kept: list[int] = []
+    for index in np.argsort(losses, kind="stable"):
+        if ((distances[images[index], images[kept]] > _DISTINCT_DISTANCE) @ weights > _DISTINCT_SHARE).all():
+            kept.append(int(index))
+        if len(kept) == keep:
+            break
+    return kept
+
+
+def best_plans(
+    source: Pyramid,
+    target: Pyramid,
+    keep: int,
+    costs: np.ndarray | None = None,
+    start_costs: np.ndarray | None = None,
+) -> list[tuple[np.ndarray, float]]:
+    """At most `keep` distinct (n, m) plans with their losses, best first.
+
+    The starts pair the extremities in many ways, and line up the main axes; (s, k, l) `start_costs` between the coarse
+    points take the place of those axes. (n, m) `costs`, from features or pins, make it fused GW (Vayer et al. 2019).
+    """
+    schedule, ours, theirs = source.schedule, source.coarse_distances, target.coarse_distances
+    costs = np.zeros((len(source.parents), len(target.parents)), np.float32) if costs is None else costs
+    few_costs, each_way = costs[: len(ours), : len(theirs)], _STARTS_PER_PLAN * keep // 2
+    # Both ways round, as only one of the spaces may have clear extremities.
+    starts = (
+        _extremity_costs(ours, theirs, each_way),
+        _extremity_costs(theirs, ours, each_way).swapaxes(1, 2),
+        _axis_costs(source, target) if start_costs is None else start_costs,
+    )
+    gain, weights = (
+        -np.concatenate(starts, dtype=np.float32) - few_costs,
+        (source.coarse.weights, target.coarse.weights),
+    )
+    plans = sinkhorn(gain, *weights, np.zeros_like(weights[1]), _START_EPSILON, 15)[0]
+    plans, losses = _descend(source.coarse, target.coarse, plans, schedule.coarse, few_costs)
+
+    densities = plans[_distinct(plans, losses, weights[0], theirs, int(_LIFTED_PER_PLAN * keep))] / np.outer(*weights)
+    plans = densities.take(source.parents, 1).take(target.parents, 2) * np.outer(
+        source.fine.weights, target.fine.weights
+    )
+    plans, losses = _descend(source.fine, target.fine, plans, schedule.fine, costs)
+    kept = _distinct(plans, losses, source.fine.weights, target.distances, keep)
+    return [(plans[index], float(losses[index])) for index in kept]

@@ -135,3 +135,18 @@ def homes_of(proxy: Proxy, sampling: Sampling) -> np.ndarray | None:
     fields = sampling.fields[:, :SAMPLES] * np.float32(sampling.mean_distance / BLEND)
     nearness = np.exp(np.maximum(-(fields**2), -30))
     return nearness @ homes.numpy() / nearness.sum(axis=1, keepdims=True)
+
+
+class Embedding(NamedTuple):
+    coordinates: np.ndarray
+    chances: np.ndarray
+    spread: np.ndarray
+    foreign: np.ndarray
+    known: float
+    share: float
+
+
+def embed_shape(surface, sampling):  # type: ignore[no-untyped-def]
+    homes, zeros = homes_of(surface.proxy, sampling), np.zeros(len(surface.proxy), np.float32)
+    places = np.zeros((1, len(zeros), 3), np.float32) if homes is None else np.float32(homes[None])
+    return Embedding(places, np.ones(1), zeros, zeros, float(homes is not None), 1.0)

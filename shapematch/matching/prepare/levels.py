@@ -1,112 +1,93 @@
-"""A surface at one resolution, in the form that registration works on."""
+"""A deformation graph on a surface, with all that registration reads at its nodes."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from shapematch.geometry.deformation_graph import build_deformation_graph
 from shapematch.geometry.fields import bending_sums, slope_weights, slopes, smoothed
 from shapematch.geometry.graph import Graph
-from shapematch.geometry.measures import unit
-from shapematch.geometry.paths import nearest_sources
-from shapematch.geometry.proxy import Proxy
+from shapematch.geometry.measures import sum_by, unit
 from shapematch.geometry.surface import Surface
 
-LEVEL_NODES = 400, 1000, 3000
-# Curvature is taken after these many smoothings on the finest level, and squashed to ±1 beyond these values.
-CURVATURE_SMOOTHINGS, CURVATURE_CURVATURES = np.array([1, 4, 16]), (20.0, 15.0, 10.0)
+SPARSE, COARSE, FINE = NODE_COUNTS = 400, 1000, 3000
+# Mean curvature is taken after these many smoothings on the finest level, and squashed to ±1 beyond these values.
+SMOOTHINGS, USUAL_CURVATURES = np.array([1, 4, 16]), (20.0, 15.0, 10.0)
 
 
 class Level(NamedTuple):
-    """k nodes, each the centre of a cell of the surface's proxy vertices."""
+    """k nodes, each standing for the proxy vertices nearest to it."""
 
-    nodes: np.ndarray  # (k,) the proxy vertex at which each node stands
-    cells: np.ndarray  # (proxy,) the node that each proxy vertex belongs to
+    proxy_of_node: np.ndarray  # (k,)
+    node_of_proxy: np.ndarray  # (proxy,)
     points: np.ndarray  # (k, 3)
     normals: np.ndarray  # (k, 3)
     areas: np.ndarray  # (k,) summing to 1
     boundary: np.ndarray  # (k, 3) unit direction off the surface's edge; zero away from it
+    interior: np.ndarray  # (k,) from 1 down to 0 at a boundary, where curvature is measured from one side only
     graph: Graph
     springs: np.ndarray  # (links,) so that Σ spring · |change of link|² is the integral of squared strain
-    curvature: np.ndarray  # (k, r) curvature at a few scales
-    curvature_slopes: np.ndarray  # (k, r, 3)
-    curvature_trust: np.ndarray  # (k,) from 1 down to 0 at a boundary, where curvature is measured from one side only
+    curvature: np.ndarray  # (k, 2) differences of mean curvature between scales
+    curvature_slopes: np.ndarray  # (k, 2, 3)
 
-    def beside(self, nodes: np.ndarray) -> np.ndarray:
-        """(k,) True for these nodes and those in the gaps between them."""
-        return nearest_sources(self.graph, nodes)[0] < 1.5 * np.sqrt(self.areas.mean())
+    def nodes_at(self, other: "Level") -> np.ndarray:
+        """For each node of another level of this surface, the node of this one that it lies in."""
+        return self.node_of_proxy[other.proxy_of_node]
 
     def part(self, kept: np.ndarray) -> "Level":
-        """The nodes that a (k,) mask keeps. Their areas stay as they are, and all other vertices have the cell -1."""
+        """The nodes that a (k,) mask keeps. Their areas stay as they are; other proxy vertices have the node -1."""
         graph, slots = self.graph.within(kept)
-        cells = np.where(kept, np.cumsum(kept) - 1, -1)[self.cells]
-        nodes = np.flatnonzero(kept)
-        rows = {name: getattr(self, name)[nodes] for name in self._fields if name not in ("cells", "graph", "springs")}
-        return Level(**rows, cells=cells, graph=graph, springs=self.springs[slots])
+        whole = {"node_of_proxy": np.where(kept, np.cumsum(kept) - 1, -1)[self.node_of_proxy], "graph": graph}
+        rows = {name: getattr(self, name)[kept] for name in self._fields if name not in (*whole, "springs")}
+        return Level(**rows, **whole, springs=self.springs[slots])
 
 
-def _curvature(graph: Graph, points: np.ndarray, normals: np.ndarray, boundary: np.ndarray, scale: float) -> np.ndarray:
-    """(k, 2) as it would be measured were the surface `scale` times as large."""
-    smoothings = np.round(CURVATURE_SMOOTHINGS * min(len(points) / (LEVEL_NODES[-1] * scale**2), 10)).astype(int)
-    sums, curvatures = bending_sums(graph, points.astype(np.float64), normals.astype(np.float64)), []
-    sums[np.any(boundary, axis=1)] *= 1e-3  # their links span holes and their normals are one-sided
-    for times, usual in zip(np.diff(smoothings, prepend=0), CURVATURE_CURVATURES, strict=True):
-        sums = smoothed(graph, sums, times)
-        curvatures.append(np.tanh(sums[:, 0] / sums[:, 1] / (usual * scale)))
-    # Differences between scales keep the bumps and drop the girth, which changes from body to body.
-    return np.ascontiguousarray(-np.diff(curvatures, axis=0).T, np.float32)
+def nearest_count(nodes: float) -> int:
+    return min(NODE_COUNTS, key=lambda count: abs(np.log(count / nodes)))
 
 
-def _level(nodes: np.ndarray, cells: np.ndarray, proxy: Proxy, finest: Level | None) -> Level:
-    graph, normals, areas = proxy.graph(), unit(proxy.facing), np.maximum(proxy.areas / proxy.areas.sum(), 1e-9)
+def node_counts(nodes: int, sizes: tuple[float, float]) -> tuple[int, int]:
+    """For two shapes of these relative sizes, the larger 1: equal spacing, and if possible `nodes` on the smaller."""
+    on_larger = nearest_count(nodes / min(sizes) ** 2)
+    return nearest_count(on_larger * sizes[0] ** 2), nearest_count(on_larger * sizes[1] ** 2)
+
+
+def build_level(surface: Surface, links: np.ndarray, nodes: np.ndarray) -> Level:
+    """With nodes at these proxy vertices, and as yet no curvature. `links` are the proxy's."""
+    proxy = surface.proxy
+    nodes, cells, points, graph = build_deformation_graph(proxy.points, links, surface.geodesic, np.sort(nodes))
+    areas, facing, boundary = (sum_by(cells, each, len(nodes)) for each in (proxy.areas, proxy.facing, proxy.boundary))
+    areas = np.maximum(areas / areas.sum(), 1e-9)
     rows, columns = graph.rows, graph.indices
     shares = areas / np.maximum(np.diff(graph.indptr), 1)
     # The second term keeps a very short link from being very stiff.
     springs = 3 * (shares[rows] + shares[columns]) / (graph.lengths**2 + 0.15 * (areas[rows] + areas[columns]))
-    curvature = (
-        _curvature(graph, proxy.points, normals, proxy.boundary, 1)
-        if finest is None
-        else finest.curvature[finest.cells[nodes]]
+    on_boundary = np.any(boundary, axis=1, keepdims=True).astype(np.float64)
+    interior = np.clip(1 - 4 * smoothed(graph, on_boundary, max(len(nodes) // 500, 1)), 0, 1)[:, 0]
+    at_nodes = (each.astype(np.float32) for each in (points, unit(facing), areas, unit(boundary), interior))
+    return Level(nodes, cells, *at_nodes, graph, springs.astype(np.float32), np.empty(0), np.empty(0))  # type: ignore[call-arg,arg-type]
+
+
+def measure_curvature(level: Level, size: float) -> np.ndarray:
+    """(proxy, 2) as on the finest level of a whole, of which this surface is a piece `size` times as long."""
+    smoothings = np.round(SMOOTHINGS * min(len(level.points) / (FINE * size**2), 10)).astype(int)
+    sums, curvatures = bending_sums(level.graph, level.points.astype(np.float64), level.normals.astype(np.float64)), []
+    sums[np.any(level.boundary, axis=1)] *= 1e-3  # their links span holes and their normals are one-sided
+    for times, usual in zip(np.diff(smoothings, prepend=0), USUAL_CURVATURES, strict=True):
+        sums = smoothed(level.graph, sums, times)
+        curvatures.append(np.tanh(sums[:, 0] / sums[:, 1] / (usual * size)))
+    # Differences between scales keep the bumps and drop the girth, which changes from body to body.
+    return -np.diff(curvatures, axis=0).T[level.node_of_proxy]
+
+
+def with_curvature(level: Level, curvature: np.ndarray) -> Level:
+    at_nodes = np.ascontiguousarray(curvature[level.proxy_of_node], np.float32)
+    weights = slope_weights(level.graph, level.points.astype(np.float64), level.normals.astype(np.float64))
+    return level._replace(
+        curvature=at_nodes, curvature_slopes=slopes(level.graph, weights, at_nodes).astype(np.float32)
     )
-    on_boundary = np.any(proxy.boundary, axis=1, keepdims=True).astype(np.float64)
-    trust = (
-        np.clip(1 - 4 * smoothed(graph, on_boundary, 6), 0, 1)[:, 0]
-        if finest is None
-        else finest.curvature_trust[finest.cells[nodes]]
-    )
-    return Level(
-        nodes,
-        cells,
-        proxy.points.astype(np.float32),
-        normals.astype(np.float32),
-        areas.astype(np.float32),
-        unit(proxy.boundary).astype(np.float32),
-        graph,
-        springs.astype(np.float32),
-        curvature,
-        slopes(graph, slope_weights(graph, proxy.points, normals), curvature).astype(np.float32),
-        trust.astype(np.float32),
-    )
 
 
-def levels_of(surface: Surface, samples: np.ndarray) -> tuple[Level, ...]:
-    """Coarse to fine, around farthest-point samples."""
-    levels: list[Level] = []
-    proxy = surface.proxy
-    linked = replace(proxy, faces=proxy.faces[:0], links=proxy.graph().links())  # faces are slower to merge
-    for count in reversed(LEVEL_NODES):
-        nodes = np.sort(samples[:count])
-        cells = nearest_sources(surface.geodesic, nodes)[1]
-        levels.append(_level(nodes, cells, linked.merged(cells, nodes), levels[0] if levels else None))
-    return tuple(reversed(levels))
-
-
-def as_piece(levels: tuple[Level, ...], scale: float) -> Level:
-    """The level of a piece, `scale` times the whole's size, that is about as fine as the whole's finest."""
-    level = min(levels, key=lambda each: abs(np.log(len(each.nodes) / (LEVEL_NODES[-1] * scale**2))))
-    return level._replace(curvature=_curvature(level.graph, level.points, level.normals, level.boundary, scale))
-
-
-def roughness_of(level: Level) -> float:
-    """The usual 1 − cos between a node's normal and those around it."""
+def measure_roughness(level: Level) -> float:
+    """The median 1 − cos between a node's normal and those around it: about 0.04 for skin, and 0.25 for a CT skull."""
     return float(np.median(1 - np.einsum("nd,nd->n", smoothed(level.graph, level.normals, 1), level.normals)))

@@ -1,64 +1,83 @@
-"""All the work on one shape that does not depend on the other."""
+"""All the work on one shape that does not depend on the other. What only some searches need is done on first use."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
-from shapematch.errors import InputError
-from shapematch.geometry.paths import nearest_sources
+from shapematch.geometry.icp import NearestField, nearest_field
 from shapematch.geometry.sampling import farthest_points
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import as_shape
-from shapematch.io.given import numbers
-from shapematch.matching.placing import Field, field_of
-from shapematch.matching.prepare.embedding import homes_of
-from shapematch.matching.prepare.levels import LEVEL_NODES, Level, levels_of, roughness_of
-from shapematch.matching.prepare.sampling import FEW_SAMPLES, SAMPLES, Sampling, sampling_of
+from shapematch.matching.prepare import levels
+from shapematch.matching.prepare.embedding import Embedding, embed_shape
+from shapematch.matching.prepare.levels import COARSE, FINE, Level
+from shapematch.matching.prepare.masks import Mask, resolve_mask
+from shapematch.matching.prepare.sampling import SAMPLES, Sampling, sampling_of
+from shapematch.matching.prepare.symmetry import is_flat, is_mirror_symmetric
 from shapematch.shape import Shape
 from shapematch.threads import serial_blas
-from shapematch.transport.multistart import Structure, leading_basis
 
-RANK, PROFILES = 24, 32  # of the GW tables, and of the distance profiles
-# Finding the right limbs takes far distances and a firm sense of left and right; placing them takes near distances.
-FEW_KERNEL = {"height": 2.5, "slope": 0.5, "orientation_weight": 1.7}
-KERNEL = {"reach": 0.3, "orientation_weight": 1.2}
+SIZE_STEP = 2**0.25  # a piece's curvature is measured anew for sizes this far apart
+
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Prepared(Shape):
     """A shape with its own share of the matching done. It goes wherever a shape goes."""
 
+    # Points are numbered in four ways, from many to few: the file's vertices, the proxy's vertices, a level's nodes,
+    # and the samples. Every conversion passes through the proxy.
+    mask: np.ndarray | None  # (n,) as the caller gave it
     surface: Surface
+    spread: np.ndarray  # proxy vertices in farthest-point order: each prefix is evenly spread
     sampling: Sampling
-    structures: tuple[Structure, Structure]  # of the first FEW_SAMPLES samples, and of all
-    profiles: np.ndarray  # (proxy, PROFILES) principal components of each proxy vertex's nearness to the samples
-    levels: tuple[Level, ...]  # coarse to fine
-    roughness: float  # the usual 1 − cos between neighbouring normals on the finest level
+    embedding: Embedding
+    _kept: dict[Hashable, Any] = field(default_factory=dict)
+
+    def keep(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        """What `compute` gives, worked out once for this shape."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]
+
+    def level(self, nodes: int, size: float = 1.0) -> Level:
+        """The deformation graph, with curvature as it would be were the surface `size` times as large."""
+        size = SIZE_STEP ** round(np.log(size) / np.log(SIZE_STEP))
+        measured_on = levels.nearest_count(FINE * size**2)
+        curvature = self.keep(("curvature", size), lambda: levels.measure_curvature(self._graph(measured_on), size))
+        return self.keep(("level", nodes, size), lambda: levels.with_curvature(self._graph(nodes), curvature))
+
+    def _graph(self, nodes: int) -> Level:
+        links = self.keep("links", lambda: self.surface.proxy.graph().links())
+        return self.keep(("graph", nodes), lambda: levels.build_level(self.surface, links, self.spread[:nodes]))
 
     @cached_property
-    def field(self) -> Field:
+    def roughness(self) -> float:
+        return levels.measure_roughness(self.level(FINE))
+
+    @property
+    def nearest_field(self) -> NearestField:
         """For rigid searches on it."""
-        return field_of(self.levels[-1])
+        return self.keep("field", lambda: nearest_field(self.level(FINE).points, self.level(FINE).normals))
 
-    @cached_property
-    def homes(self) -> np.ndarray | None:
-        """(proxy, 3) places on the standard animal; None unless it seems to be a four-legged one."""
-        return homes_of(self.surface.proxy, self.sampling)
-
-    def oriented_samples(self) -> tuple[np.ndarray, np.ndarray]:
-        """(SAMPLES, 3) points, of which every prefix is evenly spread, and the normals around them."""
-        level = self.levels[1]
-        nodes = level.cells[self.sampling.on_proxy]
+    def oriented_points(self, count: int = SAMPLES) -> tuple[np.ndarray, np.ndarray]:
+        """(count, 3) points, of which every prefix is evenly spread, and the normals around them."""
+        level = self.level(COARSE)
+        nodes = level.node_of_proxy[self.spread[:count]]
         return level.points[nodes].astype(np.float64), level.normals[nodes].astype(np.float64)
 
-    def central_samples(self) -> np.ndarray:
-        """The first 32 samples, those in the middle of the surface and away from its boundary first."""
-        level, sampling = self.levels[1], self.sampling
-        to_boundary = nearest_sources(level.graph, np.flatnonzero(level.boundary.any(axis=1)))[0][
-            level.cells[sampling.on_proxy[:32]]
-        ]
-        return np.argsort((sampling.distances @ sampling.weights)[:32] - 3 * np.minimum(to_boundary, 0.1))
+    @cached_property
+    def flat(self) -> bool:
+        return is_flat(self.surface.proxy.points)
+
+    @cached_property
+    def bilateral(self) -> bool:
+        """Whether it is a body of a known plan, in any pose, or anything that is its own mirror image as it lies."""
+        return self.embedding.known > 0.5 or is_mirror_symmetric(self.nearest_field, *self.oriented_points())
 
     def sampled(self, count: int) -> Sampling:
         """Any number of samples, up to one for each proxy vertex."""
@@ -67,46 +86,23 @@ class Prepared(Shape):
         return sampling_of(self.surface, farthest_points(self.surface.geodesic, count, 0))
 
 
-def _profiles(sampling: Sampling) -> np.ndarray:
-    roots = np.sqrt(sampling.weights).astype(np.float32)
-    at_samples = np.exp(-sampling.fields[sampling.on_proxy])
-    mean = roots**2 @ at_samples
-    reading = 2 * roots[:, None] * leading_basis(roots[:, None] * (at_samples - mean) * roots, PROFILES)
-    blocks = np.array_split(sampling.fields, 24)  # each stays in cache
-    return np.concatenate([np.exp(-block) @ reading for block in blocks]) - mean @ reading
-
-
 @serial_blas
-def prepare(shape: object, mask: np.ndarray | None = None) -> Prepared:
+def prepare(shape: object, mask: Mask | None = None) -> Prepared:
     """Do the per-shape work once, for a shape that will be matched several times.
 
-    With an (n,) boolean mask, only its True vertices take part.
+    With a mask, as `match` takes it, only that part of the shape takes part.
     """
     shape = as_shape(shape)
     if isinstance(shape, Prepared) and mask is None:
         return shape
-    surface = surface_of(shape, None if mask is None else checked_mask(mask, shape))
-    samples = farthest_points(surface.geodesic, LEVEL_NODES[-1], 0)
-    sampling = sampling_of(surface, samples[:SAMPLES])
-    levels = levels_of(surface, samples)
-    return Prepared(
-        **shape.attributes(),
-        surface=surface,
-        sampling=sampling,
-        structures=(
-            sampling.first(FEW_SAMPLES).structure(RANK, **FEW_KERNEL),
-            sampling.structure(RANK, **KERNEL),
-        ),
-        profiles=_profiles(sampling),
-        levels=levels,
-        roughness=roughness_of(levels[-1]),
+    chosen = None if mask is None else resolve_mask(mask, shape)
+    surface = surface_of(shape, chosen)
+    spread = farthest_points(surface.geodesic, FINE, 0)
+    sampling = sampling_of(surface, spread[:SAMPLES])
+    embedding = embed_shape(surface, sampling)
+    prepared = Prepared(
+        **shape.attributes(), mask=chosen, surface=surface, spread=spread, sampling=sampling, embedding=embedding
     )
-
-
-def checked_mask(mask: object, shape: Shape) -> np.ndarray:
-    mask = numbers(mask, "mask")
-    if mask.shape != (len(shape.vertices),) or not np.isin(mask, (0, 1)).all():
-        raise InputError(f"{shape.name}: its mask must be True or False for each of its {len(shape.vertices)} vertices")
-    if mask.sum() < 3:
-        raise InputError(f"{shape.name}: its mask leaves no surface; mark the vertices that take part as True")
-    return mask.astype(bool)
+    for nodes in COARSE, FINE:
+        prepared.level(nodes)
+    return prepared

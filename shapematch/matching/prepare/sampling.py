@@ -10,9 +10,8 @@ from shapematch.geometry.orientation import orientation_table
 from shapematch.geometry.paths import distance_table, nearest_sources
 from shapematch.geometry.surface import Surface
 from shapematch.transport import Space
-from shapematch.transport.multistart import Structure, structure_of
 
-FEW_SAMPLES, SAMPLES = 64, 256  # for trying many starts, and for the plans that survive
+SAMPLES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +54,6 @@ class Sampling:
             mean_by(parents, self.orientation[:, :count], self.weights, count),
             self.mean_distance,
         )
-
-    def structure(self, rank: int, **options: float) -> Structure:
-        return structure_of(self.distances, self.weights, self.orientation, rank, **options)
 
 
 def sampling_of(surface: Surface, samples: np.ndarray) -> Sampling:

@@ -8,7 +8,6 @@ import torch
 
 from shapematch.arguments import require_count, require_instance
 from shapematch.errors import InputError
-from shapematch.transport.device import choose_device
 from shapematch.transport.loss import exact_loss
 from shapematch.transport.marginals import positive
 from shapematch.transport.monotone import monotone_plan
@@ -65,7 +64,7 @@ def solve(
     )
     if dependent:
         if anchor_plan is None:
-            anchor_plan = best_anchor_plan(source_side.anchors, target_side.anchors, choose_device(device))
+            anchor_plan = best_anchor_plan(source_side.anchors, target_side.anchors)
         rows = source_side.anchor_rows, target_side.anchor_rows
         matrices = joint_matrices(training.profiles, training.weights, rows, anchor_plan)
         best = _fit_shared(training, matrices, steps, trials, seed)

@@ -1,4 +1,7 @@
-"""Each node's partner on the other shape: its nearest in position, normal, curvature and distance profile."""
+"""Each node's closest point on the other shape, in position, normal, curvature and descriptor together.
+
+The correspondences are hard: soft, averaged ones shrink thin limbs.
+"""
 
 from collections.abc import Callable
 from functools import reduce
@@ -12,12 +15,12 @@ from numba.extending import intrinsic
 from shapematch.geometry.graph import Graph
 from shapematch.jit import Real, kernel
 
-# A description is position (3), normal (3), curvature (2) and profile, each times its weight.
-WIDTH, PROFILE_WIDTH = 24, 16
+# A node's row is its position (3), normal (3), curvature (2) and descriptor, each times its weight.
+WIDTH, DESCRIPTOR_WIDTH = 24, 16
 
 
 @intrinsic
-def _gap(_context: Any, ours: Any, node: Any, theirs: Any, other: Any) -> Any:
+def _squared_distance(_context: Any, ours: Any, node: Any, theirs: Any, other: Any) -> Any:
     """The squared distance between two rows of contiguous (k, WIDTH) float32 tables.
 
     Written as vector instructions: numba unrolls a loop this short into scalar ones, which are several times slower.
@@ -44,35 +47,35 @@ def _gap(_context: Any, ours: Any, node: Any, theirs: Any, other: Any) -> Any:
     return types.float32(ours, node, theirs, other), generate
 
 
-gap: Callable[..., Real] = _gap
+squared_distance: Callable[..., Real] = _squared_distance
 
 
 @kernel
-def improve_partners(
-    ours: np.ndarray, graph: Graph, theirs: np.ndarray, their_graph: Graph, partners: np.ndarray
+def improve_correspondences(
+    ours: np.ndarray, graph: Graph, theirs: np.ndarray, their_graph: Graph, closest: np.ndarray
 ) -> None:
-    """Try the neighbours' partners, then walk downhill over the other surface.
+    """Try the neighbours' correspondences, then walk downhill over the other surface.
 
     A search of the whole surface would cost ten times more, and would let a hand jump to the hip that it touches.
     """
     indptr, indices, _ = graph
     their_indptr, their_indices, _ = their_graph
     for node in range(len(ours)):
-        best = np.uint32(partners[node])
-        least = gap(ours, node, theirs, best)
+        best = np.uint32(closest[node])
+        least = squared_distance(ours, node, theirs, best)
         for slot in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
-            other = np.uint32(partners[np.uint32(indices[slot])])
-            found = gap(ours, node, theirs, other)
+            other = np.uint32(closest[np.uint32(indices[slot])])
+            found = squared_distance(ours, node, theirs, other)
             best, least = (other, found) if found < least else (best, least)
         while True:
             start = best
             for slot in range(np.uint32(their_indptr[start]), np.uint32(their_indptr[start + 1])):
                 other = np.uint32(their_indices[slot])
-                found = gap(ours, node, theirs, other)
+                found = squared_distance(ours, node, theirs, other)
                 best, least = (other, found) if found < least else (best, least)
             if best == start:
                 break
-        partners[node] = best
+        closest[node] = best
 
 
 def nearest_rows(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

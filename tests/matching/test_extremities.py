@@ -4,7 +4,7 @@ from bodies import error, made, prepared, sphere
 
 from shapematch import Shape, match, prepare
 from shapematch.geometry.rotations import rotations_about
-from shapematch.matching.twists import ends_of
+from shapematch.matching.register.extremities import find_extremities
 
 ELBOW, WRIST = np.array([0.365, 1.19, -0.025]), np.array([0.52, 1.0, 0.01])
 
@@ -30,6 +30,6 @@ def test_a_hand_turned_over_is_matched_thumb_to_thumb(degrees, mirror):
 
 def test_a_person_ends_in_hands_and_a_ball_in_nothing():
     person, shape = made("person", 1), prepared("person", 1)
-    parts = {person.labels[shape.surface.proxy.origin[end.from_tip.argmin()]] for end in ends_of(shape)}
+    parts = {person.labels[shape.surface.proxy.origin[end.from_tip.argmin()]] for end in find_extremities(shape)}
     assert parts >= {2, 3}
-    assert not list(ends_of(prepare(sphere())))
+    assert not list(find_extremities(prepare(sphere())))

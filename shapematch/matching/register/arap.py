@@ -1,4 +1,7 @@
-"""The as-rigid-as-possible energy Σ spring_ij |(x_i − x_j) − R_i (p_i − p_j)|² (Sorkine and Alexa 2007)."""
+"""The as-rigid-as-possible energy Σ spring_ij |(x_i − x_j) − R_i (p_i − p_j)|² (Sorkine and Alexa 2007).
+
+All nodes share one scale. A scale for each node gains nothing.
+"""
 
 import numpy as np
 
@@ -70,7 +73,7 @@ def add_spring_forces(
 
 
 @kernel
-def bends(level: Level, rotations: np.ndarray) -> np.ndarray:
+def bending_rates(level: Level, rotations: np.ndarray) -> np.ndarray:
     """(k,) how fast the rotations change about each node, per unit length."""
     indptr, indices, _ = level.graph
     flat, rates = rotations.reshape(-1, 9), np.empty(len(rotations), np.float32)
@@ -84,10 +87,10 @@ def bends(level: Level, rotations: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def relax(level: Level, holds: np.ndarray, forces: np.ndarray, iterations: int) -> np.ndarray:
-    """The (k, 3) step that solves (springs' Laplacian + holds) step = forces, by preconditioned conjugate gradients.
+def solve_step(level: Level, hessians: np.ndarray, forces: np.ndarray, iterations: int) -> np.ndarray:
+    """The (k, 3) step that solves (springs' Laplacian + hessians) step = forces, by preconditioned conjugate gradients.
 
-    `holds` are (k, 3, 3) symmetric blocks, which change at every call, so no factorisation could be kept.
+    `hessians` are (k, 3, 3) symmetric blocks, which change at every call, so no factorisation could be kept.
     """
     indptr, indices, _ = level.graph
     springs, count = level.springs, len(forces)
@@ -96,8 +99,8 @@ def relax(level: Level, holds: np.ndarray, forces: np.ndarray, iterations: int) 
         own = np.float32(1e-6)
         for slot in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
             own += springs[slot]
-        a, d, f = holds[node, 0, 0] + own, holds[node, 1, 1] + own, holds[node, 2, 2] + own
-        b, c, e = holds[node, 0, 1], holds[node, 0, 2], holds[node, 1, 2]
+        a, d, f = hessians[node, 0, 0] + own, hessians[node, 1, 1] + own, hessians[node, 2, 2] + own
+        b, c, e = hessians[node, 0, 1], hessians[node, 0, 2], hessians[node, 1, 2]
         cofactors = (d * f - e * e, c * e - b * f, b * e - c * d, a * f - c * c, b * c - a * e, a * d - b * b)
         determinant = a * cofactors[0] + b * cofactors[1] + c * cofactors[2]
         for entry, value in enumerate((a, b, c, d, e, f)):

@@ -1,7 +1,8 @@
 """Turn a hand or foot that has settled the wrong way round, and twist its limb to suit.
 
 Geodesics hardly see a twist about a wrist, and registration cannot undo one. But cut off and fitted by itself from a
-few turns, a hand fits much better with its thumb on the thumb.
+few turns, a hand fits much better with its thumb on the thumb. A rigid search would not do: a palm differs from the
+back of a hand only once the fingers are fitted.
 """
 
 from collections.abc import Iterator
@@ -12,47 +13,51 @@ import numpy as np
 from shapematch.geometry.measures import unit
 from shapematch.geometry.rigid import fit_similarity
 from shapematch.geometry.rotations import rotations_about
-from shapematch.matching.appraisal import misfit
-from shapematch.matching.fit import Fit
-from shapematch.matching.partners import both_nearest
-from shapematch.matching.prepare.levels import Level
+from shapematch.matching.prepare.levels import FINE, Level
 from shapematch.matching.prepare.prepared import Prepared
-from shapematch.matching.registration import Stage, registered
+from shapematch.matching.register.correspondences import both_nearest
+from shapematch.matching.register.misfit import measure_misfit
+from shapematch.matching.register.nonrigid_icp import run_stage
+from shapematch.matching.register.registration import Registration
+from shapematch.matching.settings import Stage
 
 # Lengths are along the surface, over √area.
 TIP_REACH, END_LENGTHS, TWISTED_LENGTH = 0.15, np.arange(0.1, 0.27, 0.02), 0.3
 MOST_ENDS, LARGEST_END, FEWEST_NODES = 6, 0.05, 20
 TURNS = np.radians([0, 90, 180, 270])
-SEATING = Stage(10, 1e-3, 1e-4, 4, normal=0.04, curvature=0.03, profile=0.0, grip=0.05, iterations=6, momentum=0.6)
-CLEARLY_BETTER = 0.6  # in the sum of the logs of tilt, curvature and strain
+SEATING = Stage(
+    10, 1e-3, 1e-4, normal=0.04, curvature=0.03, descriptor=0.0, point_to_point=0.05, iterations=6, momentum=0.6
+)
+CLEARLY_BETTER = 0.6  # in the sum of the logs of normal deviation, curvature and strain
 LEAST_TURN, EITHER_WAY = np.radians(35), np.radians(100)
 HOPEFUL = 1.5  # a turn whose normals start out this much worse than the present seat's is not fitted
 
 
 @dataclass(frozen=True)
-class End:
+class Extremity:
     """A limb beyond its narrowest place."""
 
     from_tip: np.ndarray  # (proxy,) distances
     length: float
 
 
-def ends_of(shape: Prepared) -> Iterator[End]:
-    sampling, level = shape.sampling, shape.levels[-1]
+def find_extremities(shape: Prepared, size: float = 1.0) -> Iterator[Extremity]:
+    """Of a whole shape, or of a piece `size` times as long as its whole."""
+    sampling, level = shape.sampling, shape.level(FINE)
     remoteness = sampling.distances @ sampling.weights
-    around = np.where(sampling.distances < TIP_REACH / sampling.mean_distance, remoteness, 0).max(axis=1)
+    around = np.where(sampling.distances < TIP_REACH / size / sampling.mean_distance, remoteness, 0).max(axis=1)
     for tip in np.flatnonzero((remoteness == around) & (remoteness > 1))[:MOST_ENDS]:
         from_tip = sampling.fields[:, tip] * np.float32(sampling.mean_distance)
-        beyond = END_LENGTHS[:, None] - from_tip[level.nodes]
+        beyond = END_LENGTHS[:, None] - size * from_tip[level.proxy_of_node]
         girths, areas = np.maximum(0.025 - np.abs(beyond), 0) @ level.areas, (beyond > 0) @ level.areas
         narrowest = np.argmin(girths / np.sqrt(areas + 1e-9))
-        if areas[narrowest] < LARGEST_END and (beyond[narrowest] > 0).sum() >= FEWEST_NODES:
-            yield End(from_tip, END_LENGTHS[narrowest])
+        if areas[narrowest] * size**2 < LARGEST_END:
+            yield Extremity(from_tip, END_LENGTHS[narrowest] / size)
 
 
-def _images(fit: Fit, nodes: np.ndarray) -> np.ndarray:
+def _images(fit: Registration, nodes: np.ndarray) -> np.ndarray:
     """The mask of the target's nodes that a mask of the source's covers."""
-    covered = nodes[fit.backward]
+    covered = nodes[fit.backward] & (fit.overlap[1] > 0.5)
     covered[fit.forward[nodes]] = True
     return covered
 
@@ -64,16 +69,19 @@ def _nearest(
     return both_nearest(ours, theirs)
 
 
-def _cost(fit: Fit) -> float:
-    found, areas = misfit(fit), fit.source.areas
-    terms = found.weights @ found.tilt, found.weights @ found.curvature, (areas @ fit.strain / areas.sum()) ** 2
+def fit_cost(fit: Registration) -> float:
+    """For comparing fits of the same parts."""
+    found, areas = measure_misfit(fit), fit.source.areas * fit.overlap[0] + 1e-12
+    terms = found.weights @ found.normal, found.weights @ found.curvature, (areas @ fit.strain / areas.sum()) ** 2
     return float(np.log(np.add(terms, 1e-4)).sum())
 
 
-def better_seat(fine: Fit, end: End) -> tuple[Fit, float] | None:
+def reseat(fine: Registration, end: Extremity) -> tuple[Registration, float] | None:
     """The end alone, fitted clearly better than where a fit on the finest level has it; and the angle it turned by."""
-    from_tip = end.from_tip[fine.source.nodes]
+    from_tip = end.from_tip[fine.source.proxy_of_node]
     kept = from_tip < end.length + 0.02
+    if kept.sum() < FEWEST_NODES or fine.overlap[0][kept].mean() < 0.7:
+        return None
     ours, theirs = fine.source.part(kept), fine.target.part(_images(fine, kept))
     centre, their_centre = (level.areas @ level.points / level.areas.sum() for level in (ours, theirs))
     scale = float(np.sqrt(theirs.areas.sum() / ours.areas.sum()))
@@ -82,25 +90,29 @@ def better_seat(fine: Fit, end: End) -> tuple[Fit, float] | None:
     def seat_of(positions: np.ndarray) -> np.ndarray:
         return fit_similarity(ours.points, positions, ours.areas, mirror=fine.mirrored).rotation
 
-    present, starts, tilts = seat_of(fine.positions[kept]), [], []
+    overlap = np.ones(len(ours.points), np.float32), np.ones(len(theirs.points), np.float32)
+    guides = tuple(guide._replace(optional=0 * guide.optional) for guide in fine.guides)
+    present, starts, deviations = seat_of(fine.positions[kept]), [], []
     for turn in (present @ rotations_about(axis, TURNS)).astype(np.float32):
         positions, normals = (ours.points - centre) @ (scale * turn.T) + their_centre, ours.normals @ turn.T
         forward, backward = _nearest(positions, normals, theirs)
         turns = np.tile(turn, (len(positions), 1, 1))
-        starts.append(Fit(ours, theirs, positions, turns, forward, backward, fine.profiles, scale))
-        tilts.append(1 - np.vdot(normals, theirs.normals[forward]) / len(normals))
-    hopeful = [start for start, tilt in zip(starts, tilts, strict=True) if tilt <= HOPEFUL * tilts[0]]
+        starts.append(Registration(ours, theirs, positions, turns, scale, forward, backward, overlap, guides))
+        deviations.append(1 - np.vdot(normals, theirs.normals[forward]) / len(normals))
+    hopeful = [
+        start for start, deviation in zip(starts, deviations, strict=True) if deviation <= HOPEFUL * deviations[0]
+    ]
     if len(hopeful) < 2:
         return None
-    fits = [registered(start, SEATING) for start in hopeful]
-    best = fits[np.argmin([_cost(fits[0]) - CLEARLY_BETTER, *map(_cost, fits[1:])])]
+    fits = [run_stage(start, SEATING) for start in hopeful]
+    best = fits[np.argmin([fit_cost(fits[0]) - CLEARLY_BETTER, *map(fit_cost, fits[1:])])]
     turn = present.T @ seat_of(best.positions)
     angle = float(np.arctan2(axis @ (turn - turn.T)[[2, 0, 1], [1, 2, 0]], np.trace(turn) - axis @ turn @ axis))
     return (best, -angle if fine.mirrored else angle) if abs(angle) > LEAST_TURN else None
 
 
-def _twisted(fit: Fit, end: End, seat: Fit, angle: float) -> Fit:
-    from_tip = end.from_tip[fit.source.nodes]
+def _twisted(fit: Registration, end: Extremity, seat: Registration, angle: float) -> Registration:
+    from_tip = end.from_tip[fit.source.proxy_of_node]
     limb = from_tip < end.length + TWISTED_LENGTH
     nodes, along = np.flatnonzero(limb), from_tip[limb]
 
@@ -113,21 +125,21 @@ def _twisted(fit: Fit, end: End, seat: Fit, angle: float) -> Fit:
     positions, rotations = fit.positions.copy(), fit.rotations.copy()
     positions[limb] = centres + np.einsum("nab,nb->na", turns, positions[limb] - centres)
     rotations[limb] = turns @ rotations[limb]
-    cells = seat.source.cells[fit.source.nodes]
+    cells = seat.source.node_of_proxy[fit.source.proxy_of_node]
     seated = cells >= 0
     positions[seated], rotations[seated] = (
-        seat.carry(cells[seated], fit.source.points[seated]),
+        seat.move(cells[seated], fit.source.points[seated]),
         seat.rotations[cells[seated]],
     )
 
     fit, others = replace(fit, positions=positions, rotations=rotations), np.flatnonzero(_images(fit, limb))
-    there, back = _nearest(positions[limb], fit.turned(fit.source.normals)[limb], fit.target, others)
+    there, back = _nearest(positions[limb], fit.rotate(fit.source.normals)[limb], fit.target, others)
     forward, backward = fit.forward.copy(), fit.backward.copy()
     forward[limb], backward[others] = others[there], nodes[back]
     return replace(fit, forward=forward, backward=backward)
 
 
-def twists(fit: Fit, end: End, seat: Fit, angle: float) -> list[Fit]:
+def twist_limb(fit: Registration, end: Extremity, seat: Registration, angle: float) -> list[Registration]:
     """The fit with the end in its new seat and the limb twisted to it: either way, for about half a turn."""
     angles = [angle, angle - np.sign(angle) * 2 * np.pi] if abs(angle) > EITHER_WAY else [angle]
     return [_twisted(fit, end, seat, each) for each in angles]

@@ -1,0 +1,108 @@
+"""From a chosen candidate to a Match in the files' own terms."""
+
+import numpy as np
+from scipy import sparse
+
+from shapematch.geometry.closest import vertex_matrix, weight_matrix
+from shapematch.geometry.measures import lengths_of
+from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.paths import nearest_sources
+from shapematch.matching.pair import Pair
+from shapematch.matching.register.registration import Registration
+from shapematch.matching.result import Match
+from shapematch.matching.select.confidence import find_counterparts, node_confidence
+from shapematch.matching.select.scorer import follows_vertex_order
+from shapematch.matching.select.search import Candidate, Search
+from shapematch.matching.upsample.motion import NodeMotion
+from shapematch.matching.upsample.pins import meet_pins, pinned_vertices
+from shapematch.matching.upsample.vertices import upsample
+from shapematch.transport import Coupling
+
+TIE, LITTLE_OVERLAP = 2.0, 0.6  # a margin in log odds, and a share of the area
+COPY_TOLERANCE = 1e-5  # over √area: what saving in single precision leaves of an exact copy
+
+
+def _implied_coupling(pair: Pair, fit: Registration) -> Coupling:
+    """Each sample's mass goes to the sample nearest to its image."""
+    ours, theirs = pair.source.sampling, pair.target.sampling
+    columns = theirs.cells[fit.images(ours.on_proxy)]
+    return pair.coupling(weight_matrix(columns[:, None], ours.weights[:, None], len(theirs.on_proxy)))
+
+
+def _read_off(pair: Pair, coupling: Coupling) -> np.ndarray:
+    """Each vertex goes where its nearest sample sends most mass."""
+    assert coupling.target_samples is not None
+    surface = pair.source.surface
+    cells = nearest_sources(surface.geodesic, surface.proxy_of[coupling.source_samples])[1]
+    return coupling.target_samples[coupling.assignment][cells[surface.proxy_of]]
+
+
+def _exact_map(pair: Pair, fit: Registration) -> np.ndarray | None:
+    """The target's vertex for each of the source's, where the fit shows them to be one mesh, or a renumbered copy."""
+    source, target = pair.source, pair.target
+    if follows_vertex_order(pair, fit):
+        return np.arange(len(source.vertices))
+    if len(source.vertices) != len(target.vertices) or not pair.unguided:
+        return None
+    # A copy has the same principal axes, up to their signs.
+    turn = np.round(np.tensordot(fit.source.areas, fit.rotations, 1))
+    if np.median(lengths_of(fit.source.points @ turn.T - fit.positions)) > 0.01:
+        return None
+    gaps, images = nearest_points(target.surface.frame(target.vertices), source.surface.frame(source.vertices) @ turn.T)
+    return images if gaps.max() < COPY_TOLERANCE else None
+
+
+def _doubt(search: Search, candidate: Candidate) -> str:
+    """The likeliest cause, should the match be poor."""
+    if search.margin(candidate) < TIE and search.reliability(candidate, unrivalled=True) >= 0.5:
+        return "tie"
+    return "overlap" if min(candidate.fit.coverage) < LITTLE_OVERLAP else "unlike"
+
+
+def build_match(search: Search, candidate: Candidate) -> Match:
+    assert candidate.disagreement is not None
+    pair, fit, refine = search.pair, candidate.fit, search.pair.settings.refine
+    source, target, level = pair.source, pair.target, fit.source
+    exact = _exact_map(pair, fit) if refine else None
+    kept, reached = find_counterparts(fit), find_counterparts(fit.reversed())
+    confidence = node_confidence(fit, candidate.disagreement)
+    if exact is not None or pair.settings.partial is False:
+        kept[:] = reached[:] = True
+    nodes = level.node_of_proxy[source.surface.proxy_of]
+    matched = kept[nodes] & source.surface.taking_part
+    covered = reached[fit.target.node_of_proxy[target.surface.proxy_of]] & target.surface.taking_part
+    confidence = (confidence[nodes] if exact is None else 1.0) * matched
+
+    coupling = candidate.coupling or _implied_coupling(pair, fit)
+    pins = pair.hints.pins and (pair.hints.pins[0].weights, pair.hints.pins[1].weights)
+    images = exact if refine else _read_off(pair, coupling)
+    if images is None:
+        linear, closest = fit.rotations * np.float32(fit.scale), fit.target.proxy_of_node[fit.forward]
+        at_nodes = fit.positions, linear, closest, kept.astype(np.float32), fit.mirrored, pins
+        deformed, matrix = upsample(
+            source, target, NodeMotion(level.graph, level.points, level.node_of_proxy, *at_nodes)
+        )
+    else:
+        deformed, matrix = target.vertices[images], vertex_matrix(images, len(target.vertices))
+        if pins:
+            deformed, matrix = meet_pins(deformed, matrix, pins, target.vertices)
+    if pins:
+        vertices = pinned_vertices(pins[0])[1]
+        matched[vertices], confidence[vertices] = True, 1
+    return Match(
+        source,
+        target,
+        sparse.csr_array(matrix),
+        deformed,
+        confidence,
+        matched,
+        covered=covered,
+        reliability=search.reliability(candidate) if exact is None else 1.0,
+        doubt=_doubt(search, candidate),
+        mirrored=fit.mirrored and not pair.flat,
+        method=pair.settings.method,
+        refined=refine,
+        coupling=coupling,
+        pins=pair.hints.pin_points(),
+        repairs=(source.surface.repairs, target.surface.repairs),
+    )

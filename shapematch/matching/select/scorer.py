@@ -1,0 +1,75 @@
+"""The scorer: a conditional logit over a pair's candidates, and a logistic model of whether its choice is right.
+
+`python -m shapematch.training.scorer` fits the weights in scorer.json. Scores are in units of log odds, and lower is
+better, so what the files and the caller say beforehand is added in the same units.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from shapematch.geometry.measures import lengths_of
+from shapematch.matching.pair import Pair
+from shapematch.matching.register.registration import Registration
+from shapematch.matching.select.features import Features
+
+WEIGHTS = Path(__file__).with_name("scorer.json")
+WIDEST_MARGIN = 6.0  # and the margin of a candidate with no rival
+
+MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.0, 0.2, 6.0
+SAME_ORDER, ORDER_TOLERANCE = (
+    10.0,
+    0.06,
+)  # the mean distance, over √area, from a fit to the vertex order that it confirms
+SAME_FRAME, FRAME_TOLERANCE = 1.0, np.radians(25)  # enough to break a near tie, and no more
+
+
+@cache
+def _weights() -> dict[str, Features]:
+    return json.loads(WEIGHTS.read_text(encoding="utf-8"))
+
+
+def weighted_sum(weights: Features, features: Features) -> float:
+    return sum(weight * features[name] for name, weight in weights.items())
+
+
+def follows_vertex_order(pair: Pair, fit: Registration) -> bool:
+    if not pair.shares_order or fit.mirrored:
+        return False
+    same = pair.target.surface.frame(pair.source.surface.at_proxy(pair.target.vertices)[fit.source.proxy_of_node])
+    return bool(fit.source.areas @ lengths_of(fit.positions - same) < ORDER_TOLERANCE)
+
+
+def _keeps_heading(pair: Pair, fit: Registration) -> bool:
+    left, _, right = np.linalg.svd(np.tensordot(fit.source.areas * fit.overlap[0], fit.rotations, 1))
+    in_files = pair.target.surface.frame.rotation.T @ left @ right @ pair.source.surface.frame.rotation
+    return bool(np.trace(in_files) > 1 + 2 * np.cos(FRAME_TOLERANCE))
+
+
+def _mirror_cost(pair: Pair, fit: Registration) -> float:
+    if not fit.mirrored or pair.flat:
+        return 0.0
+    return MIRROR_OF_BILATERAL if pair.bilateral else MIRROR_UNASKED if pair.settings.mirror == "auto" else MIRROR_ASKED
+
+
+def prior_cost(pair: Pair, fit: Registration) -> float:
+    """What speaks for or against a map apart from its geometry."""
+    return (
+        _mirror_cost(pair, fit) - SAME_ORDER * follows_vertex_order(pair, fit) - SAME_FRAME * _keeps_heading(pair, fit)
+    )
+
+
+def score(pair: Pair, fit: Registration, features: Features) -> float:
+    return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit)
+
+
+def reliability_features(features: Features, margin: float) -> Features:
+    """`margin` is how much worse the best distinct rival scores."""
+    return features | {"margin": min(margin, WIDEST_MARGIN), "constant": 1.0}
+
+
+def reliability(features: Features, margin: float) -> float:
+    log_odds = weighted_sum(_weights()["reliability"], reliability_features(features, margin))
+    return float((1 + np.tanh(log_odds / 2)) / 2)

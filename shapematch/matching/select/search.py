@@ -1,0 +1,122 @@
+"""The search: round by round, try every start briefly, fit the best few in full, and stop once there is no doubt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapematch.geometry.measures import lengths_of
+from shapematch.matching.initialise import rounds_for
+from shapematch.matching.initialise.starts import Start
+from shapematch.matching.pair import Pair
+from shapematch.matching.register.registration import Registration
+from shapematch.matching.register.schedule import fit_fully, run_trial
+from shapematch.matching.select import scorer
+from shapematch.matching.select.features import Features, measure_features
+from shapematch.threads import thread_map
+from shapematch.transport import Coupling
+
+# Two fits are distinct when they send a share of the source this far apart, over the target's √area: a small share
+# makes one worth keeping, and a large one makes it a rival, whose map as a whole is another.
+FAR_APART, DISTINCT_SHARE, RIVAL_SHARE = 0.12, 0.02, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    fit: Registration
+    coupling: Coupling | None
+    features: Features
+    score: float
+    disagreement: np.ndarray | None = None  # (k,) between the fits of the two directions, once it has had the full fit
+
+
+def differing_share(one: Registration, other: Registration) -> tuple[float, float]:
+    """Of what overlaps in either: the share that both match but far apart, and the share that only one matches."""
+    nodes = one.source.node_of_proxy[::8], other.source.node_of_proxy[::8]
+    ours, theirs = one.overlap[0][nodes[0]] > 0.5, other.overlap[0][nodes[1]] > 0.5
+    far = lengths_of(one.positions[nodes[0]] - other.positions[nodes[1]]) > FAR_APART * max(one.scale, other.scale, 1)
+    either = max((ours | theirs).sum(), 1)
+    return float((far & (ours | theirs)).sum() / either), float((ours != theirs).sum() / either)
+
+
+def _repeats(one: Candidate, other: Candidate) -> bool:
+    far, unshared = differing_share(one.fit, other.fit)
+    return far < DISTINCT_SHARE and unshared < 0.1 and one.fit.mirrored == other.fit.mirrored
+
+
+def are_rivals(one: Candidate, other: Candidate) -> bool:
+    return differing_share(one.fit, other.fit)[0] > RIVAL_SHARE or one.fit.mirrored != other.fit.mirrored
+
+
+def _ranked(candidates: list[Candidate]) -> list[Candidate]:
+    """Best first, without those that repeat a better one."""
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda each: each.score):
+        if not any(_repeats(candidate, better) for better in kept):
+            kept.append(candidate)
+    return kept
+
+
+class Search:
+    def __init__(self, pair: Pair) -> None:
+        self.pair, self.rounds = pair, list(rounds_for(pair))
+        self.trials: list[Candidate] = []
+        self.full_fits: dict[Candidate, Candidate] = {}  # by their trials
+
+    def _scored(
+        self, fit: Registration, coupling: Coupling | None, disagreement: np.ndarray | None = None
+    ) -> Candidate:
+        features = measure_features(self.pair, fit)
+        return Candidate(fit, coupling, features, scorer.score(self.pair, fit, features), disagreement)
+
+    def _try(self, start: Start) -> Candidate:
+        return self._scored(run_trial(self.pair, start.fit), start.coupling)
+
+    def run_round(self) -> None:
+        generated = thread_map(lambda generate: generate(self.pair), self.rounds.pop(0))
+        trials = thread_map(self._try, [start for starts in generated for start in starts])
+        fresh = [
+            trial
+            for trial in trials
+            if not any(_repeats(trial, done) and trial.score > done.score - 1 for done in self.full_fits)
+        ]
+        self.trials = _ranked(self.trials + fresh)
+
+    def fit(self, trials: list[Candidate]) -> list[Candidate]:
+        """These trials after the full fit, where fingers, toes and faces count."""
+        new = [trial for trial in trials if trial not in self.full_fits]
+        jobs = zip(new, fit_fully(self.pair, [trial.fit for trial in new]), strict=True)
+        scored = thread_map(lambda job: self._scored(job[1][0], job[0].coupling, job[1][1]), jobs)
+        self.full_fits.update(zip(new, scored, strict=True))
+        return [self.full_fits[trial] for trial in trials]
+
+    def margin(self, candidate: Candidate) -> float:
+        """By how much it beats its best rival. Trials are compared with trials, and full fits with full fits."""
+        own_trial = next(trial for trial, full in self.full_fits.items() if full is candidate)
+        margins = [full.score - candidate.score for full in self.full_fits.values() if are_rivals(candidate, full)]
+        unfitted = (trial for trial in self.trials if trial not in self.full_fits)
+        margins += [trial.score - own_trial.score for trial in unfitted if are_rivals(candidate, trial)]
+        return min(margins, default=scorer.WIDEST_MARGIN)
+
+    def reliability(self, candidate: Candidate, unrivalled: bool = False) -> float:
+        if scorer.follows_vertex_order(self.pair, candidate.fit):
+            return 1.0
+        return scorer.reliability(candidate.features, scorer.WIDEST_MARGIN if unrivalled else self.margin(candidate))
+
+    def _leader(self) -> Candidate:
+        return min(self.full_fits.values(), key=lambda each: each.score)
+
+    def best(self) -> Candidate:
+        settings = self.pair.settings
+        while self.rounds and not (self.full_fits and self.reliability(self._leader()) >= settings.enough_reliability):
+            self.run_round()
+            close = [each for each in self.trials if each.score < self.trials[0].score + settings.finalist_margin]
+            self.fit(close[: settings.finalists])
+        return self._leader()
+
+    def runners_up(self, count: int) -> list[Candidate]:
+        """Others than the best, after all the rounds that it did not need."""
+        best = self.best()
+        while self.rounds:
+            self.run_round()
+        others = [trial for trial in self.trials if not _repeats(self.full_fits.get(trial, trial), best)]
+        return [each for each in _ranked(self.fit(others[: count + 1])) if not _repeats(each, best)][:count]
