@@ -13,7 +13,7 @@ SHALLOW = 0.1  # over √area
 Triangles = tuple[np.ndarray, np.ndarray]  # (n, 3) vertices, and (m, 3) faces that are welded and wound alike
 
 
-def _sliding_faces(faces: np.ndarray, matched: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+def sliding_faces(faces: np.ndarray, matched: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     """Those that are matched, or in a shallow overhang. A whole limb, pushed in, would crowd out what is matched."""
     if matched.all():
         return faces
@@ -39,6 +39,6 @@ def project_without_folds(
     """
     corners, weights = walk_to_closest(*target, deformed, starts[:, None])
     points = weight_matrix(corners, weights, len(target[0])) @ target[0]
-    faces = _sliding_faces(np.ascontiguousarray(source[1], np.int64), matched, lengths_of(points - deformed) / size)
+    faces = sliding_faces(np.ascontiguousarray(source[1], np.int64), matched, lengths_of(points - deformed) / size)
     untangle(build_mesh(source[0], faces), build_mesh(*target), SurfaceMap(corners, weights, points), ~fixed, effort)
     return weight_matrix(corners, weights, len(target[0]))

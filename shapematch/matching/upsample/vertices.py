@@ -1,5 +1,7 @@
 """From a fit between a few thousand nodes to a point on the target for every vertex of the source's file."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -11,18 +13,23 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.surface import Surface
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.upsample.icp import VertexFit
+from shapematch.matching.upsample.inner_parts import place_inner_parts
 from shapematch.matching.upsample.motion import NodeMotion, PinWeights
 from shapematch.matching.upsample.pins import meet_pins, pin_holds, pinned_vertices
 from shapematch.matching.upsample.projection import project_without_folds
 from shapematch.matching.upsample.sheet import Sheet, build_sheet
-from shapematch.shape import Shape
 from shapematch.threads import at_once
 
 STIFFNESSES = 2.0, 1.4, 1.0  # a step each
 HOLD = 0.2  # of a proxy vertex to where the nodes put it, which lets it slide by a few edges
 ITERATIONS = 5
 
-Side = tuple[Shape, Surface]
+
+class Side(NamedTuple):
+    """What upsampling needs of a prepared shape, which can be had again for a saved match."""
+
+    vertices: np.ndarray
+    surface: Surface
 
 
 def map_vertices(
@@ -39,16 +46,16 @@ def map_vertices(
 
     `owners` are the fit's vertex for each of the source's, and `origins` the target's vertex for each of the fit's.
     """
-    (shape, ours), (other, theirs) = source, target
-    moved, to_file, found = fit.move(ours.frame(shape.vertices), owners), theirs.frame.inverse(), fit.forward[owners]
+    ours, theirs = source.surface, target.surface
+    moved, to_file, found = fit.move(ours.frame(source.vertices), owners), theirs.frame.inverse(), fit.forward[owners]
     deformed, starts, fixed = to_file(moved), origins[found], np.zeros(len(moved), bool)
     if pins:
         on_vertex, pinned = pinned_vertices(pins[0])
         fixed[pins[0].indices], starts[pinned] = True, np.ravel(pins[1].argmax(axis=1))[on_vertex]
-        deformed[pinned] = (pins[1] @ other.vertices)[on_vertex]
+        deformed[pinned] = (pins[1] @ target.vertices)[on_vertex]
     if len(theirs.faces):
         outer = ours.faces[~ours.hidden[ours.faces].any(axis=1)] if ours.hidden.any() else ours.faces
-        meshes = (shape.vertices, outer), (other.vertices, theirs.faces)
+        meshes = (source.vertices, outer), (target.vertices, theirs.faces)
         matrix = project_without_folds(*meshes, deformed, starts, matched, fixed, to_file.scale, effort)
         matrix = matrix[ours.welded]
     else:
@@ -56,9 +63,10 @@ def map_vertices(
         normals, allowed = fit.target.normals[found], np.flatnonzero(theirs.taking_part)
         landed = moved - normals * np.einsum("nd,nd->n", moved - fit.target.points[found], normals)[:, None]
         matrix = vertex_matrix(
-            allowed[nearest_points(other.vertices[allowed], to_file(landed))[1]], len(other.vertices)
+            allowed[nearest_points(target.vertices[allowed], to_file(landed))[1]], len(target.vertices)
         )
-    return meet_pins(deformed, matrix, pins, other.vertices) if pins else (deformed, matrix)
+    deformed, matrix = place_inner_parts(source, target, deformed, matrix, bool(np.linalg.det(fit.rotations[0]) < 0))
+    return meet_pins(deformed, matrix, pins, target.vertices) if pins else (deformed, matrix)
 
 
 def settle_proxy(
@@ -68,7 +76,7 @@ def settle_proxy(
 
     Nodes leave the surface between them off the target, and closest points from there would fold.
     """
-    ours, theirs = source[1], target[1]
+    ours, theirs = source.surface, target.surface
     holds = HOLD * fit.source.areas / fit.source.areas.mean() + pin_holds(fit.source.graph, ours.proxy_of, pins)
     for stiffness in () if ours.solid or theirs.solid else STIFFNESSES:
         fit.positions += fit.step(overlap / stiffness, holds, ITERATIONS)
@@ -94,4 +102,6 @@ def upsample(source: Prepared, target: Prepared, motion: NodeMotion) -> tuple[np
 
     (start, their_sheet), (sheet, membrane) = at_once(lambda: (move_proxy(), build_sheet(theirs.proxy)), build_source)
     fit = VertexFit(sheet, their_sheet, membrane, *start, motion.correspondences[motion.cells])
-    return settle_proxy((source, ours), (target, theirs), fit, motion.overlap[motion.cells], motion.pins)
+    return settle_proxy(
+        Side(source.vertices, ours), Side(target.vertices, theirs), fit, motion.overlap[motion.cells], motion.pins
+    )

@@ -1,40 +1,46 @@
 """The source's own mesh, laid on the target."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from shapematch.io.polygons import runs
+from shapematch.arguments import require_number
+from shapematch.io.polygons import flip_faces
 from shapematch.matching import Match
+from shapematch.matching.prepare.masks import Mask, resolve_mask
 from shapematch.shape import Shape
 from shapematch.threads import serial_blas
-from shapematch.tools.landing import landed_vertices
 from shapematch.tools.matches import require_match
 from shapematch.tools.transfer.rigging import LocalFrames, moved_skeleton
+from shapematch.tools.wrapping.vertices import wrap_vertices
 
-
-def _wound_back(shape: Shape) -> Shape:
-    """Each polygon from the same first corner, the other way round."""
-    counts = np.ones(len(shape.faces), np.int64) if shape.polygon_sizes is None else shape.polygon_sizes - 2
-    order = runs(np.cumsum(counts) - 1, counts, -1)
-    uvs = None if shape.uvs is None else shape.uvs[order][:, [0, 2, 1]]
-    return shape.replace(faces=np.ascontiguousarray(shape.faces[order][:, [0, 2, 1]]), uvs=uvs)
+SOFTEST, STIFFEST = 0.01, 1000
 
 
 @serial_blas
-def wrap(result: Match) -> Shape:
+def wrap(result: Match, stiffness: float = 1.0, keep: Mask | None = None) -> Shape:
     """The source's mesh on the target, with its vertex order, polygons, UVs, groups and all else that it has.
 
-    Its skeleton and blend shapes follow it. On a mirror image its faces are rewound, so that they still face out.
+    It keeps its own shape where the target has no such surface. Loose eyes and teeth, its skeleton and its blend shapes
+    follow it. On a mirror image its faces are rewound, so that they still face out.
+
+    Args:
+        result: a match from the template to the target. Its masks and pins hold here too.
+        stiffness: higher keeps more of the template's own detail, and takes less of the target's.
+        keep: the vertices that keep their own shape, given as a mask is.
     """
     require_match(result)
-    source, target = result.source, result.target
-    wrapped = source.with_vertices(landed_vertices(result))
+    require_number(SOFTEST, STIFFEST, stiffness=stiffness)
+    source, target, count = result.source, result.target, len(result.deformed)
+    kept = np.zeros(count, bool) if keep is None else resolve_mask(keep, source)
+    wrapped = source.with_vertices(wrap_vertices(result, stiffness, kept))
     wrapped = wrapped.replace(
         name=f"{source.name} on {target.name}", system=target.system, sidecars=source.sidecars + target.files
     )
     if source.skin or source.morphs:
-        frames = LocalFrames.of(result)
+        frames = LocalFrames.of(replace(Match.from_map(source, wrapped, np.arange(count)), mirrored=result.mirrored))
         wrapped = wrapped.replace(
             skin=source.skin and moved_skeleton(source.skin, frames),
             morphs={name: frames.turned(offsets) for name, offsets in source.morphs.items()},
         )
-    return _wound_back(wrapped) if result.mirrored else wrapped
+    return flip_faces(wrapped) if result.mirrored else wrapped

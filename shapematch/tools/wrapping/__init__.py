@@ -1,0 +1,1 @@
+"""Where a template's vertices go when it is wrapped onto a target."""

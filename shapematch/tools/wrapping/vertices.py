@@ -1,0 +1,57 @@
+"""Fit the skin, clear what folds or crosses, and let the loose pieces follow."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapematch.geometry.surface import surface_of
+from shapematch.matching import Match
+from shapematch.matching.upsample.detail import DETAIL_VERTICES, build_detail, matched_surface
+from shapematch.matching.upsample.fine import fit_details, is_final, pin_weights, smooth_match
+from shapematch.matching.upsample.inner_parts import place_inner_parts
+from shapematch.matching.upsample.pins import pinned_vertices
+from shapematch.threads import at_once
+from shapematch.tools.landing import hang_unmatched, landed_vertices
+from shapematch.tools.wrapping.clearing import clear_faults
+
+MOST_VERTICES = 200_000  # fitted one by one; those of a larger template follow about this many
+SCHEDULE = np.column_stack([np.geomspace(3, 0.55, 13), np.geomspace(0.03, 0.001, 13)])
+
+
+def wrap_vertices(result: Match, stiffness: float, kept: np.ndarray) -> np.ndarray:
+    """(n_source, 3) in the target file's frame. The (n,) kept vertices are not drawn to the target."""
+    source, target = result.source, result.target
+    if (
+        is_final(result)
+        and len(np.unique(result.vertex_map[result.matched])) == result.matched.sum()
+        and not kept.any()
+    ):
+        return landed_vertices(result)
+    if not result.refined:
+        result = smooth_match(result)
+    surface = matched_surface(source)
+    if not surface.taking_part.all():  # what a mask left out must bend too, to stay joined on
+        surface, result = surface_of(source), replace(result, deformed=hang_unmatched(result, result.deformed))
+    finest = int(np.clip(3 * len(source.vertices), DETAIL_VERTICES, MOST_VERTICES))
+    ours, theirs = at_once(
+        lambda: build_detail(source, surface, MOST_VERTICES),
+        lambda: build_detail(target, matched_surface(target), finest),
+    )
+    loose = (np.bincount(surface.shell + 1, ~surface.hidden) == 0)[surface.shell + 1]
+    fit = fit_details(result, ours, theirs, result.matched & ~kept & ~loose, np.sqrt(stiffness) * SCHEDULE)
+
+    movable, pins, faces = ~loose[ours.proxy.origin], pin_weights(result), ours.proxy.faces
+    faces = faces[movable[faces[:, 0]]]
+    if pins:
+        movable[ours.owners[pins[0].indices]] = False
+    if len(faces):
+        fit.positions = clear_faults(
+            ours.sheet.graph, faces, ours.sheet.points, fit.positions, movable, float(fit.scale), result.mirrored
+        )
+    vertices = theirs.surface.frame.inverse()(fit.move(surface.frame(source.vertices), ours.owners))
+    if loose.any():
+        vertices[loose] = place_inner_parts(ours.side, theirs.side, vertices, result.matrix, result.mirrored)[0][loose]
+    if pins:
+        on_vertex, pinned = pinned_vertices(pins[0])
+        vertices[surface.welded[pinned]] = (pins[1] @ target.vertices)[on_vertex]
+    return vertices[surface.welded]
