@@ -4,13 +4,15 @@ import numpy as np
 from scipy import sparse
 
 from shapematch.geometry.closest import walk_to_closest, weight_matrix
-from shapematch.geometry.graph import Graph, link_graph
+from shapematch.geometry.graph import Graph, edge_graph
 from shapematch.geometry.measures import face_areas, lengths_of
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
-from shapematch.geometry.repair import weld
+from shapematch.geometry.repair import repair
 from shapematch.geometry.rigid import fit_similarity
 from shapematch.geometry.topology import OPEN, side_twins, sides_where
+from shapematch.matching.upsample.projection import sliding_faces
+from shapematch.matching.upsample.untangling import SurfaceMap, build_mesh, untangle
 from shapematch.shape import Shape
 from shapematch.threads import at_once
 
@@ -23,21 +25,22 @@ def size_of(shape: Shape) -> float:
     return float(np.sqrt(area) or 3 * np.sqrt(shape.vertices.var(axis=0).sum()) or 1)
 
 
-def _edges(shape: Shape) -> tuple[Graph, np.ndarray]:
-    """Across seams too; and the vertex that stands for each one there."""
-    faces, welded, twins = weld(shape.vertices, shape.faces)
-    return link_graph(shape.vertices, sides_where(faces, twins < np.arange(len(twins)))), welded
+def _edges(shape: Shape) -> tuple[tuple[Graph, np.ndarray], np.ndarray]:
+    """Across seams too, with the vertex that stands for each one there; and the repaired faces."""
+    repaired = repair(shape.vertices, shape.faces)
+    return (edge_graph(shape.vertices, repaired.faces), repaired.welded), repaired.faces
 
 
 def _usable_surface(source: Shape, matched: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The matched faces, their vertices, each vertex's stand-in among those, and (n,) which lie on their boundary."""
-    faces, welded, twins = weld(source.vertices, source.faces)
+    repaired = repair(source.vertices, source.faces)
+    faces, welded, boundary = repaired.faces, repaired.welded, repaired.boundary
     usable = matched if matched.any() else ~matched
     if not usable.all():
         faces = faces[usable[faces].all(axis=1)]
-        twins = side_twins(faces, len(usable))
+        boundary = sides_where(faces, side_twins(faces, len(usable)) == OPEN)
     on_faces = usable & (np.bincount(faces.ravel(), minlength=len(usable)) > 0)[welded]
-    on_boundary = np.bincount(sides_where(faces, twins == OPEN).ravel(), minlength=len(usable)) > 0
+    on_boundary = np.bincount(boundary.ravel(), minlength=len(usable)) > 0
     return faces, np.flatnonzero(on_faces if on_faces.any() else usable), welded, on_boundary
 
 
@@ -60,7 +63,7 @@ def inverted(
     source: Shape, target: Shape, deformed: np.ndarray, vertex_map: np.ndarray, matched: np.ndarray, mirrored: bool
 ) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
     """The (n_target, n_source) map, the target fitted to the source, and which of its vertices have a counterpart."""
-    surface, edges = at_once(lambda: _usable_surface(source, matched), lambda: _edges(target))
+    surface, (edges, their_faces) = at_once(lambda: _usable_surface(source, matched), lambda: _edges(target))
     faces, usable, welded, on_boundary = surface
     starts = welded[_preimages(target, edges, deformed, vertex_map, usable)][:, None]
     corners, weights = walk_to_closest(deformed, faces, target.vertices, starts, 64)
@@ -69,6 +72,11 @@ def inverted(
     offsets = target.vertices - matrix @ deformed
     gaps = lengths_of(offsets) / size_of(target)
     beyond = (gaps > OFF_SURFACE) | ((matrix @ on_boundary > 0.99) & (gaps > OFF_BOUNDARY))
+    if len(faces) and not np.array_equal(deformed, target.vertices[vertex_map]):  # such a map was given, or is exact
+        sliding = build_mesh(target.vertices, sliding_faces(their_faces, ~beyond, gaps))
+        mapped = SurfaceMap(corners, weights, matrix @ source.vertices)
+        untangle(sliding, build_mesh(source.vertices, faces), mapped, np.ones(len(gaps), bool), 1.0)
+        matrix = weight_matrix(corners[edges[1]], weights[edges[1]], len(source.vertices))
     back = fit_similarity(deformed[usable], source.vertices[usable], mirror=mirrored)
     ratio = size_of(source) / size_of(source.with_vertices(deformed))
     return matrix, matrix @ source.vertices + ratio * offsets @ back.rotation.T, ~beyond & matched.any()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapematch.geometry.closest import Incidence, walk_from
-from shapematch.geometry.measures import face_normals, lengths_of, vertex_normals
+from shapematch.geometry.measures import face_areas, face_normals, vertex_normals
 from shapematch.geometry.topology import group_slots, side_twins
 from shapematch.geometry.vectors import cross, dot, minus, normalised, plus, row, set_row, times
 from shapematch.jit import kernel
@@ -201,16 +201,20 @@ def build_mesh(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
     return Mesh(vertices, faces, group_slots(faces.ravel(), len(vertices)))
 
 
+def area_ratio(rest: np.ndarray, points: np.ndarray, faces: np.ndarray) -> float:
+    return float(face_areas(points, faces).sum() / max(face_areas(rest, faces).sum(), 1e-300))
+
+
 def untangle(source: Mesh, target: Mesh, mapped: SurfaceMap, movable: np.ndarray, effort: float) -> None:
     """Change the map in place. The work ends after `effort` visits for each vertex, however tangled the map is."""
-    before, after = face_normals(source.vertices, source.faces), face_normals(mapped.points, source.faces)
-    scale = float(lengths_of(after).sum() / max(lengths_of(before).sum(), 1e-300))
+    scale = area_ratio(source.vertices, mapped.points, source.faces)
     twins = side_twins(source.faces, len(source.vertices))
     active = find_folds(source.vertices, source.faces, twins, mapped.points, scale, movable) & movable
     if not active.any():
         return
     normals = vertex_normals(target.vertices, target.faces)
-    if np.vdot(after, normals[mapped.corners[source.faces[:, 0], 0]]) < 0:  # a mirrored map
+    some = source.faces[:: len(source.faces) // 2000 + 1].copy()
+    if np.vdot(face_normals(mapped.points, some), normals[mapped.corners[some[:, 0], 0]]) < 0:  # a mirrored map
         normals = -normals
     allowance = effort * max(len(movable), SMALL_MESH)
     for number in range(ROUNDS):

@@ -61,8 +61,6 @@ def clear_faults(
         near = lengths_of(rest[ours[:, 0]] - rest[theirs[:, 0]]) < NEAR
         ties = np.concatenate([ties, np.column_stack([ours[near].repeat(3), np.tile(theirs[near], 3).ravel()])])
         faulty[ours[near]] = faulty[theirs[near]] = True
-        if DEBUG:
-            print(number, faulty.sum(), len(pairs), near.sum(), len(near))
         if not (faulty & movable).any():
             break
         changed = _grown(graph, faulty, 1 + number // 3) & movable
@@ -73,6 +71,3 @@ def clear_faults(
             link_graph(rest[region], links), rest[region], points[region], changed[region], mirrored
         )
     return points
-
-
-DEBUG = 0

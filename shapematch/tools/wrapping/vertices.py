@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from shapematch.geometry.surface import surface_of
+from shapematch.geometry.topology import side_twins
 from shapematch.matching import Match
 from shapematch.matching.upsample.detail import DETAIL_VERTICES, build_detail, matched_surface
 from shapematch.matching.upsample.fine import fit_details, is_final, pin_weights, smooth_match
 from shapematch.matching.upsample.inner_parts import place_inner_parts
 from shapematch.matching.upsample.pins import pinned_vertices
+from shapematch.matching.upsample.untangling import area_ratio, find_folds
 from shapematch.threads import at_once
 from shapematch.tools.landing import hang_unmatched, landed_vertices
 from shapematch.tools.wrapping.clearing import clear_faults
@@ -18,14 +20,22 @@ MOST_VERTICES = 200_000  # fitted one by one; those of a larger template follow 
 SCHEDULE = np.column_stack([np.geomspace(3, 0.55, 13), np.geomspace(0.03, 0.001, 13)])
 
 
+def _is_clean(result: Match) -> bool:
+    """Whether a map is a renumbering of the target's vertices, or has no folds."""
+    source = result.source
+    if result.matrix.nnz == len(np.unique(result.vertex_map)) == len(result.target.vertices):
+        return True
+    faces = source.faces[result.matched[source.faces].all(axis=1)]
+    scale = area_ratio(source.vertices, result.points, faces)
+    return not find_folds(
+        source.vertices, faces, side_twins(faces, len(source.vertices)), result.points, scale, result.matched
+    ).any()
+
+
 def wrap_vertices(result: Match, stiffness: float, kept: np.ndarray) -> np.ndarray:
     """(n_source, 3) in the target file's frame. The (n,) kept vertices are not drawn to the target."""
     source, target = result.source, result.target
-    if (
-        is_final(result)
-        and len(np.unique(result.vertex_map[result.matched])) == result.matched.sum()
-        and not kept.any()
-    ):
+    if not result.matched.any() or (is_final(result) and not kept.any() and _is_clean(result)):
         return landed_vertices(result)
     if not result.refined:
         result = smooth_match(result)
