@@ -60,7 +60,7 @@ def _nearer_vertex(vertices: np.ndarray, faces: np.ndarray, around: Incidence, v
 def walk_from(
     vertices: np.ndarray, faces: np.ndarray, around: Incidence, corners: tuple, point: tuple, steps: int
 ) -> tuple[float, tuple, tuple]:
-    """From a triangle, or one vertex thrice, face by face towards the point: its squared distance, corners and weights."""
+    """Walk towards a point from a triangle, or one vertex thrice. Returns the squared distance, corners and weights."""
     first, corners_at = around
     least, s, t = _on_triangle(vertices, corners, point)
     last = before_last = -1

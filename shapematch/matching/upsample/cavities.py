@@ -1,4 +1,4 @@
-"""Put back a cavity that the target lacks, such as the inside of a closed mouth, which a fit turns out onto its skin."""
+"""Put back a cavity that the target lacks, such as the inside of a mouth, which a fit turns out onto the skin."""
 
 import numpy as np
 

@@ -23,7 +23,7 @@ def _has_colors(shape: Shape) -> bool:
 
 
 def _colors(detail: Detail) -> np.ndarray:
-    """(k, 3) means over the file's vertices that each vertex of the proxy owns; for one that owns none, its origin's."""
+    """(k, 3) the mean colour of the file's vertices that each proxy vertex owns, or else that of its origin."""
     shape, owners, origin = detail.shape, detail.owners, detail.proxy.origin
     colors = sample_colors(own_colors(shape), shape.faces, len(shape.vertices))
     weights = np.r_[np.ones(len(owners)), np.full(len(origin), 1e-6)]

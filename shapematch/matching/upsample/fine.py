@@ -108,7 +108,7 @@ def refine_match(result: Match) -> Match:
 
 
 def _without_tears(membrane: Membrane, sheet: Sheet, rough: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """A smooth field near (n, 3) rough positions, by reweighted least squares: what jumps away soon counts for nothing."""
+    """A smooth field near (n, 3) rough positions, by iteratively reweighted least squares, which drops outliers."""
     spacing, weights = np.sqrt(sheet.areas.mean()), np.ones(len(rough))
     for tolerance in 8, 4, 2, 2:
         holds = np.maximum(weights * trusted, 1e-4) * sheet.areas / spacing**2

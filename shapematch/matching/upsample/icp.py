@@ -5,8 +5,8 @@ Each step finds correspondences both ways, and then minimises over the positions
     Σ weight · (plane distance² + 0.01 · distance² + boundary distance² + feature difference²) / stiffness
     + Σ spring_ij |(x_j − x_i) − ½ s (R_i + R_j)(p_j − p_i)|² + Σ hold_i |x_i − start_i|²
 
-with the symmetric point-to-plane distance of Rusinkiewicz 2019, and the as-rigid-as-possible energy of Sorkine and Alexa
-2007 with smoothed rotations. A weight is near 0 unless the two normals agree and the correspondence is mutual, so the
+with the symmetric point-to-plane distance of Rusinkiewicz 2019, and the as-rigid-as-possible energy of Sorkine and
+Alexa 2007 with smoothed rotations. A weight is near 0 unless the normals agree and the correspondence is mutual, so the
 source keeps its own shape wherever the target has no such surface.
 """
 
@@ -94,7 +94,7 @@ def _mismatch(points: np.ndarray, normals: np.ndarray, other: int, point: tuple,
 
 @kernel
 def _improve_correspondences(ours: Sheet, theirs: Sheet, found: np.ndarray) -> None:
-    """Nearest in position and normal: try the neighbours' correspondences, then walk downhill over the other surface."""
+    """Nearest in position and normal: try the neighbours' correspondences, then walk downhill on the other shape."""
     (indptr, indices, _), (their_indptr, their_indices, _) = ours.graph, theirs.graph
     our_points, our_normals, points, normals = ours.points, ours.normals, theirs.points, theirs.normals
     for vertex in range(len(found)):
@@ -200,7 +200,7 @@ def fit_rotations(
 
 
 class VertexFit:
-    """One sheet being bent onto another, from (n, 3) positions in the target's frame and (n,) target vertices near them."""
+    """The state of the ICP. It starts from (n, 3) positions in the target's frame, and (n,) target vertices nearby."""
 
     def __init__(
         self,

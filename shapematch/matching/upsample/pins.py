@@ -29,7 +29,7 @@ def meet_pins(
 
 
 def pin_holds(graph: Graph, owners: np.ndarray, pins: PinWeights | None) -> np.ndarray:
-    """How firmly pins keep each vertex of a graph where it is. `owners` are its vertices for those of the source's file.
+    """How firmly pins keep each vertex of a graph where it is. `owners` maps the source's file to that graph.
 
     A pin holds its neighbours too: held at one point, a membrane only rises to a cusp.
     """

@@ -34,8 +34,8 @@ def project_without_folds(
 ) -> sparse.csr_array:
     """(n, n_target) weights of the closest points to `deformed`, slid along the target wherever those would fold.
 
-    Each is sought from its (n,) start vertex, and stays on that sheet. The (n,) `fixed` ones do not slide. `size` is the
-    target's √area.
+    Each is sought from its (n,) start vertex, and stays on that sheet. The (n,) `fixed` ones do not slide. `size` is
+    the target's √area.
     """
     corners, weights = walk_to_closest(*target, deformed, starts[:, None])
     points = weight_matrix(corners, weights, len(target[0])) @ target[0]

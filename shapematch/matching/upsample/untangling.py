@@ -45,7 +45,7 @@ def _area_normal(points: np.ndarray, faces: np.ndarray, face: int) -> tuple:
 
 @kernel
 def _crease(rest: np.ndarray, points: np.ndarray, faces: np.ndarray, face: int, other: int, limit: float) -> float:
-    """By how much the cosine between two mapped faces is under the limit; 0 where the source has an edge there itself."""
+    """By how much the cosine between two mapped faces is under the limit; 0 where the source itself is sharp."""
     ours, theirs = _area_normal(points, faces, face), _area_normal(points, faces, other)
     if dot(ours, theirs) >= 0:
         return 0.0
@@ -80,7 +80,7 @@ def _damage(source: Mesh, twins: np.ndarray, points: np.ndarray, vertex: int, sc
 def find_folds(
     rest: np.ndarray, faces: np.ndarray, twins: np.ndarray, points: np.ndarray, scale: float, suspects: np.ndarray
 ) -> np.ndarray:
-    """(n,) True at the corners of the faces that are folded or collapsed at `points`, of those at (n,) suspect vertices.
+    """(n,) True at the corners of faces that are folded or collapsed at `points`. Only the (n,) suspects are checked.
 
     `scale` is the ratio of areas that is expected.
     """
@@ -117,7 +117,7 @@ def _mean_value_step(source: Mesh, points: np.ndarray, vertex: int) -> tuple:
 
 @kernel
 def _newton_step(source: Mesh, points: np.ndarray, normal: tuple, vertex: int, scale: float) -> tuple:
-    """On Σ area · (|J|² + w (det² + 1)) / (det + √(det² + ε²)), in the tangent plane, for the Jacobians J of its faces."""
+    """On Σ area · (|J|² + w (det² + 1)) / (det + √(det² + ε²)), for its faces' Jacobians J, in the tangent plane."""
     rest, faces, (first, corners_at) = source
     east = normalised(cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0)))
     north, gradient = cross(normal, east), (0.0, 0.0, 0.0)

@@ -1,7 +1,5 @@
 """The source's own mesh, laid on the target."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from shapematch.arguments import require_number
@@ -38,7 +36,7 @@ def wrap(result: Match, stiffness: float = 1.0, keep: Mask | None = None) -> Sha
         name=f"{source.name} on {target.name}", system=target.system, sidecars=source.sidecars + target.files
     )
     if source.skin or source.morphs:
-        frames = LocalFrames.of(replace(Match.from_map(source, wrapped, np.arange(count)), mirrored=result.mirrored))
+        frames = LocalFrames.of(result)
         wrapped = wrapped.replace(
             skin=source.skin and moved_skeleton(source.skin, frames),
             morphs={name: frames.turned(offsets) for name, offsets in source.morphs.items()},
