@@ -32,9 +32,10 @@ def _is_clean(result: Match) -> bool:
     ).any()
 
 
-def wrap_vertices(result: Match, stiffness: float, kept: np.ndarray) -> np.ndarray:
+def wrap_vertices(result: Match, stiffness: float = 1.0, kept: np.ndarray | None = None) -> np.ndarray:
     """(n_source, 3) in the target file's frame. The (n,) kept vertices are not drawn to the target."""
     source, target = result.source, result.target
+    kept = np.zeros(len(source.vertices), bool) if kept is None else kept
     if not result.matched.any() or (is_final(result) and not kept.any() and _is_clean(result)):
         return landed_vertices(result)
     if not result.refined:
