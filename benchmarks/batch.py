@@ -16,8 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import shapematch
-from shapematch.evaluation import write_figure_benchmark
-from shapematch.evaluation.bench.benchmark import open_benchmark
+from shapematch.evaluation import open_benchmark, write_figure_benchmark
 
 
 def clocks():

@@ -16,8 +16,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 import shapematch
-from shapematch.evaluation import write_figure_benchmark
-from shapematch.evaluation.bench.benchmark import open_benchmark
+from shapematch.evaluation import open_benchmark, write_figure_benchmark
 from shapematch.geometry.measures import face_areas, mesh_edges
 
 
@@ -51,6 +50,19 @@ def excess_over_exact(shape):
     return np.concatenate(ratios) - 1
 
 
+def growth():
+    """Of a random map's Princeton errors with the vertices, and how much waypoints lengthen the paths."""
+    print("\n| Vertices | Random map, s | Over the graph's shortest, mean | Largest |\n|---|---|---|---|")
+    for count in 5000, 50_000:
+        shape = shapematch.figures.figure("person", 1, vertices=count).shape
+        true = np.arange(len(shape.vertices))
+        images = np.random.default_rng(0).integers(len(true), size=len(true))
+        seconds, errors = timed(shapematch.geodesic_error, shape, images, true, repeats=2)
+        some = np.flatnonzero(images != true)[:: len(true) // 500]  # few enough to be measured without waypoints
+        excess = errors[some] / shapematch.geodesic_error(shape, images[some], true[some]) - 1
+        print(f"| {count:,} | {seconds:.2f} | {excess.mean():.3%} | {excess.max():.2%} |", flush=True)
+
+
 def main(folders):
     print("| Set | Map | Error x100 | Differs from scipy | scipy, s | remeshed | princeton |\n" + "|---" * 7 + "|")
     targets = {}
@@ -77,3 +89,4 @@ def main(folders):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         main([*map(Path, sys.argv[1:])] or [write_figure_benchmark(Path(scratch, "people"), poses=2, vertices=5000)])
+    growth()

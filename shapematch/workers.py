@@ -5,7 +5,6 @@ process dies, so one executor for each process is what keeps a crash or a timeou
 """
 
 import faulthandler
-import hashlib
 import multiprocessing
 import os
 import secrets
@@ -22,6 +21,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,7 +37,6 @@ Result = TypeVar("Result")
 
 MOST_WORKERS = 1024
 CONNECT_SECONDS, FIRST_WORKER_SECONDS = 15, 600
-_PACKAGE = Path(__file__).parent
 _LONGEST_MESSAGE = 400
 _ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")},
@@ -89,9 +88,8 @@ def _exit_with_parent(parent: int) -> None:
 
 def _start_process(parent: int) -> None:
     """Leave Ctrl-C, standard input and standard output to the parent, and never outlive it."""
-    if sys.platform == "win32":
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-    else:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
         os.setsid()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -111,9 +109,10 @@ def _call_in_process(task: Callable[[], Result], timeout: float | None) -> Resul
         faulthandler.cancel_dump_traceback_later()
 
 
-def _package_digest() -> str:
-    files = sorted((file for file in _PACKAGE.rglob("*") if file.suffix in (".py", ".safetensors")), key=Path.as_posix)
-    return hashlib.sha256(b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)).hexdigest()
+def _digest_package() -> str:
+    from shapematch.io.digest import code_digest  # and with it NumPy, which a new process need not wait for
+
+    return code_digest()
 
 
 class Worker:
@@ -150,9 +149,13 @@ class Worker:
         self._executor = loky.ProcessPoolExecutor(
             1, initializer=_start_process, initargs=(os.getpid(),), env=_ENVIRONMENT
         )
+        if sys.platform != "win32":
+            # The process inherits this thread's mask, which keeps Ctrl-C from it while it starts.
+            resource_tracker.ensure_running()  # first, as starting it clears the mask
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         pid = self._executor.submit(os.getpid).result()
         self._process = next((child for child in multiprocessing.active_children() if child.pid == pid), None)
-        if self._client_code and self._executor.submit(_package_digest).result() != self._client_code:
+        if self._client_code and self._executor.submit(_digest_package).result() != self._client_code:
             self.stop()
             raise InputError("the cluster's shapematch differs from this machine's; install the same one on both")
 
@@ -308,7 +311,7 @@ def _cluster_pool(name: str, address: str) -> Iterator[WorkerPool]:
         try:
             client.wait_for_workers(1, FIRST_WORKER_SECONDS)
             threads = client.get_executor(pure=False)
-            yield WorkerPool(name, threads, lambda: sum(client.nthreads().values()), _package_digest(), (KilledWorker,))
+            yield WorkerPool(name, threads, lambda: sum(client.nthreads().values()), _digest_package(), (KilledWorker,))
         except TimeoutError as error:
             raise InputError(f"{address}: the cluster has no workers; start some, then run again") from error
         except (CancelledError, CommClosedError, ConnectionError) as error:

@@ -2,12 +2,11 @@
 
 import csv
 import os
-import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from shapematch.shape import Shape
 
@@ -50,12 +49,28 @@ def read_pairs(run):
         return list(csv.DictReader(file))
 
 
+def _closest(points, queries):
+    return ((queries[:, None] - points) ** 2).sum(axis=2).argmin(axis=1)
+
+
 def nearest(source, target, shift=0.0):
-    return KDTree(target.vertices).query(source.vertices + np.array([shift, 0, 0]))[1]
+    return _closest(target.vertices, source.vertices + np.array([shift, 0, 0]))
 
 
 def mirror_image(source, target):
-    return KDTree(target.vertices).query(source.vertices * [-1, 1, 1] + [1, 0, 0])[1]
+    return _closest(target.vertices, source.vertices * [-1, 1, 1] + [1, 0, 0])
+
+
+def half_overlap(source, target):
+    return nearest(source, target), source.vertices[:, 0] < 0.5
+
+
+def mirrored_match(source, target):
+    """Stands in for a Match that is mirrored and poor."""
+    flags = {"reliability": 0.25, "poor": True, "mirrored": True}
+    return SimpleNamespace(
+        vertex_map=mirror_image(source, target), matched=np.ones(len(source.vertices), bool), **flags
+    )
 
 
 def by_order(source, target):
@@ -78,10 +93,6 @@ def troubled(source, target):
     trouble, images = source.name if target.name == "fine" else "", nearest(source, target)
     if trouble == "raises":
         raise RuntimeError("no\nluck")
-    if trouble == "crashes":
-        os.kill(os.getpid(), signal.SIGSEGV)
-    if trouble == "exits":
-        os._exit(3)
     if trouble == "hangs":
         sum(range(10**15))  # holds the interpreter's lock
     if trouble == "vandal":

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -80,5 +81,5 @@ except KeyboardInterrupt:
 
 
 def test_a_worker_with_other_code_than_the_clients_is_refused():
-    with pytest.raises(InputError, match="differs from this machine's"):
-        Worker(client_code="another digest").call(os.getpid)
+    with ThreadPoolExecutor(1) as thread, pytest.raises(InputError, match="differs from this machine's"):
+        thread.submit(Worker(client_code="another digest").call, os.getpid).result()

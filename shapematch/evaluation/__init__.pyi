@@ -1,3 +1,4 @@
+from .bench.benchmark import open_benchmark as open_benchmark
 from .bench.results import Results as Results
 from .bench.runner import run_benchmark as run_benchmark
 from .errors import geodesic_error as geodesic_error

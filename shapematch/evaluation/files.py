@@ -30,9 +30,11 @@ class FileScore:
     target: str
     base: int
     score: Score
+    cautions: list[str]  # of a saved match
 
     def summary(self) -> str:
-        return f"{self.source} -> {self.target} (the map counts from {self.base})\n{self.score.summary()}"
+        heading = f"{self.source} -> {self.target} (the map counts from {self.base})"
+        return "\n".join([heading, self.score.summary(), *self.cautions])
 
     def save(self, path: PathLike) -> None:
         thresholds = protocol_named(self.score.protocol).thresholds.tolist()
@@ -98,13 +100,15 @@ def score_files(
     if mirrored_truth and not truth:
         raise InputError("--mirrored-truth: needs the true map too; add --truth")
     shapes = (load(shape_paths[0]), load(shape_paths[1])) if shape_paths else None
+    images: object
     returning: np.ndarray | None
+    cautions: list[str] = []
     if map_path.suffix.lower() == ".npz":
         if back:
             raise InputError("--back: a saved match has its own inverse; leave it out")
         match, direction = _saved_match(map_path, shapes)
         source, target = shapes or (match.source, match.target)
-        images, returning, base = match.vertex_map, match.inverse().vertex_map, 0
+        images, returning, base, cautions = match, match.inverse().vertex_map, 0, match.cautions()
     elif shapes:
         source, target = shapes
         files = [_map_file(map_path, source, target), *([_map_file(back, target, source)] if back else [])]
@@ -123,7 +127,7 @@ def score_files(
     if direction == BACKWARD:
         source, target, known = target, source, known and known.reversed()
     score = score_map(source, target, images, known, back=returning, protocol=protocol)
-    scored = FileScore(source.name, target.name, base, score)
+    scored = FileScore(source.name, target.name, base, score, cautions)
     if output:
         scored.save(output)
     return scored

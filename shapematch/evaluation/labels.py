@@ -18,9 +18,6 @@ class LabelTruth:
         """(n_source,) the label of each source vertex's image."""
         return np.where(vertex_map < 0, UNLABELLED, self.target[vertex_map])
 
-    def arrays(self) -> list[np.ndarray]:
-        return [self.source, self.target]
-
 
 @dataclass(frozen=True)
 class LabelScore:

@@ -51,6 +51,8 @@ PROTOCOLS = {
         Protocol("princeton", False, False, 0.25, 101),  # Kim, Lipman and Funkhouser 2011
         Protocol("remeshed", True, True, 0.10, 40, _with_self_pairs),  # Cao, Roetzer and Bernard 2023
         Protocol("diffusionnet", False, False, 0.10, 40, _later_onto_earlier),  # Sharp et al. 2022
+        Protocol("dijkstra", True, False, 0.25, 101),  # Princeton's, along edges as Kim et al.'s benchmark is set up
+        Protocol("echomatch", True, True, 0.25, 40),  # Xie et al. 2025
     )
 }
 

@@ -1,36 +1,13 @@
-"""Fingerprints of inputs, and results as JSON."""
+"""Results as text and JSON files."""
 
-import hashlib
 import json
 import platform
 from importlib import metadata
 from typing import Any
 
-import numpy as np
-
 from shapematch.io.atomic import PathLike, atomic_output
-from shapematch.shape import Shape
 
-FORMAT = 1  # of the JSON files and the results database; raise it too when a measure's definition changes
-
-
-def digest(*parts: object) -> str:
-    """Of arrays, bytes, and anything else by its `repr`."""
-    hasher = hashlib.sha256()
-    for part in parts:
-        data = _bytes_of(part)
-        hasher.update(len(data).to_bytes(8) + data)
-    return hasher.hexdigest()[:32]
-
-
-def _bytes_of(part: object) -> bytes:
-    if isinstance(part, np.ndarray):
-        return part.tobytes()
-    return part if isinstance(part, bytes) else repr(part).encode()
-
-
-def shape_digest(shape: Shape) -> str:
-    return digest(shape.vertices, shape.faces)
+FORMAT = 1  # of the JSON files; raise it too when a measure's definition changes
 
 
 def versions() -> dict[str, str]:

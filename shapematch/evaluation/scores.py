@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapematch.arguments import require_instance
+from shapematch.arguments import require, require_instance
 from shapematch.evaluation import quality
 from shapematch.evaluation.labels import LabelScore
 from shapematch.evaluation.metric import SAMPLES, SurfaceMetric, has_area
@@ -46,6 +46,7 @@ class Score:
     strict: Accuracy | None = None
     flip_allowed: Accuracy | None = None  # against the true or the mirrored map, whichever has the lower mean
     labels: LabelScore | None = None
+    overlap_iou: float | None = None  # of the source vertices said to have a counterpart, with those that have one
 
     @classmethod
     def from_dict(cls, fields: dict) -> "Score":
@@ -70,6 +71,7 @@ class Score:
         for label, value, scale in (
             (f"round-trip error ({protocol.name}, on the source, x100)", self.round_trip, 100),
             (f"distortion (of geodesics between {SAMPLES} samples, x100)", self.distortion, 100),
+            ("overlap IoU (% of source vertices, taking those with no truth to lie outside)", self.overlap_iou, 100),
             ("coverage (% of the target's area)", self.coverage, 100),
             ("smoothness (Dirichlet energy, 1 for an isometry)", self.smoothness, 1),
         ):
@@ -80,7 +82,7 @@ class Score:
         return "\n".join(lines)
 
 
-def _flip_allowed(
+def _score_flip_allowed(
     target: SurfaceMetric, vertex_map: np.ndarray, mirrored: Truth, strict: Accuracy, rules: Protocol
 ) -> Accuracy:
     predicted = vertex_map[mirrored.source]
@@ -91,10 +93,21 @@ def _flip_allowed(
     return flipped if flipped.mean < strict.mean else strict
 
 
-def measured(
-    source: SurfaceMetric | None, target: SurfaceMetric, vertex_map: np.ndarray, truth: Truth | None, rules: Protocol
+def predicted_overlap(answer: object, vertex_map: np.ndarray) -> np.ndarray:
+    """(n_source,) the vertices said to have a counterpart: a Match's `matched`, or else those with an image."""
+    return (vertex_map >= 0) & getattr(answer, "matched", True)
+
+
+def measure_map(
+    source: SurfaceMetric | None,
+    target: SurfaceMetric,
+    vertex_map: np.ndarray,
+    overlap: np.ndarray,
+    truth: Truth | None,
+    rules: Protocol,
 ) -> Score:
-    """`score_map` on checked input. A point cloud has no metric."""
+    """`score_map` on checked input. `source` is None for a point cloud."""
+    shared = truth.overlap if truth else None
     strict = Accuracy.of(target.errors(vertex_map[truth.source], truth.target, rules), rules) if truth else None
     mirrored = truth and truth.mirrored
     return Score(
@@ -104,15 +117,26 @@ def measured(
         quality.distortion(source, target, vertex_map) if source else None,
         quality.smoothness(source, target, vertex_map) if source else None,
         strict=strict,
-        flip_allowed=_flip_allowed(target, vertex_map, mirrored, strict, rules) if mirrored and strict else None,
+        flip_allowed=_score_flip_allowed(target, vertex_map, mirrored, strict, rules) if mirrored and strict else None,
+        overlap_iou=None if shared is None else float((overlap & shared).sum() / max((overlap | shared).sum(), 1)),
     )
+
+
+def checked_overlap(mask: object, source: Shape) -> np.ndarray:
+    def is_mask(values: object) -> bool:
+        return np.shape(values) == (len(source.vertices),) and bool(np.isin(values, (0, 1)).all())  # type: ignore[arg-type]
+
+    require(is_mask, f"give True or False for each vertex of {source.name}", overlap=mask)
+    return np.asarray(mask, bool)
 
 
 def _checked_truth(truth: Truth, source: Shape, target: Shape) -> Truth:
     require_instance(Truth | None, "another Truth, or None", mirrored=truth.mirrored)
     starts = vertex_numbers(truth.source, source, "truth", gaps=True)
     ends = vertex_numbers(truth.target, target, "truth", gaps=True)
-    return Truth.between(starts, ends).with_mirror(truth.mirrored and _checked_truth(truth.mirrored, source, target))
+    mirrored = truth.mirrored and _checked_truth(truth.mirrored, source, target)
+    overlap = None if truth.overlap is None else checked_overlap(truth.overlap, source)
+    return replace(Truth.between(starts, ends), mirrored=mirrored, overlap=overlap)
 
 
 def score_map(
@@ -136,7 +160,7 @@ def score_map(
         truth = Truth.from_map(checked_map(truth, source, target, "truth", gaps=True))
     returning = None if back is None else checked_map(back, target, source, "back", gaps=True)
     metric = SurfaceMetric(source) if has_area(source) else None
-    score = measured(metric, SurfaceMetric(target), images, truth, rules)
+    score = measure_map(metric, SurfaceMetric(target), images, predicted_overlap(vertex_map, images), truth, rules)
     if returning is None or metric is None:
         return score
     return replace(score, round_trip=quality.round_trip_error(metric, images, returning, rules))

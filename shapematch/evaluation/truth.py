@@ -13,11 +13,15 @@ from shapematch.io.maps import FORWARD, MapFile
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """Source vertex `source[i]` is target vertex `target[i]`. `mirrored` is the same with left and right exchanged."""
+    """Source vertex `source[i]` is target vertex `target[i]`. `mirrored` is the same with left and right exchanged.
+
+    `overlap` marks the (n_source,) vertices that have a counterpart, where the shapes only overlap.
+    """
 
     source: np.ndarray
     target: np.ndarray
     mirrored: "Truth | None" = None
+    overlap: np.ndarray | None = None
 
     @classmethod
     def between(cls, source: np.ndarray, target: np.ndarray, blame: object = "truth") -> "Truth":
@@ -31,7 +35,9 @@ class Truth:
 
     @classmethod
     def from_map(cls, true_map: np.ndarray, blame: object = "truth") -> "Truth":
-        return cls.between(np.arange(len(true_map)), true_map, blame)
+        """Vertices that are -1 lie outside the overlap."""
+        truth = cls.between(np.arange(len(true_map)), true_map, blame)
+        return replace(truth, overlap=true_map >= 0) if (true_map < 0).any() else truth
 
     @classmethod
     def from_landmarks(
@@ -47,6 +53,8 @@ class Truth:
     @classmethod
     def from_map_file(cls, file: MapFile, direction: str, base: int) -> "Truth":
         truth = cls.from_map(file.vertex_map(direction, base), file.path)
+        if file.table.shape[1] == 2 and len(file.table) < file.source_count:  # a list of some known points
+            truth = replace(truth, overlap=None)
         return truth if direction == FORWARD else truth.reversed()
 
     def with_mirror(self, mirrored: "Truth | None" = None) -> "Truth":
@@ -55,8 +63,11 @@ class Truth:
     def reversed(self) -> "Truth":
         return Truth(self.target, self.source, self.mirrored and self.mirrored.reversed())
 
-    def arrays(self) -> list[np.ndarray]:
-        return [self.source, self.target, *(self.mirrored.arrays() if self.mirrored else ())]
+    def images(self, vertices: np.ndarray) -> np.ndarray:
+        """The true target vertex of each of some source vertices, or -1."""
+        table = np.full(max(self.source.max(), vertices.max()) + 1, -1)
+        table[self.source] = self.target
+        return table[vertices]
 
 
 def mirrored_template(path: Path) -> Path:

@@ -1,9 +1,10 @@
 """Which shapes are trained on, which are held out, and which may be paired."""
 
 import hashlib
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +12,10 @@ from shapematch.arguments import as_path
 from shapematch.errors import InputError
 from shapematch.figures import figure
 from shapematch.figures.objects import OBJECT_KINDS, object_cloud
-from shapematch.io import load
+from shapematch.io import list_meshes, load
 from shapematch.io.atomic import PathLike
 from shapematch.io.shapenet_part import is_shapenet_part, list_shapenet_part
 from shapematch.shape import Shape
-from shapematch.tools.landmarks.targets import is_specimen
 
 MOST_SHAPES = 50_000
 TRAINED_SEEDS = 100_000
@@ -54,10 +54,8 @@ def folder_groups(folder: PathLike) -> list[Group]:
                 member = Member(cloud.path.stem, cloud.shape, cloud.path)
                 (held_out if cloud.split == "val" else members)[cloud.category].append(member)
     else:
-        for path in sorted(folder.rglob("*")):
-            within = path.relative_to(folder)
-            if is_specimen(path) and not any(part.startswith((".", "__MACOSX")) for part in within.parts):
-                members[within.parent.as_posix()].append(Member(path.name, partial(load, path), path))
+        for path in _list_nested_meshes(folder):
+            members[path.parent.relative_to(folder).as_posix()].append(Member(path.name, partial(load, path), path))
     if not members:
         raise InputError(f"{folder}: holds no shapes to train on; give a folder of meshes, or of ShapeNet Part")
     if (count := sum(map(len, members.values()))) > MOST_SHAPES:
@@ -68,7 +66,20 @@ def folder_groups(folder: PathLike) -> list[Group]:
                 f"{listed[0].path and listed[0].path.parent}: pairs are drawn within a folder, which takes "
                 f"{_FEWEST_SHAPES} shapes, and it has {len(listed)}; put shapes of one kind together"
             )
-    return [_split(name, listed, held_out[name]) for name, listed in members.items()]
+    return [_hold_out(name, listed, held_out[name]) for name, listed in members.items()]
+
+
+def _list_nested_meshes(folder: Path) -> list[Path]:
+    """With a warning that names every other file."""
+    listing = list_meshes(folder)
+    inner = [path for path in listing.skipped if path.is_dir() and not path.is_symlink()]
+    for note in replace(
+        listing, skipped={path: why for path, why in listing.skipped.items() if path not in inner}
+    ).notes():
+        warnings.warn(note, stacklevel=3)
+    return sorted(
+        [*listing.meshes, *(path for each in inner for path in _list_nested_meshes(each))], key=lambda path: path.parts
+    )
 
 
 def procedural_groups() -> list[Group]:
@@ -76,7 +87,7 @@ def procedural_groups() -> list[Group]:
     groups = {kind: [_object(kind, seed) for seed in range(_OBJECTS)] for kind in OBJECT_KINDS}
     groups["animal"] = [_figure(("horse", "cat", "elephant")[seed % 3], seed) for seed in range(_ANIMALS)]
     groups["person"] = [_figure("person", seed) for seed in range(_PEOPLE)]
-    return [_split(name, members, []) for name, members in groups.items()]
+    return [_hold_out(name, members, []) for name, members in groups.items()]
 
 
 def _object(kind: str, seed: int) -> Member:
@@ -87,8 +98,8 @@ def _figure(kind: str, seed: int) -> Member:
     return Member(f"{kind}-{seed}", lambda: figure(kind, seed, seed, 1000).shape)
 
 
-def _split(name: str, members: list[Member], held_out: list[Member]) -> Group:
-    """Unless the collection has its own split, by a hash of the names: files in sequence are often near copies."""
+def _hold_out(name: str, members: list[Member], held_out: list[Member]) -> Group:
+    """Use the collection's own split, or else a hash of the names: files in sequence are often near copies."""
     if min(len(members), len(held_out)) >= 2:
         return Group(name, members, held_out)
     shuffled = sorted(members + held_out, key=lambda member: hashlib.sha256(ascii(member.name).encode()).digest())

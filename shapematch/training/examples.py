@@ -1,4 +1,4 @@
-"""A shape boiled down to what a training step needs."""
+"""A training example: the network's inputs for one shape, and the points on which its loss is taken."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -43,13 +43,16 @@ class _View(NamedTuple):
     orientation: np.ndarray | None
 
 
-def example_of(shape: Shape, geodesic: bool, random: np.random.Generator) -> Example:
+def build_example(shape: Shape, geodesic: bool, random: np.random.Generator) -> Example:
     """With geodesics, as `match` sees the shape; or with straight distances, as `couple` sees an array of points."""
     centred = shape.vertices - shape.vertices.mean(axis=0)
     shape = Shape(centred / (np.sqrt(3) * centred.std() or 1.0), shape.faces, name=shape.name)
-    see = _geodesic_view if geodesic else _straight_view
-    plain, warped = see(shape, lambda points: points, random), see(shape, _random_warp(shape, random), random)
-    density = np.exp(_REWEIGHTING * _waves(warped.places @ random.normal(size=(3, 4)), random).sum(axis=1))
+    build_view = _geodesic_view if geodesic else _straight_view
+    plain, warped = (
+        build_view(shape, lambda points: points, random),
+        build_view(shape, _random_warp(shape, random), random),
+    )
+    density = np.exp(_REWEIGHTING * _random_waves(warped.places @ random.normal(size=(3, 4)), random).sum(axis=1))
     anchored = Anchored(plain.space, plain.orientation)
     twin = Anchored(Space(warped.space.points, warped.space.distances, warped.space.weights * density))
     anchors = plain.places[anchored.anchors]
@@ -69,15 +72,15 @@ def example_of(shape: Shape, geodesic: bool, random: np.random.Generator) -> Exa
     )
 
 
-def sometimes_unhanded(pair: tuple[Example, Example], random: np.random.Generator) -> tuple[Example, Example]:
-    """Plain distance tables and `mirror=True` come with no handedness, so some pairs have to do without."""
+def drop_handedness(pair: tuple[Example, Example], random: np.random.Generator) -> tuple[Example, Example]:
+    """Zero the orientation tables of some pairs, since plain distance tables and `mirror=True` come with none."""
     if random.random() > _UNHANDED_SHARE:
         return pair
     source, target = (one._replace(outline=one.outline._replace(turning=0 * one.outline.turning)) for one in pair)
     return source, target
 
 
-def _waves(values: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _random_waves(values: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return np.sin(1.5 * values + random.uniform(0, 2 * np.pi, values.shape[1]))
 
 
@@ -87,7 +90,9 @@ def _random_warp(shape: Shape, random: np.random.Generator) -> Warp:
 
     def warp(points: np.ndarray) -> np.ndarray:
         along = points @ axes
-        return along * np.exp(_STRETCH * random.normal(size=3)) + _BEND * along.std(axis=0) * _waves(along, random)
+        return along * np.exp(_STRETCH * random.normal(size=3)) + _BEND * along.std(axis=0) * _random_waves(
+            along, random
+        )
 
     return warp
 

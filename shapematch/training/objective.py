@@ -20,7 +20,7 @@ _LIKENESS_WEIGHT, _TWIN_REACH = 0.3, 0.2
 _FLOOR = 0.01  # under the logarithm, which keeps pairs that can never fit from drowning the rest
 
 
-class Batch:
+class PairBatch:
     """b pairs on a device. Each tensor has the b sources, then the b targets."""
 
     def __init__(self, pairs: Pairs, device: torch.device) -> None:
@@ -31,13 +31,13 @@ class Batch:
         self.distances = torch.stack([example.distances for example in examples]).to(device).float()
 
     def lifted(self, prediction: Prediction) -> torch.Tensor:
-        """(2b, p, LIFTED), of unit variance in each pair, or the network would scale the softness away."""
+        """(2b, p, LIFTED), of unit variance in each pair, or the network could escape the soft sort by scaling up."""
         lifted = self.basis @ prediction.lifts
         variances = (lifted.square().sum(2) * self.weights).sum(1).view(2, -1).mean(0).repeat(2)
         return lifted * (variances + 1e-12).rsqrt()[:, None, None]
 
 
-def soft_loss(network: Network, batch: Batch, alpha: float) -> torch.Tensor:
+def soft_loss(network: Network, batch: PairBatch, alpha: float) -> torch.Tensor:
     """The mean log GW loss of the soft sort, plus the loss of the anchors' plan, whose gradient is steadier."""
     prediction = network(batch.sides, finalists=1)
     slots = slot_masses(batch.lifted(prediction), batch.weights, alpha)
@@ -94,7 +94,7 @@ def _on_host(*tensors: torch.Tensor) -> list[tuple[tuple[np.ndarray, np.ndarray]
     return [tuple((array[pair], array[count + pair]) for array in arrays) for pair in range(count)]
 
 
-def hard_losses(network: Network, batch: Batch) -> list[float]:
+def hard_losses(network: Network, batch: PairBatch) -> list[float]:
     """The GW loss of each pair's sorted plan, made as the solver makes it."""
     with torch.no_grad():
         lifted = batch.lifted(network(batch.sides))

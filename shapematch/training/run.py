@@ -20,11 +20,11 @@ from shapematch.arguments import (
     require_instance,
 )
 from shapematch.io.atomic import PathLike
-from shapematch.io.files import reading
+from shapematch.io.digest import digest, file_digest
 from shapematch.training.collection import Group
-from shapematch.training.objective import Batch, hard_losses, soft_loss, twin_loss
-from shapematch.training.pools import Pair, Pools, make_pools
-from shapematch.training.store import Check, Store
+from shapematch.training.folder import Check, RunFolder
+from shapematch.training.objective import PairBatch, hard_losses, soft_loss, twin_loss
+from shapematch.training.sampler import ExamplePair, PairSampler, build_sampler
 from shapematch.transport.amortized.network import Network
 from shapematch.transport.amortized.weights import SHIPPED, read_network
 from shapematch.transport.device import choose_device
@@ -54,12 +54,14 @@ class Settings:
 
 @dataclass(frozen=True)
 class Training:
+    """A finished run: the file of its best weights, and the held-out losses along the way."""
+
     weights: Path
     checks: tuple[Check, ...]
 
     @property
     def best(self) -> Check:
-        """The one whose weights are kept."""
+        """The check with the lowest held-out losses, whose weights are kept."""
         return min(self.checks, key=lambda check: math.log(check.gw_loss) + check.twin_loss)
 
     def summary(self) -> str:
@@ -85,44 +87,47 @@ def train(
     require(_are_groups, "give what folder_groups or procedural_groups returns", groups=groups)
     require_instance(Settings | None, "a Settings", settings=settings)
     settings = settings or Settings()
-    store = Store(as_path(output, "output"), asdict(settings) | {"shapes": _fingerprint(groups)})
+    folder = RunFolder(as_path(output, "output"))
+    folder.claim(asdict(settings) | {"shapes": _digest_shapes(groups, folder.version)})
     network = (Network(int(settings.seed) % 2**63) if settings.fresh else read_network(SHIPPED)[0]).to(where)
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True)
-    checks = store.resume(network, optimizer)
+    checks = folder.resume(network, optimizer)
 
-    def published() -> Training:
-        so_far = Training(store.weights, tuple(checks))
-        store.publish(network, checks, so_far.best == checks[-1])
+    def publish() -> Training:
+        so_far = Training(folder.weights, tuple(checks))
+        folder.publish(network, checks, so_far.best == checks[-1])
         return so_far
 
     if checks:
-        so_far = published()
+        so_far = publish()
         if checks[-1].step == settings.steps:
             return so_far
-    pools = make_pools(groups, settings.views, settings.seed, report)
+    sampler = build_sampler(groups, settings.views, settings.seed, report)
     interval = min(-(-settings.steps // _CHECKS), _MOST_STEPS_UNSAVED)
     for step in range(checks[-1].step + 1 if checks else 0, settings.steps + 1):
         if step:
-            _step(network, optimizer, pools, settings, step)
+            _take_step(network, optimizer, sampler, settings, step)
         if step % interval == 0 or step == settings.steps:
-            checks.append(Check(step, *_validated(network, pools.validation)))
-            store.save(network, optimizer, checks)
-            published()
+            checks.append(Check(step, *_validate(network, sampler.validation)))
+            folder.save_checkpoint(network, optimizer, checks)
+            publish()
         report(f"step {step:,} of {settings.steps:,}, held-out GW loss {checks[-1].gw_loss:.4f}", step / settings.steps)
-    return Training(store.weights, tuple(checks))
+    return Training(folder.weights, tuple(checks))
 
 
 def _are_groups(given: list[object]) -> bool:
     return bool(given) and all(isinstance(group, Group) for group in given)
 
 
-def _step(network: Network, optimizer: torch.optim.Optimizer, pools: Pools, settings: Settings, step: int) -> None:
+def _take_step(
+    network: Network, optimizer: torch.optim.Optimizer, sampler: PairSampler, settings: Settings, step: int
+) -> None:
     done, device = (step - 1) / settings.steps, network.frames.device
     peak = _FRESH_RATE if settings.fresh else _TUNING_RATE
     optimizer.param_groups[0]["lr"] = peak * min(step / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
-    pairs = pools.draw(PAIRS_A_STEP, np.random.default_rng([settings.seed, 1, step]))
+    pairs = sampler.draw(PAIRS_A_STEP, np.random.default_rng([settings.seed, 1, step]))
     with torch.enable_grad():
-        loss = soft_loss(network, Batch(pairs, device), _ALPHAS[0] ** (1 - done) * _ALPHAS[1] ** done)
+        loss = soft_loss(network, PairBatch(pairs, device), _ALPHAS[0] ** (1 - done) * _ALPHAS[1] ** done)
         loss = loss + _TWIN_WEIGHT * twin_loss(network, [source for source, _ in pairs], device)
         optimizer.zero_grad()
         loss.backward()
@@ -130,23 +135,22 @@ def _step(network: Network, optimizer: torch.optim.Optimizer, pools: Pools, sett
         optimizer.step()
 
 
-def _validated(network: Network, pairs: list[Pair]) -> tuple[float, float]:
+def _validate(network: Network, pairs: list[ExamplePair]) -> tuple[float, float]:
     gw, twins, device = [], 0.0, network.frames.device
     with torch.no_grad():
         for start in range(0, len(pairs), PAIRS_A_STEP):
             some = pairs[start : start + PAIRS_A_STEP]
-            gw += hard_losses(network, Batch(some, device))
+            gw += hard_losses(network, PairBatch(some, device))
             twins += len(some) * float(twin_loss(network, [one for pair in some for one in pair], device))
     return float(np.exp(np.log(np.maximum(gw, 1e-6)).mean())), twins / len(pairs)
 
 
-def _fingerprint(groups: Sequence[Group]) -> str:
+def _digest_shapes(groups: Sequence[Group], version: int) -> str:
     """Changes when a shape is added, removed, renamed or edited."""
-    digest = hashlib.sha256()
-    for group in groups:
-        for member in (*group.training, *group.validation):
-            digest.update(ascii((group.name, member.name)).encode())
-            if member.path:
-                with reading(member.path), member.path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+    members = [(group.name, each.name, each.path) for group in groups for each in (*group.training, *group.validation)]
+    if version > 1:
+        return digest(members)
+    parts = (
+        ascii((kind, name)).encode() + bytes.fromhex(file_digest(path) if path else "") for kind, name, path in members
+    )
+    return hashlib.sha256(b"".join(parts)).hexdigest()

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 import shapematch
 from shapematch import InputError, Match, Shape, geodesic_error
-from shapematch.evaluation import Truth, score_map
+from shapematch.evaluation import Truth, score_map, shortest_paths
 from shapematch.geometry.measures import face_areas, mesh_edges
 
 
@@ -43,6 +43,20 @@ def test_princeton_errors_are_close_to_exact_geodesics(cat, stretch):
         exact = igl.exact_geodesic(cat.vertices, cat.faces, VS=np.array([true]), VT=everyone) / root_area(cat)
         ratios = geodesic_error(cat, everyone, np.full_like(everyone, true))[exact > 0] / exact[exact > 0]
         assert 0.9999 < ratios.min() <= ratios.max() < 1.015
+
+
+def test_waypoints_lengthen_paths_by_little(monkeypatch):
+    square = sheet(70, bend=0.5)[0]
+    two = Shape(np.r_[square.vertices, square.vertices[[0, 1, 70]] + 5], np.r_[square.faces, [[4900, 4901, 4902]]])
+    random = np.random.default_rng(0)
+    starts = random.integers(4900, size=20_000)
+    ends = np.clip(starts + random.integers(-2000, 2000, len(starts)), 0, 4901)
+    exact = geodesic_error(two, starts[:300], ends[:300])
+    monkeypatch.setattr(shortest_paths, "MOST_FIELDS", 0)
+    ratios = geodesic_error(two, starts, ends)[:300][exact > 0] / exact[exact > 0]
+    assert (exact == 2).any()
+    assert 0.9999 < ratios.min() < ratios.max() < 1.01
+    assert 1 < ratios.mean() < 1.001
 
 
 def test_known_distances_on_a_square():

@@ -11,6 +11,7 @@ from shapematch.evaluation import run_benchmark
 from shapematch.evaluation.bench.labelled import open_labelled
 from shapematch.evaluation.labels import LabelScore
 from shapematch.figures.objects import object_cloud
+from shapematch.io.manifest import Manifest
 from shapematch.tools.transfer import transfer_labels
 from shapematch.transport import Coupling, Space
 
@@ -52,16 +53,14 @@ def test_a_run_reports_accuracy_and_draws_the_clouds(twins, tmp_path):
         for pair in "a_b", "b_a":
             np.savetxt(tmp_path / name / f"{pair}.txt", images, "%d")
     methods, output = [str(tmp_path / "true"), str(tmp_path / "blind")], tmp_path / "run"
-    output.mkdir()
-    for earlier in "results.sqlite", "curves.png":
-        (output / earlier).touch()
+    Manifest(output).write_text("curves.png", "an earlier run's")
     results = run_benchmark(twins, output, methods, task="labels", workers=1, seed=np.int64(1), map_direction="forward")
     labels = np.loadtxt(twins / "a.labels")
     assert [total.accuracy for total in results.totals] == [1, (labels == labels[::-1]).mean()]
     assert "mIoU %" in results.summary() and "princeton" not in results.summary()
     assert read_pairs(output)[0]["mean_iou"] == "1.000000"
     assert json.loads((output / "run.json").read_text())["methods"][0]["mean_iou"] == 1
-    assert (output / "report.html").read_text().count("data:image/jpeg") == 4
+    assert (output / "report.html").read_text().count("data:image/jpeg") == 2 * 4
     assert not (output / "curves.png").exists()
 
 

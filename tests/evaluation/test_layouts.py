@@ -4,7 +4,7 @@ from bench_samples import map_between, sheet, write_numbers, write_set
 
 from shapematch import InputError, Shape
 from shapematch.evaluation.bench.benchmark import open_benchmark
-from shapematch.evaluation.bench.truths import Truths
+from shapematch.evaluation.bench.truths import TruthReader
 
 
 def pairs_of(benchmark):
@@ -85,7 +85,9 @@ def test_named_protocols_fix_the_split_and_the_pairs(tmp_path):
     assert (len(remeshed.truths), set(remeshed.shapes)) == (400, tested)
     assert (len(diffusionnet.truths), set(diffusionnet.shapes)) == (190, tested)
     assert all(source > target for source, target in diffusionnet.truths)
-    (tmp_path / "off" / "mesh0.off").unlink()
+    (tmp_path / "off" / "mesh2.off").unlink()
+    assert "not the paper's split" in open_benchmark(tmp_path, "remeshed").origin
+    (tmp_path / "pairs.txt").unlink()
     with pytest.raises(InputError, match="no test split"):
         open_benchmark(tmp_path, "remeshed")
     (tmp_path / "test.txt").write_text("mesh3\nmesh9\n")
@@ -152,6 +154,6 @@ def test_missing_truth_or_shapes_are_named(tmp_path):
 def test_too_many_pairs_are_refused_before_any_is_looked_for(tmp_path, monkeypatch):
     for number in range(501):
         (tmp_path / f"{number}.off").touch()
-    monkeypatch.delattr(Truths, "map_file")
+    monkeypatch.delattr(TruthReader, "pair_file")
     with pytest.raises(InputError, match="250,500 pairs"):
         open_benchmark(tmp_path)

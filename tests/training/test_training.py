@@ -1,4 +1,7 @@
+import json
 import shutil
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,11 +12,14 @@ from shapematch.cli import main
 from shapematch.errors import InputError
 from shapematch.figures import figure
 from shapematch.figures.objects import object_cloud
+from shapematch.io.manifest import Manifest
 from shapematch.training import Settings, folder_groups, procedural_groups, run, train
 from shapematch.training.collection import TRAINED_SEEDS
-from shapematch.training.examples import example_of
-from shapematch.training.objective import Batch, slot_loss, slot_masses
+from shapematch.training.examples import build_example
+from shapematch.training.objective import PairBatch, slot_loss, slot_masses
+from shapematch.transport.amortized.network import Network
 from shapematch.transport.amortized.solver import couple_batch
+from shapematch.transport.amortized.weights import save_network
 from shapematch.transport.loss import exact_loss
 
 SHORT = Settings(steps=4, views=2, fresh=True)
@@ -34,7 +40,7 @@ def lamps(tmp_path_factory):
 
 def test_the_soft_loss_is_the_gw_loss_of_a_feasible_plan():
     random = np.random.default_rng(0)
-    batch = Batch([[example_of(object_cloud("chair", seed).shape, False, random) for seed in (0, 1)]], "cpu")
+    batch = PairBatch([[build_example(object_cloud("chair", seed).shape, False, random) for seed in (0, 1)]], "cpu")
     slots = slot_masses(batch.basis[:, :, :3] / batch.basis[:, :, :3].std(), batch.weights, 0.1)
     plan = (slots.shape[1] * slots[0].T @ slots[1]).numpy()
     np.testing.assert_allclose([plan.sum(axis=1), plan.sum(axis=0)], batch.weights, atol=1e-5)
@@ -76,6 +82,43 @@ def test_another_runs_folder_is_never_overwritten(lamps, tmp_path):
     with pytest.raises(InputError, match="no checkpoint"):
         train(folder_groups(shapes), output, settings)
     assert (output / "weights.safetensors").read_bytes() == kept
+
+
+def test_the_folder_has_a_version_and_readable_settings(lamps, tmp_path):
+    (tmp_path / "validation.csv").write_text("mine")
+    train(folder_groups(lamps), tmp_path, Settings(1, 2, True))
+    saved = json.loads((tmp_path / "settings.json").read_text())["train"]
+    assert (saved["version"], saved["steps"], saved["fresh"]) == (2, 1, True)
+    assert (tmp_path / "validation.csv").read_text() == "mine"
+    Manifest(tmp_path).save_settings("train", saved | {"version": 3})
+    with pytest.raises(InputError, match="newer shapematch"):
+        train(folder_groups(lamps), tmp_path, Settings(1, 2, True))
+
+
+def test_a_version_1_folder_resumes(tmp_path):
+    """Its checkpoint is rebuilt around the metadata of a real one, since the weights are large."""
+    zipfile.ZipFile(Path(__file__).with_name("run-version-1.zip")).extractall(tmp_path)
+    (tmp_path / "run").mkdir()
+    save_network(
+        Network(0), tmp_path / "run/checkpoint.safetensors", **json.loads((tmp_path / "notes.json").read_text())
+    )
+    stages = []
+    done = train(
+        folder_groups(tmp_path / "shapes"),
+        tmp_path / "run",
+        Settings(2, 2, True),
+        progress=lambda stage, _: stages.append(stage[:6]),
+    )
+    assert [check.step for check in done.checks] == [0, 1, 2]
+    assert [stage for stage in stages if stage.startswith("step")] == ["step 2"]
+    assert train(folder_groups(tmp_path / "shapes"), tmp_path / "run", Settings(2, 2, True)).checks == done.checks
+
+
+def test_other_files_are_named(lamps, tmp_path):
+    shutil.copytree(lamps, tmp_path / "lamps")
+    (tmp_path / "lamps" / "sixth.fbx").touch()
+    with pytest.warns(UserWarning, match=r"sixth\.fbx"):
+        assert [group.name for group in folder_groups(tmp_path)] == ["lamps"]
 
 
 def test_the_command_tunes_on_meshes_and_its_folder_serves_as_weights(tmp_path, capsys):

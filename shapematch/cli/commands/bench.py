@@ -5,9 +5,26 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
+from shapematch.cli.matching_flags import MatchingFlags, with_matching_flags
 from shapematch.cli.progress import progress_display
+from shapematch.errors import InputError
 
 
+def _add_flags(methods: list[str], flags: MatchingFlags) -> list[str]:
+    """Write the flags as options of each method of ours; one that a method names itself stays."""
+    from shapematch.transport.methods import MATCH_METHODS
+
+    if flags.pins or flags.source_mask or flags.target_mask:
+        raise InputError("--pins, --source-mask and --target-mask: belong to one pair; leave them out of a benchmark")
+    ours = [text for text in methods if text.partition(",")[0] in MATCH_METHODS]
+    if flags.options() and not ours:
+        raise InputError("the matching flags are for shapematch's own methods; add -m auto, or leave them out")
+    options = {f",{name}=": value for name, value in flags.options().items()}
+    added = {text: "".join(f"{start}{value}" for start, value in options.items() if start not in text) for text in ours}
+    return [text + added.get(text, "") for text in methods]
+
+
+@with_matching_flags
 def run(
     folder: Annotated[Path, Argument(help="A benchmark's folder, or a list of pairs.")],
     output: Annotated[Path, Option("--output", "-o", metavar="RUN_DIR", help="The folder for results and reports.")],
@@ -25,10 +42,15 @@ def run(
         Option(help="geodesic, or labels (accuracy and mIoU of parts; the default on ShapeNet Part)."),
     ] = None,
     protocol: Annotated[
-        str | None, Option(help="remeshed or diffusionnet, which fix the pairs as their papers do; or princeton.")
+        str | None,
+        Option(
+            help="remeshed or diffusionnet, which fix the pairs as their papers do; or princeton, dijkstra "
+            "or echomatch. A public set has its own by default."
+        ),
     ] = None,
     pairs: Annotated[Path | None, Option(help="A file with a source and a target on each line.")] = None,
     all_pairs: Annotated[bool, Option("--all-pairs", help="All ordered pairs, whatever the folder lists.")] = False,
+    split: Annotated[str | None, Option(help="One part of a public set, such as cuts or inter-class.")] = None,
     shuffle: Annotated[bool, Option(help="Hide the order of the vertices, which often gives the answer away.")] = True,
     each_way: Annotated[bool, Option("--each-way", help="Match B to A too, rather than invert A to B.")] = False,
     seed: Annotated[int, Option(help="Of the shuffle and the methods.")] = 0,
@@ -41,6 +63,8 @@ def run(
         str | None, Option(help="forward (A_B has a line for each vertex of A) or backward, if unclear.")
     ] = None,
     truth_base: Annotated[int | None, Option(help="Whether the ground truth counts from 0 or 1, if unclear.")] = None,
+    *,
+    flags: MatchingFlags,
 ) -> None:
     """Score methods on a benchmark, and write a paper's table and curves. Run it again to resume."""
     from shapematch.evaluation import run_benchmark
@@ -49,11 +73,12 @@ def run(
         results = run_benchmark(
             folder,
             output,
-            method or ["auto"],
+            _add_flags(method or ["auto"], flags),
             task=task,
             protocol=protocol,
             pairs=pairs,
             all_pairs=all_pairs,
+            split=split,
             shuffle=shuffle,
             each_way=each_way,
             seed=seed,

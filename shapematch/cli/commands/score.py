@@ -23,7 +23,7 @@ def run(
         Option("--marks", "--vts", metavar="SOURCE_FILE TARGET_FILE", help="The truth as .vts or landmark files."),
     ] = None,
     back: Annotated[Path | None, Option(help="The same tool's map the other way, for the round-trip error.")] = None,
-    protocol: Annotated[str, Option(help="princeton, remeshed or diffusionnet.")] = "princeton",
+    protocol: Annotated[str, Option(help="princeton, remeshed, diffusionnet, dijkstra or echomatch.")] = "princeton",
     base: Annotated[int | None, Option(help="Whether MAP counts from 0 or 1, if it does not show.")] = None,
     direction: Annotated[str | None, Option(help=f"{_WAYS}, if MAP does not show.")] = None,
     truth_base: Annotated[int | None, Option(help="As --base, for the truth.")] = None,

@@ -1,23 +1,24 @@
-"""A folder, to the pairs that are to be scored and their truth."""
+"""Read a benchmark's folder: its shapes, the pairs to score and their ground truth."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
+from shapematch.arguments import as_path, require_choice
 from shapematch.errors import InputError
-from shapematch.evaluation.bench.layout import Layout, ListedPair
-from shapematch.evaluation.bench.truths import Truths
+from shapematch.evaluation.bench.datasets import Dataset, find_dataset
+from shapematch.evaluation.bench.layout import Layout, ListedPair, Pair
+from shapematch.evaluation.bench.truths import TruthReader
 from shapematch.evaluation.labels import LabelTruth
 from shapematch.evaluation.metric import check_area
 from shapematch.evaluation.protocols import PROTOCOLS, Protocol, protocol_named
 from shapematch.evaluation.truth import Truth
+from shapematch.io.atomic import PathLike
 from shapematch.shape import Shape
 
 MAX_PAIRS = 250_000
-
-Pair = tuple[str, str]  # the names of the source and the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +29,18 @@ class Benchmark:
     truths: Mapping[Pair, Truth | LabelTruth]  # in the order of the pairs
     origin: str  # where the pairs come from, in words
     pair_list: Path | None
+    is_papers_split: bool = False
+    splits: dict[str, list[Pair]] = field(default_factory=dict)  # where papers report several apart
+    notes: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # that the shapes were read from
 
     @property
     def name(self) -> str:
-        return self.layout.root.resolve().name
+        return self.layout.name
 
     @property
     def is_labelled(self) -> bool:
-        """Then part labels are scored, and the protocol plays no part."""
+        """Whether part labels are scored, in which case the protocol plays no part."""
         return isinstance(next(iter(self.truths.values())), LabelTruth)
 
 
@@ -44,70 +49,112 @@ def check_count(count: int, blame: Path) -> None:
         raise InputError(f"{blame}: gives {count:,} pairs and the limit is {MAX_PAIRS:,}; list fewer with --pairs")
 
 
-def _every_pair(names: list[str], truths: Truths, only_mapped: bool, blame: Path) -> list[ListedPair]:
-    """With `only_mapped`, a set that has .map files is taken to list its pairs by them."""
-    mapped = truths.mapped_pairs(names) if only_mapped else []
-    check_count(len(mapped) or len(names) * (len(names) - 1), blame)
-    return [(source, target, None) for source, target in mapped or permutations(names, 2)]
-
-
-class _Pairs(NamedTuple):
+class _PairChoice(NamedTuple):
     pairs: list[ListedPair]
     origin: str
     listed_in: Path | None = None  # a listed pair must have ground truth; any other is left out without it
     is_papers: bool = False
 
 
-def _chosen_pairs(
-    folder: Path, layout: Layout, truths: Truths, rules: Protocol | None, pair_list: Path | None, all_pairs: bool
-) -> _Pairs:
-    if rules and rules.pairing and not (pair_list or all_pairs or folder.is_file()):
-        tested = layout.test_shapes(rules)
-        pairs: list[ListedPair] = [(source, target, None) for source, target in rules.pairing(tested)]
-        return _Pairs(pairs, f"the protocol's own, among {len(tested)} test shapes", is_papers=True)
-    if (pair_list := pair_list or layout.own_list) and not all_pairs:
-        return _Pairs(layout.listed_pairs(pair_list), f"those of {pair_list.name}", pair_list)
+def _unlisted(pairs: list[Pair]) -> list[ListedPair]:
+    return [(source, target, None) for source, target in pairs]
+
+
+def _choose_pairs(
+    folder: Path, reader: TruthReader, rules: Protocol | None, pair_list: Path | None, all_pairs: bool
+) -> _PairChoice:
+    layout = reader.layout
     listed = layout.listed_pairs(folder) if folder.is_file() else []
     names = list(dict.fromkeys(name for pair in listed for name in pair[:2]) or layout.shapes)
-    pairs = _every_pair(names, truths, not all_pairs, folder)
-    origin = "all ordered pairs" if len(pairs) == len(names) * (len(names) - 1) else "those with .map files"
-    return _Pairs(pairs + listed, origin)
+    mapped = [] if all_pairs else reader.mapped_pairs(names)
+    is_chosen = pair_list or all_pairs or folder.is_file()
+    if rules and rules.pairing and not (is_chosen or mapped) and (layout.has_test_split or not layout.own_list):
+        tested = layout.test_shapes()
+        origin = f"the protocol's own, among {len(tested)} test shapes"
+        return _PairChoice(_unlisted(rules.pairing(tested)), origin, is_papers=True)
+    if (pair_list := pair_list or layout.own_list) and not all_pairs:
+        return _PairChoice(layout.listed_pairs(pair_list), f"those of {pair_list.name}", pair_list)
+    check_count(len(mapped) or len(names) * (len(names) - 1), folder)
+    origin = "those with a file of truth" if mapped else "all ordered pairs"
+    return _PairChoice(_unlisted(mapped or list(permutations(names, 2))) + listed, origin)
+
+
+def _read_truths(reader: TruthReader, dataset: Dataset | None, choice: _PairChoice) -> dict[Pair, Truth]:
+    own = dataset.truth if dataset else None
+    reader.read_pair_files([pair for pair in choice.pairs if pair[2] or not own], dataset.map_base if dataset else None)
+    known, has_file = {}, {pair[:2] for pair in choice.pairs if pair[2]}
+    for source, target in dict.fromkeys(pair[:2] for pair in choice.pairs):
+        truth = None
+        if own and (source, target) not in has_file:
+            truth = own(source, target) or ((back := own(target, source)) and back.reversed())
+        elif choice.listed_in or not reader.are_unrelated(source, target):
+            truth = reader.find_truth(source, target)
+        if truth:
+            known[source, target] = truth
+        elif choice.listed_in:
+            raise InputError(
+                f"{choice.listed_in}: {source} and {target} have no ground truth; add a .vts or landmark file for "
+                f"each, or {source}_{target}.map, in corres/; for part labels, add --task labels"
+            )
+    return known
+
+
+def _are_papers_splits(dataset: Dataset, splits: dict[str, list[Pair]], pairs: set[Pair]) -> bool:
+    """Whether the pairs are one or more whole splits, each as large as the paper's."""
+    whole = [split for split in splits.values() if len(split) >= dataset.size and pairs.issuperset(split)]
+    return pairs == {pair for split in whole for pair in split}
 
 
 def open_benchmark(
-    folder: Path,
+    folder: PathLike,
     protocol: str | None = None,
     pair_list: Path | None = None,
     all_pairs: bool = False,
     truth_base: int | None = None,
+    split: str | None = None,
 ) -> Benchmark:
-    """With no protocol, sets that have .vts files are measured as "remeshed" does and others as "princeton"."""
-    layout, rules = Layout(folder), None if protocol is None else protocol_named(protocol)
-    truths = Truths(layout, truth_base)
-    pairs, origin, listed_in, is_papers = _chosen_pairs(folder, layout, truths, rules, pair_list, all_pairs)
-    check_count(len(pairs), folder)
-
-    truths.read_maps(pairs)
-    known: dict[Pair, Truth] = {}
-    for source, target in (wanted := dict.fromkeys(pair[:2] for pair in pairs)):
-        if (listed_in or not truths.are_unrelated(source, target)) and (truth := truths.of(source, target)):
-            known[source, target] = truth
-        elif listed_in:
+    """Read a benchmark's folder: `.shapes` by name, and `.truths` by the names of each pair's source and target."""
+    folder, rules = as_path(folder, "folder"), None if protocol is None else protocol_named(protocol)
+    reader = TruthReader(layout := Layout(folder), truth_base)
+    dataset = find_dataset(reader, rules.name if rules else None)
+    layout.require_shapes()
+    splits = {name: pairs for name, pairs in dataset.splits.items() if pairs} if dataset else {}
+    if split is not None:
+        if not splits or pair_list or all_pairs:
             raise InputError(
-                f"{listed_in}: {source} and {target} have no ground truth; add a .vts or landmark file for each, or "
-                f"{source}_{target}.map, in corres/; for part labels, add --task labels"
+                "--split: is for a public set that has splits, with no --pairs or --all-pairs; leave it out"
             )
-    if not known:
+        require_choice(splits, split=split)
+        splits = {split: splits[split]}
+    if dataset and splits and (split or not (pair_list or all_pairs or layout.own_list)):
+        origin = dataset.name + f", {split or ', '.join(splits)}" * (len(dataset.splits) > 1 and len(splits) < 3)
+        choice = _PairChoice(_unlisted([pair for pairs in splits.values() for pair in pairs]), origin)
+    else:
+        choice = _choose_pairs(folder, reader, None if dataset else rules, pair_list, all_pairs)
+    check_count(len(choice.pairs), folder)
+
+    if not (known := _read_truths(reader, dataset, choice)):
         raise InputError(
             f"{folder}: no two shapes have ground truth; add NAME.vts or SOURCE_TARGET.map files in corres/, or give "
             "poses of one mesh; for part labels, add --task labels"
         )
-    if len(known) < len(wanted):
-        origin += f", less {len(wanted) - len(known):,} that share no ground truth"
-    shapes = {name: truths.shape(name) for pair in known for name in pair}
+    shapes = {name: reader.shape(name) for pair in known for name in pair}
     for target in {target for _, target in known}:
         check_area(shapes[target])
-    rules = rules or PROTOCOLS["remeshed" if all(map(truths.has_template, shapes)) else "princeton"]
-    if rules.pairing and not is_papers:
-        origin += ", not the paper's split"
-    return Benchmark(layout, rules, shapes, known, origin, listed_in)
+    usual = (
+        "dijkstra" if reader.has_vertex_lists else "remeshed" if all(map(reader.has_template, shapes)) else "princeton"
+    )
+    rules = rules or PROTOCOLS[dataset.protocol if dataset else usual]
+
+    origin, dropped = choice.origin, len({pair[:2] for pair in choice.pairs}) - len(known)
+    is_papers = _are_papers_splits(dataset, splits, set(known)) if dataset else choice.is_papers and not dropped
+    origin += f", less {dropped:,} that share no ground truth" * bool(dropped)
+    origin += ", not the paper's split" * (not is_papers and bool(dataset or rules.name != "princeton"))
+    notes = [*reader.notes, *(dataset.notes if dataset else [])]
+    if dataset and rules.name != dataset.protocol:
+        notes.append(f"Papers measure {dataset.name} by the {dataset.protocol} protocol.")
+    parts = {name: kept for name, pairs in splits.items() if (kept := [pair for pair in pairs if pair in known])}
+    parts = parts if len(parts) > 1 else {}
+    return Benchmark(
+        layout, rules, shapes, known, origin, choice.listed_in, is_papers, parts, notes, reader.shape_files
+    )

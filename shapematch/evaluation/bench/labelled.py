@@ -1,4 +1,4 @@
-"""A folder of shapes with part labels, to the pairs that are to be scored."""
+"""Read a benchmark whose ground truth is part labels."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.evaluation.bench.benchmark import Benchmark, Pair, check_count
-from shapematch.evaluation.bench.layout import Layout
+from shapematch.evaluation.bench.benchmark import Benchmark, check_count
+from shapematch.evaluation.bench.layout import Layout, Pair
 from shapematch.evaluation.labels import LabelTruth
 from shapematch.evaluation.protocols import PROTOCOLS
 from shapematch.io import load
@@ -24,7 +24,7 @@ Reader = Callable[[str], tuple[Shape, np.ndarray, Path]]  # a name, to the shape
 
 def open_labelled(folder: Path, pair_list: Path | None = None, all_pairs: bool = False) -> Benchmark:
     """ShapeNet Part, or any other layout with a NAME.labels or NAME.seg file for each shape."""
-    layout, kinds, read = _shapenet(folder) if is_shapenet_part(folder) else _beside_shapes(folder)
+    layout, kinds, read = _open_shapenet(folder) if is_shapenet_part(folder) else _open_label_files(folder)
     pairs: list[Pair]
     if (pair_list := pair_list or layout.own_list) and not all_pairs:
         pairs, origin = [pair[:2] for pair in layout.listed_pairs(pair_list)], f"those of {pair_list.name}"
@@ -37,17 +37,18 @@ def open_labelled(folder: Path, pair_list: Path | None = None, all_pairs: bool =
     check_count(len(pairs), folder)
     if not pairs:
         raise InputError(f"{folder}: has no two shapes of one kind to score; add some, or list pairs with --pairs")
-    shapes, labels = {}, {}
+    shapes, labels, files = {}, {}, []
     for name in dict.fromkeys(name for pair in pairs for name in pair):
         shape, labels[name], path = read(name)
         if labels[name].dtype.kind != "i" or labels[name].max() < 0:
             raise InputError(f"{path}: does not hold part labels; give whole numbers, with -1 only where unknown")
         shapes[name] = Shape(shape.vertices, shape.faces, name=name, path=shape.path)
+        files += [*shape.files, path]
     truths = {(source, target): LabelTruth(labels[source], labels[target]) for source, target in pairs}
-    return Benchmark(layout, PROTOCOLS["princeton"], shapes, truths, origin, pair_list)
+    return Benchmark(layout, PROTOCOLS["princeton"], shapes, truths, origin, pair_list, files=files)
 
 
-def _shapenet(folder: Path) -> tuple[Layout, list[list[str]], Reader]:
+def _open_shapenet(folder: Path) -> tuple[Layout, list[list[str]], Reader]:
     clouds = {f"{cloud.category}/{cloud.path.stem}": cloud for cloud in list_shapenet_part(folder)}
     has_splits, kinds = any(cloud.split for cloud in clouds.values()), defaultdict(list)
     for name, cloud in clouds.items():
@@ -62,8 +63,9 @@ def _shapenet(folder: Path) -> tuple[Layout, list[list[str]], Reader]:
     return Layout(folder, {name: cloud.path for name, cloud in clouds.items()}), list(kinds.values()), read
 
 
-def _beside_shapes(folder: Path) -> tuple[Layout, list[list[str]], Reader]:
+def _open_label_files(folder: Path) -> tuple[Layout, list[list[str]], Reader]:
     layout = Layout(folder)
+    layout.require_shapes()
 
     def read(name: str) -> tuple[Shape, np.ndarray, Path]:
         path = layout.shapes[name]

@@ -2,25 +2,42 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from shapematch.errors import InputError
-from shapematch.evaluation.protocols import Protocol
 from shapematch.io.lists import read_name_rows
 
 SHAPE_FOLDERS = "shapes_test", "off", "vtx_5k", "shapes"
-SHAPE_SUFFIXES = ".off", ".ply", ".obj", ".stl", ".glb", ".gltf", ".mat", ".vert", ".pcd", ".xyz"
-TRUTH_FOLDERS = "corres", "correspondences", "landmarks"
+LATER_SHAPE_FOLDERS = "meshes", "models", "mat"  # when the folder itself has no shapes
+INNER_FOLDERS = "test", "SHREC20b_lores", "SHREC20b_hires", "watertight_shrec07", "low resolution"
+SHAPE_SUFFIXES = (
+    ".off",
+    ".ply",
+    ".obj",
+    ".stl",
+    ".glb",
+    ".gltf",
+    ".mat",
+    ".vert",
+    ".pcd",
+    ".xyz",
+    ".vtk",
+    ".vtp",
+    ".gii",
+)
+TRUTH_FOLDERS = "corres", "correspondences", "landmarks", "corrs", "groundtruth"
 PAIR_LISTS = "pairs.txt", "test_pairs.txt", "pairs.csv"
 TEST_LISTS = "test_cat.txt", "test.txt"  # SMAL has both, and papers use the first
 _TEST_SHAPES, _KNOWN_SIZES = 20, (20, 71, 100)  # SCAPE and FAUST are tested on their last 20
 _HEADING = re.compile(r"(?i)source|src|target|from|first|shape|mesh|name|pair")
 _ROLES = "source|src|from$", "target|tgt|to$", "truth|true|ground|gt|map"
 
+Pair = tuple[str, str]  # the names of the source and the target
 ListedPair = tuple[str, str, Path | None]  # source, target, and a true map if the list names one
 
 
-def _natural(name: str) -> list[str | int]:
+def _natural_key(name: str) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
@@ -38,18 +55,47 @@ class Layout:
             raise InputError(f"{given}: no such folder; check the name")
         self._given = given
         self._listings: dict[Path, dict[str, Path]] = {}
+        self._used: set[Path] = set()
+        self._folders_beside = cache(self._find_folders_beside)
         self.root = given.absolute() if given.is_dir() else given.absolute().parent
-        folders = [*self.find([self.root], SHAPE_FOLDERS), self.root]
-        self.shape_folder = next((folder for folder in folders if self._shape_files(folder)), self.root)
+        self.name = self.root.resolve().name
+        if given.is_dir() and not (self._find_shape_folder(self.root) or self.find([self.root], PAIR_LISTS)):
+            self.root = next(iter(self.find([self.root], INNER_FOLDERS)), self.root)
+        self.shape_folder = self._find_shape_folder(self.root) or self.root
+        self.extra_truth_folders: list[Path] = []
         self.shapes = dict(shapes or {})
-        for path in self._shape_files(self.shape_folder):
-            # Some sets come as both .off and .obj; their truth is for the .off.
-            if (twin := self.shapes.setdefault(path.stem, path)) != path and twin.suffix.lower() != ".off":
-                raise InputError(f"{path}: has the same name as {twin.name}; move one of them away")
-        self.shapes = {name: self.shapes[name] for name in sorted(self.shapes, key=_natural)}
+        self.add_shapes(self.root)
         self.own_list = given if given.is_file() else next(iter(self.find([self.root], PAIR_LISTS)), None)
+
+    def _find_shape_folder(self, parent: Path) -> Path | None:
+        folders = [*self.find([parent], SHAPE_FOLDERS), parent, *self.find([parent], LATER_SHAPE_FOLDERS)]
+        return next(filter(self._shape_files, folders), None)
+
+    def add_shapes(self, parent: Path, prefix: str = "") -> list[str]:
+        """Add those of a folder, or of its usual subfolder, and return their names."""
+        found: dict[str, Path] = {}
+        for path in self._shape_files(self._find_shape_folder(parent) or parent):
+            # Some sets come as both .off and .obj; their truth is for the .off.
+            if (twin := found.setdefault(prefix + path.stem, path)) != path and twin.suffix.lower() != ".off":
+                raise InputError(f"{path}: has the same name as {twin.name}; move one of them away")
+        self.shapes = dict(sorted((self.shapes | found).items(), key=lambda entry: _natural_key(entry[0])))
+        return sorted(found, key=_natural_key)
+
+    def require_shapes(self) -> None:
         if not self.shapes and not self.own_list:
-            raise InputError(f"{given}: holds no shapes; put meshes in it or in one of {', '.join(SHAPE_FOLDERS)}")
+            others = ", ".join(path.name for path in self.listing(self.root).values())[:200] or "nothing"
+            raise InputError(
+                f"{self._given}: holds no shapes that can be read ({others}); put meshes in it or in one of "
+                f"{', '.join(SHAPE_FOLDERS)}"
+            )
+
+    def unused_files(self, used: Iterable[Path], map_folders: Iterable[Path]) -> list[Path]:
+        """Those among the shapes, the truth or a method's maps that play no part."""
+        homes = {path.parent: name for name, path in self.shapes.items()}
+        folders = dict.fromkeys([*(each for name in homes.values() for each in self.truth_folders(name)), *map_folders])
+        known = self._used | {path.absolute() for path in used}
+        files = (path for folder in folders for path in self.listing(folder).values())
+        return [path for path in files if path not in known and path.is_file()]
 
     def listing(self, folder: Path) -> dict[str, Path]:
         """What a folder holds, by lower-case name."""
@@ -62,7 +108,9 @@ class Layout:
         return self._listings[folder]
 
     def find(self, folders: Iterable[Path], names: Iterable[str]) -> list[Path]:
-        return [path for folder in folders for name in names if (path := self.listing(folder).get(name.lower()))]
+        found = [path for folder in folders for name in names if (path := self.listing(folder).get(name.lower()))]
+        self._used.update(found)
+        return found
 
     def _shape_files(self, folder: Path) -> list[Path]:
         paths = self.listing(folder).items()
@@ -70,15 +118,18 @@ class Layout:
 
     def truth_folders(self, name: str) -> list[Path]:
         """Beside the shape's file or its folder. Only next to shapes/ does maps/ hold truth rather than results."""
-        home = self.shapes[name].parent
-        near = [home, home.parent] if home.name.lower() in SHAPE_FOLDERS or home != self.root else [home]
+        return [*self._folders_beside(home := self.shapes[name].parent), *self.extra_truth_folders, home]
+
+    def _find_folders_beside(self, home: Path) -> list[Path]:
+        is_usual = home.name.lower() in SHAPE_FOLDERS + LATER_SHAPE_FOLDERS
+        near = [home, home.parent] if is_usual or home != self.root else [home]
         maps = self.find([home.parent], ["maps"]) if home.name.lower() == "shapes" else []
-        return [*self.find(near, TRUTH_FOLDERS), *maps, home]
+        return [*self.find(near, TRUTH_FOLDERS), *maps]
 
     def _name_of(self, entry: str, beside: Path) -> str | None:
         """A list's entry is a shape's name, or a path from the list, the benchmark or its shapes."""
-        if entry in self.shapes:
-            return entry
+        if (name := entry.replace("\\", "/")) in self.shapes:
+            return name
         for folder in beside, self.root, self.shape_folder:
             path = folder / entry.replace("\\", "/")
             spellings = [path.name + suffix for suffix in ("", *SHAPE_SUFFIXES)]
@@ -117,7 +168,12 @@ class Layout:
         rows = self._rows(path, 2)
         return [(source, target, path.parent / rest[0] if rest else None) for (source, target), rest in rows]
 
-    def test_shapes(self, protocol: Protocol) -> list[str]:
+    @property
+    def has_test_split(self) -> bool:
+        is_listed = self.shape_folder.name.lower() == "shapes_test" or self.find([self.root], TEST_LISTS)
+        return bool(is_listed) or len(self.shapes) in _KNOWN_SIZES
+
+    def test_shapes(self) -> list[str]:
         """Those that papers report on."""
         if self.shape_folder.name.lower() == "shapes_test":
             return list(self.shapes)
@@ -125,7 +181,7 @@ class Layout:
             return list(dict.fromkeys(names[0] for names, _ in self._rows(lists[0], 1)))
         if len(self.shapes) not in _KNOWN_SIZES:
             raise InputError(
-                f"{self._given}: has {len(self.shapes)} shapes, so it is not FAUST or SCAPE, and the {protocol.name} "
-                "protocol has no test split for it; list the test shapes in test.txt, or add --all-pairs or --pairs"
+                f"{self._given}: has {len(self.shapes)} shapes, so it is not FAUST or SCAPE, and "
+                "there is no test split for it; list the test shapes in test.txt, or add --all-pairs or --pairs"
             )
         return list(self.shapes)[-_TEST_SHAPES:]

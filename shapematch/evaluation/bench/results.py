@@ -1,18 +1,21 @@
 """What a run found: a row for each method and pair, and their averages."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from shapematch.evaluation.bench.benchmark import Benchmark
-from shapematch.evaluation.bench.jobs import Settings
-from shapematch.evaluation.bench.methods import Method
+from shapematch.evaluation.bench.jobs import RunSettings, Verdict
+from shapematch.evaluation.bench.layout import Pair
+from shapematch.evaluation.bench.methods import MethodSpec
 from shapematch.evaluation.labels import LabelScore
 from shapematch.evaluation.protocols import Protocol
 from shapematch.evaluation.scores import Accuracy, Score
+
+_SCORE_FIGURES = "unmapped", "distortion", "coverage", "smoothness", "overlap_iou"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,15 @@ class Row:
     seconds: float | None
     inverted: bool  # the map is the inverse of the match the other way
     key: str
+    verdict: Verdict | None = None  # of a method that returns a Match
+
+    @property
+    def pair(self) -> Pair:
+        return self.source, self.target
+
+    @property
+    def flags(self) -> str:
+        return ", ".join(flag for flag in ("poor", "mirrored") if getattr(self.verdict, flag, False))
 
     @property
     def strict(self) -> Accuracy | None:
@@ -51,11 +63,13 @@ class Row:
         """All that was measured, under the headings of pairs.csv."""
         found = {"points": self.points, "inverted": int(self.inverted), "seconds": self.seconds}
         if score := self.score:
-            found |= {name: getattr(score, name) for name in ("unmapped", "distortion", "coverage", "smoothness")}
+            found |= {name: getattr(score, name) for name in _SCORE_FIGURES}
         if strict := self.strict:
             found |= {"error": strict.mean, "median_error": strict.median, "auc": strict.auc}
         if self.flip_allowed:
             found["flip_allowed_error"] = self.flip_allowed.mean
+        if verdict := self.verdict:
+            found |= {"reliability": verdict.reliability, "poor": int(verdict.poor), "mirrored": int(verdict.mirrored)}
         if self.labels:
             found |= asdict(self.labels)
         return {name: value for name, value in found.items() if value is not None}
@@ -86,6 +100,10 @@ class Total:
     seconds: float | None  # a pair
     accuracy: float | None = None  # of part labels
     mean_iou: float | None = None
+    overlap_iou: float | None = None
+    poor: int | None = None  # how many matches said so of themselves
+    mirrored: int | None = None
+    splits: dict[str, float | None] = field(default_factory=dict)  # the mean error of each
 
 
 def _average(rows: Sequence[Row], found: Sequence[Accuracy | None], protocol: Protocol) -> Average | None:
@@ -103,7 +121,10 @@ def _mean(values: Sequence[float | None]) -> float | None:
     return float(np.mean(known)) if known else None
 
 
-def total_of(rows: Sequence[Row], protocol: Protocol) -> Total:
+def total_of(rows: Sequence[Row], protocol: Protocol, splits: dict[str, list[Pair]]) -> Total:
+    by_pair, verdicts = {row.pair: row for row in rows}, [row.verdict for row in rows if row.verdict]
+    parts = {name: [by_pair[pair] for pair in pairs] for name, pairs in splits.items()}
+    averages = {name: _average(part, [row.strict for row in part], protocol) for name, part in parts.items()}
     scores = [row.score for row in rows if row.score]
     return Total(
         rows[0].method,
@@ -118,28 +139,43 @@ def total_of(rows: Sequence[Row], protocol: Protocol) -> Total:
         _mean([row.seconds for row in rows]),
         _mean([score.labels.accuracy for score in scores if score.labels]),
         _mean([score.labels.mean_iou for score in scores if score.labels]),
+        _mean([score.overlap_iou for score in scores]),
+        sum(verdict.poor for verdict in verdicts) if verdicts else None,
+        sum(verdict.mirrored for verdict in verdicts) if verdicts else None,
+        {name: average.mean if average else None for name, average in averages.items()},
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
+    """What `run_benchmark` found."""
+
     benchmark: Benchmark
-    methods: list[Method]
+    methods: list[MethodSpec]
     codes: list[str]  # a digest of each method's source
-    settings: Settings
+    settings: RunSettings
     rows: list[Row]  # by method, then in the order of the pairs
     reused: int  # rows that an earlier run had finished
     folder: Path
+    unused: list[str]  # files in the benchmark, or in a folder of maps, that played no part
 
     def rows_of(self, method: str) -> list[Row]:
         return [row for row in self.rows if row.method == method]
 
     @cached_property
     def totals(self) -> list[Total]:
-        return [total_of(self.rows_of(method.label), self.benchmark.protocol) for method in self.methods]
+        return [
+            total_of(self.rows_of(method.label), self.benchmark.protocol, self.benchmark.splits)
+            for method in self.methods
+        ]
 
     def summary(self) -> str:
         """The table, for a terminal."""
         from shapematch.evaluation.reports.tables import terminal_text
 
         return terminal_text(self)
+
+    def _repr_html_(self) -> str:
+        from shapematch.evaluation.reports.page import render_summary
+
+        return render_summary(self)

@@ -1,36 +1,39 @@
 """`run_benchmark`: plan the jobs, run those that the store lacks, and write the reports."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from shapematch.arguments import (
-    Progress,
-    as_path,
-    as_progress,
-    require_choice,
-    require_flag,
-)
+from shapematch.arguments import Progress, as_path, as_progress, require_choice, require_flag
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.benchmark import Benchmark, open_benchmark
-from shapematch.evaluation.bench.jobs import Job, Outcome, Settings, Specimen, plan_jobs
+from shapematch.evaluation.bench.jobs import HashedShape, Job, PairOutcome, RunSettings, plan_jobs
 from shapematch.evaluation.bench.labelled import open_labelled
-from shapematch.evaluation.bench.methods import folder_maps, parse_methods
+from shapematch.evaluation.bench.methods import MethodSpec, parse_methods, read_folder_maps
 from shapematch.evaluation.bench.results import Results, Row
-from shapematch.evaluation.bench.store import STORE_NAME, Store, open_store
-from shapematch.evaluation.bench.supervision import check_method, run_job
-from shapematch.evaluation.reports import REPORT_NAMES, write_reports
-from shapematch.io.atomic import PathLike, check_outputs, make_folder
+from shapematch.evaluation.bench.store import OutcomeStore
+from shapematch.evaluation.bench.supervision import check_imports, load_method, run_job
+from shapematch.evaluation.reports.writing import REPORT_NAMES, write_reports
+from shapematch.io.atomic import PathLike
+from shapematch.io.manifest import Manifest
 from shapematch.io.maps import Hint
 from shapematch.io.shapenet_part import is_shapenet_part
-from shapematch.workers import TaskFailure, check_pool_options, open_pool
+from shapematch.workers import TaskFailure, WorkerPool, check_pool_options, open_pool
 
 TASKS = "geodesic", "labels"
 REDO = "failed", "all"
 
 
-def _opened(
-    folder: Path, task: str | None, protocol: str | None, pairs: Path | None, all_pairs: bool, truth_base: int | None
+def _open_task(
+    folder: Path,
+    task: str | None,
+    protocol: str | None,
+    pairs: Path | None,
+    all_pairs: bool,
+    truth_base: int | None,
+    split: str | None,
 ) -> Benchmark:
     if task is None:
         task = "labels" if is_shapenet_part(folder) else "geodesic"
@@ -39,38 +42,48 @@ def _opened(
     if pairs and all_pairs:
         raise InputError("--pairs: cannot be used with --all-pairs; choose one")
     if task == "geodesic":
-        return open_benchmark(folder, protocol, pairs, all_pairs, Hint(base=truth_base).base)
-    if protocol or truth_base is not None:
-        raise InputError("--protocol and --truth-base: are for geodesic errors; leave them out to score part labels")
+        return open_benchmark(folder, protocol, pairs, all_pairs, Hint(base=truth_base).base, split)
+    if protocol or split or truth_base is not None:
+        raise InputError(
+            "--protocol, --split and --truth-base: are for geodesic errors; leave them out for part labels"
+        )
     return open_labelled(folder, pairs, all_pairs)
 
 
-def _make_run_folder(folder: Path, benchmark: Benchmark) -> None:
-    """Only an earlier run's files are ever replaced."""
+def _check_run_folder(folder: Path, benchmark: Benchmark) -> Manifest:
     if folder.resolve() in (benchmark.layout.root.resolve(), benchmark.layout.shape_folder.resolve()):
         raise InputError(f"{folder}: is the benchmark itself; choose a new folder for the run")
-    make_folder(folder)
-    if not (folder / STORE_NAME).exists() and (taken := [name for name in REPORT_NAMES if (folder / name).exists()]):
-        raise InputError(
-            f"{folder / taken[0]}: is not from an earlier run and would be replaced; choose another folder"
-        )
-    check_outputs([folder / name for name in REPORT_NAMES], [benchmark.pair_list])
+    manifest = Manifest(folder)
+    manifest.check([folder / name for name in REPORT_NAMES], [benchmark.pair_list])
+    return manifest
 
 
-def _is_done(job: Job, store: Store, redo: str | None) -> bool:
-    outcomes = None if redo == "all" else store.outcomes(job)
-    return outcomes is not None and not (redo and outcomes[0].failure)
+def _load_methods(pool: WorkerPool, methods: list[MethodSpec]) -> list[str]:
+    """The digest of each one's code. The first is loaded last, so that its worker can go straight on."""
+    codes = {}
+    for method, code in pool.supervise(partial(load_method, Path.cwd()), methods[::-1]):
+        if isinstance(code, TaskFailure):
+            raise InputError(f"method {method.label}: cannot be started: {code}")
+        codes[method.label] = code
+    return [codes[method.label] for method in methods]
 
 
-def _rows(jobs: list[Job], store: Store, benchmark: Benchmark) -> list[Row]:
-    rows = {
-        goal.pair: Row(
-            job.method.label, *goal.pair, len(goal.truth.source), it.score, it.failure, it.seconds, way > 0, goal.key
-        )
-        for job in jobs
-        for way, (goal, it) in enumerate(zip(job.goals, store.outcomes(job) or (), strict=True))
-    }
+def _collect_rows(jobs: list[Job], store: OutcomeStore, benchmark: Benchmark) -> list[Row]:
+    rows = {}
+    for job in jobs:
+        for place, way in enumerate(job.directions):
+            found, points = store.outcome(way.key), len(way.truth.source)
+            measures = found.score, found.failure, found.seconds
+            rows[way.pair] = Row(job.method.label, *way.pair, points, *measures, place > 0, way.key, found.verdict)
     return [rows[pair] for pair in benchmark.truths]
+
+
+def _list_unused(benchmark: Benchmark, methods: list[MethodSpec]) -> list[str]:
+    if is_shapenet_part(benchmark.layout.root):
+        return []
+    folders = [Path(method.name).absolute() for method in methods if method.kind == "maps"]
+    files = benchmark.layout.unused_files([*benchmark.files, *filter(None, [benchmark.pair_list])], folders)
+    return [f"{path.parent.name}/{path.name}" for path in files]
 
 
 def run_benchmark(
@@ -82,6 +95,7 @@ def run_benchmark(
     protocol: str | None = None,
     pairs: PathLike | None = None,
     all_pairs: bool = False,
+    split: str | None = None,
     shuffle: bool = True,
     each_way: bool = False,
     seed: int = 0,
@@ -98,38 +112,42 @@ def run_benchmark(
 
     The arguments are the options of `shapematch bench`; docs/benchmarking.md explains them.
     """
-    report, settings = as_progress(progress), Settings(seed, shuffle, each_way, timeout)
+    report, settings = as_progress(progress), RunSettings(seed, shuffle, each_way, timeout)
     check_pool_options(workers, scheduler)
     if redo is not None:
         require_choice(REDO, redo=redo)
     chosen, hint, output = parse_methods(methods), Hint(map_direction, map_base), as_path(output, "output")
-    report("reading the benchmark", 0.0)
-    pair_list = None if pairs is None else as_path(pairs, "pairs")
-    benchmark = _opened(as_path(folder, "folder"), task, protocol, pair_list, all_pairs, truth_base)
-    given = [folder_maps(method, benchmark, hint) if method.kind == "maps" else {} for method in chosen]
-    specimens = {name: Specimen.of(shape) for name, shape in benchmark.shapes.items()}
-    _make_run_folder(output, benchmark)
+    folder, pair_list = as_path(folder, "folder"), None if pairs is None else as_path(pairs, "pairs")
+    report("waiting for the cluster" if scheduler else "reading the benchmark", 0.0)
+    with ThreadPoolExecutor(1) as background, open_pool(workers, scheduler) as pool:
+        loading = background.submit(_load_methods, pool, chosen)
+        benchmark = _open_task(folder, task, protocol, pair_list, all_pairs, truth_base, split)
+        given = [read_folder_maps(method, benchmark, hint) if method.kind == "maps" else {} for method in chosen]
+        shapes = {name: HashedShape.of(shape) for name, shape in benchmark.shapes.items()}
+        report("starting (the first run compiles for a minute)", 0.0)
+        manifest, codes = _check_run_folder(output, benchmark), loading.result()
+        described = {"benchmark": str(folder), "pairs": benchmark.origin, "protocol": benchmark.protocol.name}
+        manifest.save_settings("bench", described | {"methods": [each.label for each in chosen]} | asdict(settings))
 
-    here, rows, total = str(Path.cwd()), [], len(chosen) * len(benchmark.truths)
-    report("waiting for the cluster" if scheduler else "starting (the first run compiles for a minute)", 0.0)
-    with open_store(output) as store:
-        with open_pool(workers, scheduler) as pool:
-            digests = {method.label: str(code) for method, code in pool.supervise(partial(check_method, here), chosen)}
-            codes = [digests[method.label] for method in chosen]
-            plans = [
-                plan_jobs(benchmark, specimens, method, code, settings, maps)
-                for method, code, maps in zip(chosen, codes, given, strict=True)
-            ]
-            left = [[job for job in jobs if not _is_done(job, store, redo)] for jobs in plans]
-            done = reused = total - sum(len(job.goals) for jobs in left for job in jobs)
-            for code, jobs, to_do in zip(codes, plans, left, strict=True):
-                for job, found in pool.supervise(partial(run_job, here, code), to_do):
-                    is_failed = isinstance(found, TaskFailure)
-                    store.add(job, [Outcome(failure=str(found))] * len(job.goals) if is_failed else found)
-                    done += len(job.goals)
-                    report(f"{job.method.label}: {done:,} of {total:,}", done / total)
-                rows += _rows(jobs, store, benchmark)
-        report("writing the reports", 1.0)
-        results = Results(benchmark, chosen, codes, settings, rows, reused, output)
-        write_reports(results, store)
+        store, here = OutcomeStore(manifest), Path.cwd()
+        checks = pool.supervise(partial(check_imports, here), [entry for entry in store.imports.items() if entry[1]])
+        changed = {key for (key, _), is_same in checks if is_same is not True}
+        plans = [
+            plan_jobs(benchmark, shapes, method, code, settings, maps)
+            for method, code, maps in zip(chosen, codes, given, strict=True)
+        ]
+        left = [[job for job in jobs if redo == "all" or not store.is_done(job, changed, bool(redo))] for jobs in plans]
+        total = len(chosen) * len(benchmark.truths)
+        done = reused = total - sum(len(job.directions) for jobs in left for job in jobs)
+        for code, jobs in zip(codes, left, strict=True):
+            for job, found in pool.supervise(partial(run_job, here, code), jobs):
+                if isinstance(found, TaskFailure):
+                    found = [PairOutcome(failure=str(found))] * len(job.directions)
+                store.add(job, found)
+                done += len(job.directions)
+                report(f"{job.method.label}: {done:,} of {total:,}", done / total)
+    report("writing the reports", 1.0)
+    rows = [row for jobs in plans for row in _collect_rows(jobs, store, benchmark)]
+    results = Results(benchmark, chosen, codes, settings, rows, reused, output, _list_unused(benchmark, chosen))
+    write_reports(results, store, manifest)
     return results

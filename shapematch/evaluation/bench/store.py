@@ -1,65 +1,59 @@
-"""Every finished pair, in one SQLite file, under a digest of all that it depends on."""
+"""Finished pairs in the run's manifest, each under a digest of all that it depends on."""
 
-import json
-import sqlite3
-import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 
-from shapematch.errors import InputError
-from shapematch.evaluation.bench.jobs import Job, Outcome
-from shapematch.evaluation.records import FORMAT
+from shapematch.evaluation.bench.imports import Imports
+from shapematch.evaluation.bench.jobs import Job, PairOutcome, Verdict
 from shapematch.evaluation.scores import Score
+from shapematch.io.digest import digest
+from shapematch.io.manifest import Manifest
 
-STORE_NAME = "results.sqlite"
 
+class OutcomeStore:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest, self._records = manifest, manifest.records("outcome/")
+        self.imports: dict[str, Imports] = manifest.records("imports/")  # what methods imported as they ran
 
-class Store:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-
-    def add(self, job: Job, outcomes: list[Outcome]) -> None:
+    def add(self, job: Job, outcomes: list[PairOutcome]) -> None:
         """In one transaction, so a kill leaves all of the job or none."""
-        with self._database:
-            for goal, it in zip(job.goals, outcomes, strict=True):
-                score = it.score and json.dumps(asdict(it.score))
-                packed = None if it.vertex_map is None else zlib.compress(it.vertex_map.astype("<i4").tobytes(), 1)
-                failure = it.failure.encode(errors="replace").decode()
-                row = goal.key, score, failure, it.seconds, job.settings.timeout, packed
-                self._database.execute("REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?)", row)
+        imports, entries = outcomes[0].imports, []
+        if (imports_key := digest(imports)) not in self.imports:
+            self.imports[imports_key] = imports
+            entries.append((f"imports/{imports_key}", imports, {}))
+        for direction, outcome in zip(job.directions, outcomes, strict=True):
+            self._records[direction.key] = record = {
+                "score": outcome.score and asdict(outcome.score),
+                "failure": outcome.failure.encode(errors="replace").decode(),
+                "seconds": outcome.seconds,
+                "timeout": job.settings.timeout,
+                "verdict": outcome.verdict and asdict(outcome.verdict),
+                "imports": imports_key,
+            }
+            arrays = {} if outcome.vertex_map is None else {"map": outcome.vertex_map.astype(np.int32)}
+            entries.append((f"outcome/{direction.key}", record, arrays))
+        self._manifest.put_all(entries)
 
-    def outcomes(self, job: Job) -> list[Outcome] | None:
-        """Without their maps. None unless all are there, and would be the same under the job's time limit."""
-        found, limit = [], job.settings.timeout
-        for goal in job.goals:
-            query = "SELECT score, failure, seconds, timeout FROM outcomes WHERE key = ?"
-            if not (row := self._database.execute(query, [goal.key]).fetchone()):
-                return None
-            score, failure, seconds, old_limit = row
-            if old_limit != limit and (failure or (seconds or 0) > limit):
-                return None
-            found.append(Outcome(score and Score.from_dict(json.loads(score)), failure, seconds))
-        return found
+    def is_done(self, job: Job, changed_imports: Collection[str], redo_failed: bool) -> bool:
+        """Whether each direction is stored, and would come out the same under the job's time limit."""
+        limit = job.settings.timeout
+        for direction in job.directions:
+            if not (record := self._records.get(direction.key)) or record["imports"] in changed_imports:
+                return False
+            if record["failure"] and (redo_failed or record["timeout"] != limit):
+                return False
+            if record["timeout"] != limit and (record["seconds"] or 0) > limit:
+                return False
+        return True
+
+    def outcome(self, key: str) -> PairOutcome:
+        """Without its map."""
+        score, failure, seconds, verdict = map(self._records[key].get, ("score", "failure", "seconds", "verdict"))
+        return PairOutcome(
+            score and Score.from_dict(score), failure or "", seconds, verdict=verdict and Verdict(**verdict)
+        )
 
     def vertex_map(self, key: str) -> np.ndarray:
-        (packed,) = self._database.execute("SELECT map FROM outcomes WHERE key = ?", [key]).fetchone()
-        return np.frombuffer(zlib.decompress(packed), "<i4").astype(np.int64)
-
-
-@contextmanager
-def open_store(folder: Path) -> Iterator[Store]:
-    path = folder / STORE_NAME
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as database:
-            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise InputError(f"{path}: was written by a newer shapematch; upgrade, or choose another folder")
-            database.execute(f"PRAGMA user_version = {FORMAT}")
-            columns = "key TEXT PRIMARY KEY, score TEXT, failure TEXT, seconds REAL, timeout REAL, map BLOB"
-            database.execute(f"CREATE TABLE IF NOT EXISTS outcomes ({columns})")
-            yield Store(database)
-    except sqlite3.Error as error:
-        raise InputError(f"{path}: cannot be used ({error}); check the disk, or choose another folder") from error
+        return self._manifest.arrays(f"outcome/{key}")["map"].astype(np.int64)

@@ -1,11 +1,13 @@
 """The calls that make up a job, each with its own time limit. `tasks` has the functions that they run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from shapematch.errors import InputError
 from shapematch.evaluation.bench import tasks
-from shapematch.evaluation.bench.jobs import Job, Outcome
-from shapematch.evaluation.bench.methods import Method
+from shapematch.evaluation.bench.imports import Imports, are_unchanged
+from shapematch.evaluation.bench.jobs import Job, PairOutcome, Prediction
+from shapematch.evaluation.bench.methods import MethodSpec
 from shapematch.workers import TaskFailure, Worker, WorkerKilled
 
 OVERHEAD_TIMEOUT = 1800.0  # seconds for importing, compiling or scoring, none of which counts against a method's time
@@ -13,21 +15,18 @@ OVERHEAD_TIMEOUT = 1800.0  # seconds for importing, compiling or scoring, none o
 
 @dataclass
 class _Loaded:
-    method: Method
+    method: MethodSpec
     code: str
-    is_warm: bool = False
 
 
-def _load(worker: Worker, method: Method, folder: str, warm: bool) -> str:
-    """Set a process up for one method, so that methods cannot disturb each other, and return its code's digest."""
-    if worker.state and worker.state.method != method:
-        worker.stop()
+def load_method(folder: Path, worker: Worker, method: MethodSpec) -> str:
+    """Set a process up for a method, and return the digest of its code. Raises InputError if it cannot start."""
+    if worker.state and worker.state.method == method:
+        return worker.state.code
+    if worker.state and "function" in (method.kind, worker.state.method.kind):
+        worker.stop()  # a user's code gets a process to itself
     try:
-        if not worker.state:
-            worker.state = _Loaded(method, worker.call(tasks.load_method, method, folder, timeout=OVERHEAD_TIMEOUT))
-        if warm and method.kind == "ours" and not worker.state.is_warm:
-            worker.call(tasks.warm_up, method, timeout=OVERHEAD_TIMEOUT)
-            worker.state.is_warm = True
+        worker.state = _Loaded(method, worker.call(tasks.load_method, method, folder, timeout=OVERHEAD_TIMEOUT))
     except WorkerKilled:
         raise
     except TaskFailure as failure:
@@ -35,23 +34,31 @@ def _load(worker: Worker, method: Method, folder: str, warm: bool) -> str:
     return worker.state.code
 
 
-def check_method(folder: str, worker: Worker, method: Method) -> str:
-    """The digest of the method's code as a worker finds it. Raises InputError for a method that cannot start."""
-    return _load(worker, method, folder, warm=bool(method.options))
+def check_imports(folder: Path, worker: Worker, entry: tuple[str, Imports]) -> bool:
+    """Whether they are unchanged where the workers are, which on a cluster is not where we are."""
+    return worker.call(are_unchanged, entry[1], folder, timeout=OVERHEAD_TIMEOUT)
 
 
-def run_job(folder: str, code: str, worker: Worker, job: Job) -> list[Outcome]:
-    """An outcome for each of the job's goals."""
+def run_job(folder: Path, code: str, worker: Worker, job: Job) -> list[PairOutcome]:
+    """An outcome for each of the job's directions."""
     if isinstance(job.given, str):
         raise TaskFailure(job.given)
-    if _load(worker, job.method, folder, warm=True) != code:
+    if load_method(folder, worker, job.method) != code:
         raise InputError(
             f"method {job.method.label}: its code changed during the run, or differs between machines; make it "
             "the same everywhere and run again"
         )
-    if job.given is None:
-        maps, seconds = worker.call(tasks.solve, job, timeout=job.settings.timeout)
-    else:
-        maps, seconds = [job.given], None
-    scores = worker.call(tasks.score, job, maps, timeout=OVERHEAD_TIMEOUT)
-    return [Outcome(score, "", seconds, vertex_map) for score, vertex_map in zip(scores, maps, strict=True)]
+    try:
+        if job.given is None:
+            predictions = worker.call(tasks.solve, job, timeout=job.settings.timeout)
+        else:
+            predictions = [Prediction(job.given, job.given >= 0)]
+        outcomes = worker.call(tasks.score, job, predictions, timeout=OVERHEAD_TIMEOUT)
+    except TaskFailure as failure:
+        if not worker.state:  # the process is gone
+            raise
+        outcomes = [PairOutcome(failure=str(failure))] * len(job.directions)
+    if job.method.kind != "function":
+        return outcomes
+    imports = worker.call(tasks.list_method_imports, job.method, folder, timeout=OVERHEAD_TIMEOUT)
+    return [replace(outcome, imports=imports) for outcome in outcomes]

@@ -4,15 +4,27 @@ from dataclasses import asdict
 from typing import Any
 
 from shapematch.evaluation.bench.results import Results, Row
-from shapematch.evaluation.records import shape_digest
 from shapematch.evaluation.reports.tables import LABEL_MEASURE
+from shapematch.io.digest import digest
 from shapematch.io.landmarks.cells import as_text, write_rows
 
 _PAIR_HEADINGS = (
     *("method", "source", "target", "protocol", "status", "error", "median_error", "auc", "flip_allowed_error"),
     *("distortion", "coverage", "smoothness", "points", "unmapped", "inverted", "seconds", "failure"),
+    *("overlap_iou", "reliability", "poor", "mirrored"),
 )
-_LABEL_HEADINGS = "method", "source", "target", "status", "accuracy", "mean_iou", "seconds", "failure"
+_LABEL_HEADINGS = (
+    "method",
+    "source",
+    "target",
+    "status",
+    "accuracy",
+    "mean_iou",
+    "seconds",
+    "failure",
+    "poor",
+    "mirrored",
+)
 
 
 def _number(value: float) -> str:
@@ -49,12 +61,13 @@ def run_fields(results: Results) -> dict[str, Any]:
         asdict(total) | {"kind": method.kind, "options": {k: repr(v) for k, v in method.options.items()}, "code": code}
         for method, code, total in zip(results.methods, results.codes, results.totals, strict=True)
     ]
-    settings = asdict(results.settings) | {"pairs": benchmark.origin}
+    settings = asdict(results.settings) | {"pairs": benchmark.origin, "papers_split": benchmark.is_papers_split}
     fields = {
         "benchmark": benchmark.name,
         "settings": settings,
-        "shapes": {name: shape_digest(shape) for name, shape in benchmark.shapes.items()},
+        "shapes": {name: digest(shape) for name, shape in benchmark.shapes.items()},
         "methods": methods,
+        "unused_files": results.unused,
     }
     if benchmark.is_labelled:
         return fields | {"measure": LABEL_MEASURE, "averaged_over": "pairs"}

@@ -8,10 +8,10 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 )
-_IN_A_PAPER = "failed", "error", "flip-allowed", "AUC", "accuracy %", "mIoU %", "s/pair"
+_IN_A_PAPER = "failed", "error", "flip-allowed", "AUC", "IoU %", "accuracy %", "mIoU %", "s/pair"
 
 
-def escaped(text: str) -> str:
+def escape(text: str) -> str:
     return text.translate(_ESCAPES).replace("--", "-{}-")
 
 
@@ -25,10 +25,10 @@ def _cell(column: Column, total: Total, totals: list[Total]) -> str:
 def latex_table(results: Results) -> str:
     shown = [column for column in columns(results) if column.heading in _IN_A_PAPER]
     rows = [
-        " & ".join([escaped(method_name(total)), *(_cell(column, total, results.totals) for column in shown)]) + r" \\"
+        " & ".join([escape(method_name(total)), *(_cell(column, total, results.totals) for column in shown)]) + r" \\"
         for total in results.totals
     ]
-    caption = escaped(" ".join(captions(results))).replace(" x100", r" $\times 100$")
+    caption = escape(" ".join(captions(results))).replace(" x100", r" $\times 100$")
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}",
@@ -36,7 +36,7 @@ def latex_table(results: Results) -> str:
         rf"\caption{{{caption}}}",
         rf"\begin{{tabular}}{{l{'r' * len(shown)}}}",
         r"\toprule",
-        " & ".join(["method", *(escaped(column.heading) for column in shown)]) + r" \\",
+        " & ".join(["method", *(escape(column.heading) for column in shown)]) + r" \\",
         r"\midrule",
         *rows,
         r"\bottomrule",

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shapematch.evaluation.bench.results import Results, Total
+from shapematch.evaluation.bench.results import Results, Row, Total
 
-FAILURES_SHOWN = 3
+FAILURES_SHOWN, UNUSED_SHOWN = 3, 6
 LABEL_MEASURE = (
     "Each source vertex takes the label of its image. Accuracy: the share of vertices that is right. mIoU: the mean "
     "intersection over union of the source's parts. Both are averaged over pairs."
@@ -34,14 +34,31 @@ _COLUMNS = (
     Column("error", lambda total: total.strict.mean if total.strict else None, 100, best=min),
     Column("flip-allowed", lambda total: total.flip_allowed.mean if total.flip_allowed else None, 100, best=min),
     Column("AUC", lambda total: total.strict.auc if total.strict else None, decimals=3, best=max),
+    Column("IoU %", lambda total: total.overlap_iou, 100, 1, best=max),
     Column("worst pair", lambda total: total.worst, 100, best=min),
     Column("accuracy %", lambda total: total.accuracy, 100, 1, best=max),
     Column("mIoU %", lambda total: total.mean_iou, 100, 1, best=max),
     Column("distortion", lambda total: total.distortion, 100),
     Column("coverage %", lambda total: total.coverage, 100, 1),
     Column("smoothness", lambda total: total.smoothness),
+    Column("poor", lambda total: total.poor, decimals=0),
+    Column("mirrored", lambda total: total.mirrored, decimals=0),
     Column("s/pair", lambda total: total.seconds, decimals=3),
 )
+_PAIR_FIGURES = {  # heading: its name in Row.figures, and the scale
+    "error": ("error", 100),
+    "flip-allowed": ("flip_allowed_error", 100),
+    "IoU %": ("overlap_iou", 100),
+    "distortion": ("distortion", 100),
+    "coverage %": ("coverage", 100),
+    "smoothness": ("smoothness", 1),
+    "accuracy %": ("accuracy", 100),
+    "mIoU %": ("mean_iou", 100),
+    "reliability": ("reliability", 1),
+    "seconds": ("seconds", 1),
+}
+
+Table = list[list[str]]  # the headings, then the rows
 
 
 def columns(results: Results) -> list[Column]:
@@ -70,32 +87,72 @@ def captions(results: Results) -> list[str]:
         )
         gaps_count, failures_count = "an error of 200", ", and count as all wrong in its AUC and curve"
     lines = [f"{benchmark.name}, {task}. Pairs: {len(benchmark.truths):,} ({benchmark.origin}).", measure]
+    if any(total.overlap_iou is not None for total in results.totals):
+        lines.append("IoU: of the source vertices said to overlap with those that do. Errors are on the true overlap.")
+    lines += benchmark.notes
     if any(method.kind != "maps" for method in results.methods):
         lines.append("Methods saw the vertices " + ("shuffled." if results.settings.shuffle else "in file order."))
     for total in results.totals:
         rows = results.rows_of(total.method)
         if inverted := sum(row.inverted for row in rows):
             lines.append(f"{total.method}: {inverted:,} of its maps are the inverse of its match the other way.")
+        if total.poor or total.mirrored:
+            lines.append(
+                f"{total.method}: it called {total.poor:,} of its matches poor, and mirrored {total.mirrored:,}."
+            )
         if gaps := sum(row.score.unmapped for row in rows if row.score):
-            lines.append(f"{total.method}: {gaps:,} vertices have no image; each counts as {gaps_count}.")
+            lines.append(
+                f"{total.method}: {gaps:,} vertices have no image; each that has a truth counts as {gaps_count}."
+            )
     if any(total.failed for total in results.totals):
         lines.append(f"* Some pairs failed: they are left out of its means{failures_count}.")
     return list(map(printable, lines))
 
 
-def truth_free(results: Results) -> list[str]:
-    return [] if results.benchmark.is_labelled else [_TRUTH_FREE]
+def notes(results: Results) -> list[str]:
+    """The captions, and what else the user should know of the run."""
+    title, measure, *others = captions(results)
+    lines = [title, measure, *[_TRUTH_FREE] * (not results.benchmark.is_labelled), *others]
+    if unused := results.unused:
+        more = f", and {len(unused) - UNUSED_SHOWN:,} more (see run.json)" * (len(unused) > UNUSED_SHOWN)
+        lines.append(f"Files not used: {', '.join(unused[:UNUSED_SHOWN])}{more}.")
+    for total in results.totals:
+        failed = [row for row in results.rows_of(total.method) if row.failure][:FAILURES_SHOWN]
+        lines += [f"failed: {row.method}, {row.source} -> {row.target}: {row.failure}" for row in failed]
+    return list(map(printable, lines))
+
+
+def totals_table(results: Results) -> Table:
+    shown = columns(results)
+    rows = ([method_name(total), *(column.text(total) for column in shown)] for total in results.totals)
+    return [["method", *(column.heading for column in shown)], *rows]
+
+
+def splits_table(results: Results) -> Table:
+    """Empty unless the benchmark has several."""
+    rows = []
+    for name, pairs in results.benchmark.splits.items():
+        means = (total.splits[name] for total in results.totals)
+        rows.append([name, str(len(pairs)), *("-" if mean is None else f"{100 * mean:.2f}" for mean in means)])
+    return rows and [["split", "pairs", *map(method_name, results.totals)], *rows]
+
+
+def pairs_table(rows: list[Row]) -> Table:
+    figures = [row.figures for row in rows]
+    table = {name: [getattr(row, name) for row in rows] for name in ("method", "source", "target")}
+    for heading, (name, scale) in _PAIR_FIGURES.items():
+        table[heading] = [f"{scale * found[name]:.2f}" if name in found else "-" for found in figures]
+    table |= {name: [getattr(row, name) for row in rows] for name in ("flags", "failure")}
+    table = {heading: cells for heading, cells in table.items() if set(cells) - {"", "-"}}
+    return [list(table), *map(list, zip(*table.values(), strict=True))]
+
+
+def _align(table: Table) -> str:
+    first, *widths = (max(map(len, cells)) for cells in zip(*table, strict=True))
+    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table)
 
 
 def terminal_text(results: Results) -> str:
-    shown = columns(results)
-    table = [["method", *(column.heading for column in shown)]]
-    table += [[method_name(total), *(column.text(total) for column in shown)] for total in results.totals]
-    first, *widths = (max(map(len, cells)) for cells in zip(*table, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
-    title, measure, *others = captions(results)
-    notes = [measure, *truth_free(results), *others]
-    for total in results.totals:
-        failed = [row for row in results.rows_of(total.method) if row.failure][:FAILURES_SHOWN]
-        notes += [printable(f"failed: {row.method}, {row.source} -> {row.target}: {row.failure}") for row in failed]
-    return "\n".join([title, "", *lines, "", *notes])
+    title, *lines = notes(results)
+    tables = filter(None, [totals_table(results), splits_table(results)])
+    return "\n\n".join([title, *map(_align, tables), "\n".join(lines)])
