@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.shape import Shape
+from shapematch.shape import Groups, Shape
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -86,7 +86,9 @@ def _tokens(value: Any) -> Iterator[bytes]:
         case os.PathLike():
             yield from (b"file", file_digest(Path(value)).encode())
         case Shape():
-            yield from _tokens((value.vertices, value.faces, value.system, value.groups))
+            groups = [(each.ids, each.names) for each in value.attributes().values() if isinstance(each, Groups)]
+            mask = getattr(getattr(value, "surface", None), "taking_part", None)  # of a prepared shape
+            yield from _tokens((value.vertices, value.faces, value.system, groups, mask))
         case Mapping():
             yield b"mapping"
             yield from _tokens(set(map(digest, value.items())))

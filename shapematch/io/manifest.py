@@ -72,16 +72,24 @@ class Manifest:
             yield
 
     def write_text(self, name: str, text: str) -> Path:
-        """Write a file of the folder as UTF-8, under the name that `free_name` gives."""
+        return self.write_bytes(name, text.encode(errors="replace"))
+
+    def write_bytes(self, name: str, data: bytes) -> Path:
+        """Write a file of the folder, under the name that `free_name` gives."""
         path = self.free_name(make_folder((self.folder / name).parent) / Path(name).name)
         with self.guard(), atomic_output(path) as scratch:
-            scratch.write_bytes(text.encode(errors="replace"))
+            scratch.write_bytes(data)
         return path
 
     def remove(self, path: Path) -> None:
         """Delete an output that is out of date, unless it is foreign."""
         if not self.is_foreign(path):
             path.unlink(missing_ok=True)
+
+    def disown(self, path: Path) -> None:
+        """From now on the file is the user's, even if it is just as we wrote it."""
+        with self._transaction() as database:
+            database.execute("DELETE FROM files WHERE name = ?", [self._name(path)])
 
     def _refuse_foreign(self, path: Path) -> None:
         if self.is_foreign(path):
@@ -213,5 +221,7 @@ def _insert(database: sqlite3.Connection, results: Iterable[tuple[str, Record, A
 def _packed(arrays: Arrays | None) -> bytes | None:
     if not arrays:
         return None
-    np.savez_compressed(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    # Coordinates hardly shrink, and are slow to deflate.
+    save = np.savez if any(array.dtype.kind == "f" for array in arrays.values()) else np.savez_compressed
+    save(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
     return buffer.getvalue()

@@ -1,5 +1,3 @@
-from .collection import Collection as Collection
-from .collection import match_collection as match_collection
 from .pipeline import match as match
 from .prepare.prepared import Prepared as Prepared
 from .result import Match as Match

@@ -3,34 +3,53 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, Exit, Option, echo
 
+from shapematch.cli.matching_flags import MatchingFlags, with_matching_flags
 from shapematch.cli.progress import progress_display
+from shapematch.cli.study_flags import OutputFolder, Pictures, Scheduler, Workers
+from shapematch.errors import InputError
 
 
+@with_matching_flags
 def run(
-    shapes: Annotated[list[Path], Argument(metavar="SHAPE...", help="Two or more meshes or point clouds.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")],
+    shapes: Annotated[list[Path], Argument(metavar="SHAPE...", help="Meshes or point clouds, or folders of them.")],
+    output: OutputFolder,
     template: Annotated[
-        Path | None, Option(help="The shape that all maps pass through. By default, the most typical.")
+        Path | None, Option(help="The shape whose mesh is laid on all. By default, the most typical.")
     ] = None,
-    detours: Annotated[int, Option(help="How many other routes vote on each map.")] = 3,
-    mirror: Annotated[bool, Option("--mirror", help="Allow some shapes to be mirror images.")] = False,
+    landmarks: Annotated[
+        Path | None, Option(metavar="DIR", help="Landmark files, named as their meshes, that guide the maps.")
+    ] = None,
+    detours: Annotated[int, Option(help="How many other routes may check each map.")] = 3,
+    pictures: Pictures = True,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    *,
+    flags: MatchingFlags,
 ) -> None:
-    """Put many shapes in one correspondence, which agrees around cycles."""
-    import shapematch
-    from shapematch.matching.collection import collection_files
+    """Put many shapes in one correspondence, which agrees around cycles.
 
-    if template:
-        shapes = [template, *(path for path in shapes if path.resolve() != template.resolve())]
-    with progress_display() as report:
-        report("reading", 0.0)
-        loaded = [shapematch.load(path) for path in shapes]
-        collection_files(loaded, output)
-        collection = shapematch.match_collection(loaded, 0 if template else None, detours, mirror, report)
-        collection.save(output)
-    echo(f"template: {shapes[collection.template]}")
-    for each in collection.matches:
-        if each.poor:
-            echo(f"{each.target.name}: this match is poor; check it")
-    echo(f"wrote a .ply and a .vts for each of {len(shapes)} shapes to {output}")
+    Run it again to resume, or to add shapes. The template is the source of every match.
+    """
+    from shapematch.tools.collection import correspond_specimens
+
+    if flags.pins:
+        raise InputError("--pins: are for one pair of shapes; give a folder of landmark files with --landmarks")
+    with progress_display() as progress:
+        collection = correspond_specimens(
+            shapes,
+            output,
+            template=template,
+            detours=detours,
+            landmarks=landmarks,
+            pictures=pictures,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+            **flags.options(),
+        )
+    echo(collection.summary())
+    echo(f"wrote a .ply and a .vts for each of {len(collection)} shapes, and review.csv, to {output}")
+    if collection.failures:
+        raise Exit(1)

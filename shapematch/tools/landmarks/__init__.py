@@ -1,19 +1,6 @@
 """Carry landmarks from templates to other specimens."""
 
-from shapematch.tools.landmarks.batch import landmark_specimens
-from shapematch.tools.landmarks.pins import landmark_pins
-from shapematch.tools.landmarks.placement import place_landmarks, snap_to_vertices
-from shapematch.tools.landmarks.results import Batch, Specimen
-from shapematch.tools.landmarks.transfer import Estimate, leave_one_out, transfer_landmarks
+import lazy_loader
 
-__all__ = [
-    "Batch",
-    "Estimate",
-    "Specimen",
-    "landmark_pins",
-    "landmark_specimens",
-    "leave_one_out",
-    "place_landmarks",
-    "snap_to_vertices",
-    "transfer_landmarks",
-]
+# Lazy, so that reading pins does not import the worker pool and the renderer.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

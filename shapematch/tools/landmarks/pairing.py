@@ -7,21 +7,21 @@ import numpy as np
 
 from shapematch.errors import InputError
 from shapematch.io import Landmarks
-from shapematch.io.landmarks.record import MISSING
 
 
 def in_order_of(reference: Landmarks, other: Landmarks) -> Landmarks:
-    """`other` with the order and labels of `reference`, missing where it has no such landmark.
+    """`other` with the order, labels and kinds of `reference`, missing where it has no such landmark.
 
-    By label when one file's labels are distinct and all appear once in the other; otherwise by position.
+    By label when one file's labels are distinct and all appear once in the other; otherwise by position, where
+    `other` may lack the surface semilandmarks that end the reference.
     """
     by_case = not (_plain_labels(reference, False) and _plain_labels(other, False))  # where a and A are two landmarks
     ours, theirs = _plain_labels(reference, by_case), _plain_labels(other, by_case)
     shared = set(ours) & set(theirs)
     if shared and len(shared) == min(len(ours), len(theirs)):
-        named = dict(zip(theirs, other.points, strict=True))
-        points = np.array([named.get(label, MISSING) for label in ours])
-    elif len(reference) != len(other):
+        places = {label: place for place, label in enumerate(theirs)}
+        order = np.array([places.get(label, -1) for label in ours])
+    elif len(other) > len(reference) or (reference.kinds[len(other) :] != "surface").any():
         raise InputError(
             f"{other.path or 'landmarks'}: has {len(other)} landmarks but {reference.path or 'the other set'} has "
             f"{len(reference)}, and their labels do not pair them; give the same landmarks in the same order"
@@ -33,8 +33,16 @@ def in_order_of(reference: Landmarks, other: Landmarks) -> Landmarks:
             f"{odd!r}; give both the same labels"
         )
     else:
-        points = other.points
-    return replace(other, points=points, labels=reference.labels, vertices=None)
+        order = np.pad(np.arange(len(other)), (0, len(reference) - len(other)), constant_values=-1)
+    return replace(
+        other,
+        points=np.where(order[:, None] < 0, np.nan, other.points[order]),
+        labels=reference.labels,
+        descriptions=reference.descriptions,
+        curves=reference.curves,
+        estimated=other.estimated[order],
+        vertices=None,
+    )
 
 
 def _plain_labels(landmarks: Landmarks, by_case: bool) -> list[str]:

@@ -49,7 +49,7 @@ def place_landmarks(landmarks: Any, shape: Any) -> Landmarks:
             )
         points = np.where(vertices[:, None] < 0, np.nan, shape.vertices[vertices])
         landmarks = replace(landmarks, points=points, system=None)
-    if not landmarks.present.any():
+    if not (landmarks.present & ~landmarks.estimated).any():
         raise InputError(f"{blame}: every landmark is missing; place some and save it again")
     points = landmarks.points if vertices is not None else _fit(landmarks, shape)
     return replace(landmarks, points=points, system=shape.system, scale=1.0)
@@ -78,7 +78,7 @@ def _fit(landmarks: Landmarks, shape: Shape) -> np.ndarray:
     # A mesh may be in the units of a TPS file or in those that its SCALE= leads to.
     scales = [1.0] if landmarks.scale == 1 else [1.0, landmarks.scale]
     readings = np.array([expected * scale * turn for scale in scales for turn in (1, HALF_TURN)])
-    gaps = _gaps(shape, readings)
+    gaps = np.where(landmarks.estimated, np.nan, _gaps(shape, readings))  # an estimate lies where a part is lost
     medians, best = np.nanmedian(gaps, axis=1), 0
     for other in range(1, len(readings)):
         is_clearly_closer = medians[best] > max(_EXACT, _CLEARLY_CLOSER * medians[other])

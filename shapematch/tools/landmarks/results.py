@@ -1,35 +1,14 @@
-"""What became of a batch of specimens: records, tables and a summary."""
+"""What became of a batch of specimens: its tables and its summary."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from shapematch.io import Landmarks
-from shapematch.io.landmarks.cells import as_text, write_rows
-
-_SHOWN_IN_SUMMARY = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Specimen:
-    """`status` is "new", "unchanged" (from an earlier run), "corrected" (the user's file), "template" or "failed"."""
-
-    name: str
-    status: str
-    landmarks: Landmarks | None = None  # in the mesh's coordinates
-    path: Path | None = None  # of its landmark file
-    size: float = np.nan  # the diagonal of its bounding box
-    uncertainty: np.ndarray | None = None  # (k,) in its units; None for what no match placed
-    confidence: np.ndarray | None = None  # (k,) in [0, 1]
-    problem: str = ""  # why it failed
-
-    @property
-    def doubt(self) -> np.ndarray:
-        """(k,) uncertainty over size, or with one template, lack of confidence. 0 for what a person placed."""
-        if self.uncertainty is None or self.confidence is None:
-            return np.zeros(len(self.landmarks or ()))
-        return self.uncertainty / self.size if np.isfinite(self.uncertainty).any() else 1 - self.confidence
+from shapematch.tools.study.review import count_statuses, format_review, summarise_review
+from shapematch.tools.study.specimen import Specimen
+from shapematch.tools.study.tables import coordinate_titles, distinct_titles, finite_mean, format_matrix, format_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,81 +18,61 @@ class Batch:
     template_names: tuple[str, ...]
     left_out_errors: np.ndarray | None  # (templates, k) in each template's units; None with one template
     tables: tuple[Path, ...] = ()
+    _: KW_ONLY
+    manual_errors: Mapping[str, np.ndarray] = field(default_factory=dict)  # (k,) by specimen, in its units
+    notes: tuple[str, ...] = ()  # about the run as a whole: skipped files, swapped landmarks, renamed specimens
 
     @property
     def failed(self) -> list[Specimen]:
         return [specimen for specimen in self.specimens if specimen.status == "failed"]
 
     def summary(self) -> str:
-        statuses = [specimen.status for specimen in self.specimens]
-        counts = ", ".join(f"{statuses.count(status)} {status}" for status in sorted(set(statuses)))
-        lines = [f"{len(self.titles)} landmarks on {len(statuses)} specimen{'s' * (len(statuses) != 1)}: {counts}"]
+        lines = [f"{len(self.titles)} landmarks on {count_statuses(self.specimens)}", *self.notes]
         if self.left_out_errors is not None:
             lines.append("Each template from the others (mean error, in its file's units):")
             pairs = zip(self.template_names, self.left_out_errors, strict=True)
-            lines += [f"  {name}: {_mean(errors):.3g}" for name, errors in pairs]
-        if doubted := [specimen for specimen in self.specimens if specimen.confidence is not None]:
-            lines.append("Look at these first:")
-        for specimen in doubted[:_SHOWN_IN_SUMMARY]:
-            notes = [f"confidence {_mean(specimen.confidence):.2f}", f"least sure of {self._least_sure(specimen)}"]
-            if np.isfinite(uncertainty := _mean(specimen.uncertainty)):
-                notes.insert(0, f"uncertainty {uncertainty:.3g}")
-            if missing := _missing(specimen):
-                notes.append(f"{missing} missing")
-            lines.append(f"  {specimen.name}: {', '.join(notes)}")
-        lines += [f"Failed: {specimen.problem}" for specimen in self.failed]
+            lines += [f"  {name}: {finite_mean(errors):.3g}" for name, errors in pairs]
+        if self.manual_errors:
+            errors = np.array(list(self.manual_errors.values()))
+            worst = int(np.argmax(np.nan_to_num([finite_mean(column) for column in errors.T])))
+            lines.append(
+                f"Against the manual landmarks of {len(errors)}: mean error {finite_mean(errors):.3g}, "
+                f"most at {self.titles[worst]} ({finite_mean(errors[:, worst]):.3g})"
+            )
+        lines += summarise_review(self.specimens, name_landmarks=True)
         return "\n".join([*lines, "Tables: " + ", ".join(map(str, self.tables))])
 
     def table_texts(self) -> dict[str, str]:
         """CSV text by table name."""
-        placed = sorted((s for s in self.specimens if s.landmarks), key=lambda specimen: specimen.name)
-        titles = self.titles
-        if len(set(titles)) < len(titles):
-            titles = tuple(f"{title}_{number}" for number, title in enumerate(titles, 1))
-        tables: dict[str, list[list[object]]] = {
-            "landmarks": [
-                ["specimen", *(f"{title}_{axis}" for title in titles for axis in "xyz")],
-                *([s.name, *s.landmarks.points.ravel().tolist()] for s in placed if s.landmarks),
-            ],
-            "review": [
-                ["specimen", "status", "uncertainty", "confidence", "missing", "least_sure", "problem"],
-                *map(self._review_row, self.specimens),
-            ],
+        by_name = sorted(self.specimens, key=lambda specimen: specimen.name)
+        placed, titles = {each.name: each.landmarks for each in by_name if each.landmarks}, distinct_titles(self.titles)
+
+        def by_specimen(values: Mapping[str, np.ndarray], titles: list[str] | tuple[str, ...] = titles) -> str:
+            return format_matrix("specimen", list(values), titles, values.values())
+
+        tables = {
+            "landmarks": by_specimen({name: each.points for name, each in placed.items()}, coordinate_titles(titles)),
+            "review": format_review(self.specimens),
+            "doubt": by_specimen({each.name: each.doubt for each in by_name if each.doubt is not None}),
         }
+        if any(each.estimated.any() for each in placed.values()):
+            tables["estimated"] = by_specimen({name: each.estimated.astype(int) for name, each in placed.items()})
         if self.left_out_errors is not None:
-            measured = [[s.name, *s.uncertainty.tolist()] for s in placed if s.uncertainty is not None]
-            errors = zip(self.template_names, self.left_out_errors, strict=True)
-            tables["uncertainty"] = [["specimen", *titles], *measured]
-            tables["leave_one_out"] = [["template", "mean", *titles], *([n, _mean(e), *e.tolist()] for n, e in errors)]
-        return {name: write_rows([list(map(_cell, row)) for row in rows]) for name, rows in tables.items()}
-
-    def _review_row(self, specimen: Specimen) -> list[object]:
-        scores = _mean(specimen.uncertainty), _mean(specimen.confidence), _missing(specimen)
-        return [specimen.name, specimen.status, *scores, self._least_sure(specimen), specimen.problem]
-
-    def _least_sure(self, specimen: Specimen) -> str:
-        return "" if specimen.confidence is None else self.titles[np.argmax(np.nan_to_num(specimen.doubt))]
-
-
-def review_order(specimens: list[Specimen]) -> tuple[Specimen, ...]:
-    """Failures, then those with landmarks that no match could place, then by mean doubt; the user's own come last."""
-
-    def urgency(specimen: Specimen) -> tuple[bool, bool, int, float]:
-        is_estimate = specimen.confidence is not None
-        return specimen.status == "failed", is_estimate, _missing(specimen), np.nan_to_num(_mean(specimen.doubt))
-
-    return tuple(sorted(specimens, key=urgency, reverse=True))
+            tables["uncertainty"] = by_specimen({s.name: s.uncertainty for s in by_name if s.uncertainty is not None})
+            rows = map(_after_mean, self.left_out_errors)
+            tables["leave_one_out"] = format_matrix("template", self.template_names, ["mean", *titles], rows)
+        if errors := self.manual_errors:
+            tables["errors"] = by_specimen({name: _after_mean(row) for name, row in errors.items()}, ["mean", *titles])
+            columns = (column[np.isfinite(column)] for column in np.array(list(errors.values())).T)
+            tables["errors_by_landmark"] = format_table(
+                ["landmark", "specimens", "mean", "largest"],
+                (
+                    [title, len(column), finite_mean(column), max(column.tolist(), default=np.nan)]
+                    for title, column in zip(titles, columns, strict=True)
+                ),
+            )
+        return tables
 
 
-def _missing(specimen: Specimen) -> int:
-    return int((~specimen.landmarks.present).sum()) if specimen.landmarks else 0
-
-
-def _mean(values: np.ndarray | None) -> float:
-    return float(np.nanmean(values)) if values is not None and np.isfinite(values).any() else np.nan
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return as_text(value)
-    return "NA" if isinstance(value, float) and np.isnan(value) else value
+def _after_mean(values: np.ndarray) -> np.ndarray:
+    return np.append(finite_mean(values), values)

@@ -1,68 +1,24 @@
 """Landmarks for one specimen, from one template or the consensus of several."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from shapematch import matching
-from shapematch.arguments import as_list
 from shapematch.errors import InputError
-from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.repair import weld
-from shapematch.geometry.topology import OPEN, sides_where
+from shapematch.geometry.measures import lengths_of
 from shapematch.io import Landmarks, as_shape
-from shapematch.matching.prepare.prepared import prepare
+from shapematch.matching.pipeline import match
+from shapematch.matching.upsample.fine import refine_match
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
-from shapematch.tools.landmarks.pairing import in_order_of
-from shapematch.tools.landmarks.placement import diagonal, on_surface, place_landmarks
-from shapematch.tools.landmarks.settling import Patches, cut_patches, settle
-
-_ON_RIM, _TRIMMED = 0.03, 0.12  # as fractions of the diagonal of the template's bounding box
-
-
-@dataclass(frozen=True, eq=False)
-class Template:
-    """A shape with landmarks in its coordinates, in the order that all templates share."""
-
-    shape: Shape
-    landmarks: Landmarks
-
-    @cached_property
-    def prepared(self) -> Shape:
-        return prepare(self.shape)
-
-    @cached_property
-    def nearest_vertices(self) -> np.ndarray:
-        """Of the landmarks that are present."""
-        return nearest_points(self.shape.vertices, self.landmarks.points[self.landmarks.present])[1]
-
-    @cached_property
-    def on_rim(self) -> np.ndarray:
-        """Which of the landmarks that are present lie where the surface ends, as at the neck of a tooth's crown."""
-        faces, _, twins = weld(self.shape.vertices, self.shape.faces)
-        return self._are_near(np.unique(sides_where(faces, twins == OPEN)), _ON_RIM)
-
-    def with_counterpart(self, matched: np.ndarray) -> np.ndarray:
-        """Which of those that are present a specimen has, given which of the (n,) vertices it has.
-
-        No two specimens are trimmed alike, so one whose rim lies a little further in still has the rim's landmarks.
-        """
-        found = matched[self.nearest_vertices]
-        return found if found.all() else found | (self.on_rim & self._are_near(np.flatnonzero(matched), _TRIMMED))
-
-    def _are_near(self, vertices: np.ndarray, reach: float) -> np.ndarray:
-        points = self.landmarks.points[self.landmarks.present]
-        if not len(vertices):
-            return np.zeros(len(points), bool)
-        return nearest_points(self.shape.vertices[vertices], points)[0] < reach * diagonal(self.shape)
-
-    @cached_property
-    def patches(self) -> Patches:
-        return cut_patches(self.shape, self.landmarks.points[self.landmarks.present])
+from shapematch.tools.landmarks.local_icp import fit_neighbourhoods
+from shapematch.tools.landmarks.placement import diagonal, on_surface
+from shapematch.tools.landmarks.semilandmarks import respace_curves
+from shapematch.tools.landmarks.templates import Template, as_templates
+from shapematch.tools.study.options import prepare_masked, without_masks
+from shapematch.tools.study.procrustes import is_reflection
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,64 +29,111 @@ class Estimate:
     uncertainty: np.ndarray  # (k,) root mean square distance to the templates' opinions; NaN with only one
     confidence: np.ndarray  # (k,) in [0, 1]: the matches' own, averaged over the templates
     opinions: np.ndarray  # (templates, k, 3): where each template alone puts them
+    misfit: np.ndarray  # (k,) the local fit's residual and the round trip's gap together
+    reliability: float  # the chance that the best of its matches is right
+    mirrored: bool  # the specimen is of the other side than the first template
+    poor: bool  # no template's match can be trusted
+    cautions: tuple[str, ...]  # those of its matches
 
 
-def as_templates(pairs: Iterable[Any]) -> list[Template]:
-    """From (shape, landmarks) pairs. The one with the most landmarks gives the order and labels."""
-    placed = []
-    for pair in as_list(pairs, "templates"):
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise InputError("templates: give a list of (shape, landmarks) pairs, even for one")
-        shape = as_shape(pair[0], "template")
-        placed.append((shape, place_landmarks(pair[1], shape)))
-    if not placed:
-        raise InputError("templates: is empty; give at least one (shape, landmarks) pair")
-    reference = max((landmarks for _, landmarks in placed), key=len)
-    return [Template(shape, in_order_of(reference, own)) for shape, own in placed]
+@dataclass(frozen=True, eq=False)
+class _Opinion:
+    """One template's, about all k landmarks. Arrays are NaN for those that the template lacks."""
+
+    points: np.ndarray  # NaN also where the specimen has no counterpart
+    confidence: np.ndarray
+    misfit: np.ndarray
+    reliability: float
+    mirrored: bool
+    poor: bool
+    cautions: list[str]
 
 
 def transfer_landmarks(templates: Iterable[Any], target: Any, **options: Any) -> Estimate:
-    """Landmark `target` from a list of (shape, landmarks) templates. `options` go to `match`, as `mirror=True` does."""
-    return estimate(as_templates(templates), as_shape(target, "target"), options)
+    """Landmark `target` from a list of (shape, landmarks) templates. `options` go to `match`."""
+    return estimate_landmarks(as_templates(templates, options.get("source_mask")), as_shape(target, "target"), options)
 
 
 def leave_one_out(templates: Iterable[Any], **options: Any) -> np.ndarray:
     """(templates, k) distances from each template's landmarks to where the others put them, in its units."""
-    known = as_templates(templates)
+    known = as_templates(templates, options.get("source_mask"))
     if len(known) < 2:
         raise InputError("templates: leaving one out needs two or more; add another")
-    return np.array([left_out_errors(known, template, options) for template in known])
+    found = [estimate_from_others(known, options, number).landmarks.points for number in range(len(known))]
+    return lengths_of(np.array(found) - [template.landmarks.points for template in known])
 
 
-def left_out_errors(templates: Sequence[Template], left_out: Template, options: dict[str, Any]) -> np.ndarray:
-    found = estimate([template for template in templates if template is not left_out], left_out.prepared, options)
-    return np.linalg.norm(found.landmarks.points - left_out.landmarks.points, axis=1)
+def estimate_from_others(templates: Sequence[Template], options: Mapping[str, Any], number: int) -> Estimate:
+    others = [*templates[:number], *templates[number + 1 :]]
+    return estimate_landmarks(others, templates[number].prepared, without_masks(options))
 
 
-def estimate(templates: Sequence[Template], target: Shape, options: dict[str, Any]) -> Estimate:
-    target = prepare(target)
-    labels = templates[0].landmarks.labels
-    opinions = np.full((len(templates), len(labels), 3), np.nan)
-    confidence, is_matched = np.zeros(opinions.shape[:2]), np.zeros(opinions.shape[:2], bool)
-    has_landmark = np.array([template.landmarks.present for template in templates])
-    for row, (template, present) in enumerate(zip(templates, has_landmark, strict=True)):
-        result = matching.match(template.prepared, target, **options)
-        found = result.transfer_points(template.landmarks.points[present])
-        # A cloud has no normals to fit by, and pins are to be met exactly.
-        if len(template.shape.faces) and len(target.faces) and options.get("pins") is None:
-            found = settle(template.patches, result.points, found, target, result.mirrored)
-        opinions[row, present] = found
-        confidence[row, present] = result.confidence[template.nearest_vertices]
-        is_matched[row, present] = template.with_counterpart(result.matched)
-    opinions[~is_matched] = np.nan
-    opinions = on_surface(target, opinions.reshape(-1, 3)).reshape(opinions.shape)
+def estimate_landmarks(templates: Sequence[Template], target: Shape, options: Mapping[str, Any]) -> Estimate:
+    target = prepare_masked(target, options.get("target_mask"))
+    everyone = [_ask_template(template, target, without_masks(options)) for template in templates]
+    heard = [opinion for opinion in everyone if not opinion.poor] or everyone
+    opinions = np.array([opinion.points for opinion in heard])
+    confidence, misfit = (np.array([getattr(opinion, name) for opinion in heard]) for name in ("confidence", "misfit"))
+    voters, found = np.isfinite(confidence).sum(axis=0), np.isfinite(opinions[..., 0]).sum(axis=0)
     points = geometric_median(opinions)
-    points[2 * is_matched.sum(axis=0) < has_landmark.sum(axis=0)] = np.nan  # most say that the part is not there
-    if len(templates) > 1:
-        points = on_surface(target, points)
+    points[2 * found < voters] = np.nan  # most say that the part is not there
+    points = on_surface(target, points) if len(heard) > 1 else points
+    uncertainty, first = disagreement(opinions, points), templates[0].landmarks
     return Estimate(
-        Landmarks(points, labels, target.system, name=target.name),
-        disagreement(opinions, points),
-        confidence.sum(axis=0) / np.maximum(has_landmark.sum(axis=0), 1),
-        opinions,
+        first.with_points(respace_curves(points, first, target), target.system, target.name),
+        uncertainty,
+        np.nansum(confidence, axis=0) / np.maximum(voters, 1),
+        np.array([opinion.points for opinion in everyone]),
+        np.nansum(misfit, axis=0) / np.maximum(voters, 1),
+        max(opinion.reliability for opinion in everyone),
+        _is_mirrored(templates, everyone, heard),
+        heard[0].poor,
+        _gather_cautions(templates, everyone),
     )
+
+
+def _ask_template(template: Template, target: Shape, options: dict[str, Any]) -> _Opinion:
+    coarse = match(template.prepared, target, **options)
+    result = refine_match(coarse)
+    found, residuals = result.transfer_points(template.points), np.zeros(len(template.points))
+    # A cloud has no normals to fit by, and pins are to be met exactly.
+    if len(template.shape.faces) and len(target.faces) and options.get("pins") is None and template.has_feature.any():
+        fitted = fit_neighbourhoods(
+            template.neighbourhoods, result.points, found[template.has_feature], target, result.mirrored
+        )
+        found[template.has_feature], residuals[template.has_feature] = fitted
+    found = on_surface(target, found)
+    # Back by the match as it was before the local fits: where they disagree with it, the trip does not close.
+    returned = coarse.inverse().transfer_points(found)
+    round_trips = lengths_of(returned - on_surface(template.shape, template.points)) / (diagonal(template.shape) or 1)
+    found[~template.with_counterpart(result.matched)] = np.nan
+
+    def for_all(values: np.ndarray) -> np.ndarray:
+        spread = np.full((len(template.landmarks), *values.shape[1:]), np.nan)
+        spread[template.landmarks.present] = values
+        return spread
+
+    return _Opinion(
+        for_all(found),
+        for_all(result.confidence[template.nearest_vertices]),
+        for_all(np.hypot(residuals, round_trips * diagonal(target))),
+        float(result.reliability),
+        bool(result.mirrored),
+        bool(result.poor),
+        result.cautions(),
+    )
+
+
+def _is_mirrored(templates: Sequence[Template], everyone: list[_Opinion], heard: list[_Opinion]) -> bool:
+    """By the first match that can be trusted, whose template may itself be of the other side than the first."""
+    own, first = templates[everyone.index(heard[0])].landmarks.points, templates[0].landmarks.points
+    return heard[0].mirrored != is_reflection(own, first)
+
+
+def _gather_cautions(templates: Sequence[Template], opinions: list[_Opinion]) -> tuple[str, ...]:
+    if len(opinions) == 1 or all(opinion.poor for opinion in opinions):
+        return tuple(opinions[0].cautions)
+    poor = [template.shape.name for template, opinion in zip(templates, opinions, strict=True) if opinion.poor]
+    mirrored = [template.shape.name for template, opinion in zip(templates, opinions, strict=True) if opinion.mirrored]
+    lines = [f"mirrored against {', '.join(mirrored)}"] * bool(mirrored)
+    return (*lines, *[f"poorly matched by {', '.join(poor)}, which had no say"] * bool(poor))

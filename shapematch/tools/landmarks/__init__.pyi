@@ -1,0 +1,11 @@
+from .batch import landmark_specimens as landmark_specimens
+from .folder import LandmarkFolder as LandmarkFolder
+from .pins import landmark_pins as landmark_pins
+from .placement import place_landmarks as place_landmarks
+from .placement import snap_to_vertices as snap_to_vertices
+from .results import Batch as Batch
+from .results import Specimen as Specimen
+from .semilandmarks import spread_semilandmarks as spread_semilandmarks
+from .transfer import Estimate as Estimate
+from .transfer import leave_one_out as leave_one_out
+from .transfer import transfer_landmarks as transfer_landmarks
