@@ -8,7 +8,7 @@ from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.topology import connected_labels
 from shapematch.matching.upsample.untangling import SurfaceMap, build_mesh, untangle
 
-SHALLOW = 0.1  # over √area
+SHALLOW = 0.2  # over √area: the deepest overhang that is squeezed onto the target
 
 Triangles = tuple[np.ndarray, np.ndarray]  # (n, 3) vertices, and (m, 3) faces that are welded and wound alike
 
