@@ -39,9 +39,17 @@ def write_gallery():
 
 
 def draw_zoo():
-    shapes, homes = zip(*(zoo.animal(seed) for seed in (1, 2, 5, 6, 12, 13, 14, 17, 20, 23)), strict=True)
-    colors = [np.clip(home / [1.6, 1.8, 3] + [0.55, 0.7, 0.5], 0, 1) for home in homes]
-    save_image(IMAGES / "zoo.png", render_grid(shapes, colors, frames=FROM_THE_SIDE, columns=5, cell=(260, 200)))
+    """A row each of people, animals, damage and other plans, coloured by their canonical coordinates."""
+    wanted = [(seed, plan, "whole") for plan in zoo.PLANS[:2] for seed in range(7)]
+    wanted += [(seed, zoo.PLANS[seed % 2], damage) for seed, damage in enumerate(list(zoo.DAMAGES)[1:8], 20)]
+    wanted += [(seed, plan, "whole") for seed, plan in enumerate(zoo.PLANS[2:])]
+    specimens = [zoo.draw_specimen(*each, vertices=8000) for each in wanted]
+    colors = [np.clip(specimen.coordinates / [1.5, 1.7, 2.8] + [0.55, 0.75, 0.55], 0, 1) for specimen in specimens]
+    for specimen, color in zip(specimens, colors, strict=True):
+        color[specimen.foreign | (specimen.plan == "unknown")] = 0.75
+    frames = [np.eye(3) if specimen.plan in ("biped", "toy", "bust") else FROM_THE_SIDE for specimen in specimens]
+    shapes = [specimen.shape for specimen in specimens]
+    save_image(IMAGES / "zoo.png", render_grid(shapes, colors, frames=frames, columns=7, cell=(180, 170)))
 
 
 def draw_match():

@@ -1,152 +1,119 @@
-"""A small network that says where each sample of a four-legged animal would lie on one standard animal.
+"""The canonical embedding: where each point of a body, or of a piece of one, lies on a canonical body.
 
-To distances a trunk is a tail and an ear is a leg, so between far species they mislead. The network has seen only the
-procedural animals of `figures/zoo.py`. It reads nothing that depends on the file's frame, and little that a pose does.
+Distances alone confuse a trunk with a tail and a body's front with its back, and say little about a piece. This prior
+is a small network that has seen only the procedural shapes of `figures.zoo`. See docs/embedding.md.
 """
 
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import torch
-from safetensors.torch import load_file
-from torch import nn
+from safetensors.numpy import load_file
 
-from shapematch.geometry.measures import sum_by, unit
-from shapematch.geometry.proxy import Proxy
+from shapematch.geometry.surface import Surface
+from shapematch.jit import kernel
+from shapematch.matching.prepare.embedding_inputs import OFFSET_UNIT, SAMPLES, NetworkInput, describe, smooth_normals
+from shapematch.matching.prepare.embedding_network import HYPOTHESES, NetworkOutput, Operations, run_network
 from shapematch.matching.prepare.sampling import Sampling
 
 WEIGHTS = Path(__file__).with_name("embedding.safetensors")
-SAMPLES, TRAITS, WIDTH, LAYERS = 160, 30, 64, 6
-KERNELS, MESSAGE = 8, 12
-
-# On a surface of unit area.
-GIRTH_REACHES, FORM_REACHES, MESSAGE_REACHES = (0.05, 0.1, 0.2, 0.4, 0.8), (0.01, 0.06, 0.12), (0.07, 0.15, 0.35)
-BLEND = 0.045  # over which the samples' homes are spread to the proxy vertices
-FEET_BELOW = -0.5  # on the standard animal
+BLEND = 0.07  # the geodesic distance over which neighbouring samples' predictions are blended
+SPREAD_OF_GUESSES = (0.2, 0.65)  # over this range of mean spread, `known` fades to 0
+SAME_HYPOTHESIS = 0.12  # hypotheses closer than this on average are merged
 
 
-class Sketch(NamedTuple):
-    """What the network sees of a shape's first k samples; or of a batch of shapes."""
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """Coordinates are in units of the length from hip to shoulder. Negating x gives the mirror image."""
 
-    traits: torch.Tensor  # (k, TRAITS)
-    distances: torch.Tensor  # (k, k) on a surface of unit area
-    orientation: torch.Tensor  # (k, k)
-
-
-def _forms(proxy: Proxy, cells: np.ndarray, nearness: np.ndarray) -> np.ndarray:
-    """(reaches, k, 7) whether the surface round each sample is a sheet, a tube or a knob, and how thick."""
-    rows = np.c_[proxy.points, unit(proxy.facing), np.ones(len(proxy))]
-    products = (rows[:, :, None] * (rows * proxy.areas[:, None])[:, None]).reshape(len(rows), -1)
-    moments = (nearness @ sum_by(cells, products, nearness.shape[-1])).reshape(*nearness.shape[:2], 7, 7)
-    moments /= moments[..., 6:, 6:] + 1e-12
-    spread = moments - moments[..., :, 6:] * moments[..., 6:, :]
-    extents = np.log(np.linalg.eigvalsh(spread[..., :3, :3]).clip(0) + 3e-5)
-    facings = np.linalg.eigvalsh(moments[..., 3:6, 3:6])[..., :2]
-    flatness = np.linalg.norm(moments[..., 3:6, 6], axis=-1)
-    bulge = np.trace(spread[..., :3, 3:6], axis1=-2, axis2=-1)
-    return np.concatenate([extents, facings, flatness[..., None], bulge[..., None]], axis=-1)
+    coordinates: np.ndarray  # (h, proxy, 3) float32, for h ≤ 4 readings of the whole shape, likeliest first
+    chances: np.ndarray  # (h,) summing to 1
+    spread: np.ndarray  # (proxy,) the expected error of the likeliest hypothesis
+    foreign: np.ndarray  # (proxy,) the chance that a point is no part of a body: a cap, prop, floor or outlier
+    known: float  # the chance that the shape is a body of a plan that the network knows, or a piece of one
+    share: float  # of the whole body's area that is present
 
 
-def sketch_of(proxy: Proxy, sampling: Sampling) -> Sketch:
-    sampling = sampling.first(SAMPLES)
-    distances, weights = sampling.distances * sampling.mean_distance, sampling.weights
-    # The area within a reach, over that of a flat disc, falls as a limb gets thinner.
-    girths = [np.exp(-((distances / reach) ** 2)) @ weights / (np.pi * reach**2) for reach in GIRTH_REACHES]
-    forms = _forms(proxy, sampling.cells, np.exp(-((distances / np.array(FORM_REACHES)[:, None, None]) ** 2)))
-    traits = np.column_stack(
-        [
-            *np.log(np.add(girths, 0.01)),
-            *forms,
-            np.log(weights * len(weights) + 0.01),
-            distances @ weights / sampling.mean_distance,
-            distances.max(axis=1),
-            np.full(len(weights), sampling.mean_distance),
-        ]
-    )
-    return Sketch(*(torch.tensor(part, dtype=torch.float32) for part in (traits, distances, sampling.orientation)))
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    # The floor keeps the products that follow clear of denormal numbers, which are slow.
+    weights = np.exp(np.maximum(logits - logits.max(-1, keepdims=True), -30))
+    return weights / weights.sum(-1, keepdims=True)
 
 
-def _kernels(sketch: Sketch) -> torch.Tensor:
-    """(..., KERNELS, k, k) ways to gather from other samples: near, far, and those to the left or right."""
-    _, distances, orientation = sketch
-    scores = [-((distances / reach) ** 2).clamp(max=20) for reach in MESSAGE_REACHES] + [distances / 0.1]
-    near = (distances / -0.2).softmax(-1)
-    sided = [orientation / 16, orientation.mT / 16, 6 * orientation * near, 6 * orientation.mT * near]
-    return torch.stack([score.softmax(-1) for score in scores] + sided, -3)
+def _standardise(rows: np.ndarray) -> np.ndarray:
+    rows = rows - rows.mean(-1, keepdims=True)
+    return rows * ((rows * rows).mean(-1, keepdims=True) + 1e-5) ** -0.5
 
 
-class _Layer(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(WIDTH)
-        self.send = nn.Linear(WIDTH, KERNELS * MESSAGE)
-        self.whole = nn.Linear(WIDTH, 96)
-        self.own = nn.Linear(WIDTH + KERNELS * MESSAGE, 96)
-        self.update = nn.Linear(96, WIDTH)
-
-    def forward(self, state: torch.Tensor, kernels: torch.Tensor) -> torch.Tensor:
-        seen = self.norm(state)
-        sent = self.send(seen).unflatten(-1, (KERNELS, MESSAGE)).transpose(-2, -3)
-        heard = (kernels @ sent).transpose(-2, -3).flatten(-2)
-        mixed = self.own(torch.cat([seen, heard], -1)) + self.whole(seen.mean(-2, keepdim=True))
-        return state + self.update(mixed.relu())
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-class Atlas(nn.Module):
-    usual: torch.Tensor  # each trait's mean over the animals that it learned from
-    spread: torch.Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("usual", torch.zeros(TRAITS))
-        self.register_buffer("spread", torch.ones(TRAITS))
-        self.enter = nn.Linear(TRAITS, WIDTH)
-        self.layers = nn.ModuleList(_Layer() for _ in range(LAYERS))
-        self.leave = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4))
-
-    def forward(self, sketch: Sketch) -> tuple[torch.Tensor, torch.Tensor]:
-        """The samples' (..., k, 3) homes, and the (...) log odds that the shape is a four-legged animal at all."""
-        state, kernels = self.enter((sketch.traits - self.usual) / self.spread), _kernels(sketch)
-        for layer in self.layers:
-            state = layer(state, kernels)
-        answers = self.leave(state)
-        return answers[..., :3], 4 * answers[..., 3].mean(-1)
+NUMPY = Operations(np, _softmax, _standardise, lambda rows: np.maximum(rows, 0))
 
 
 @cache
-def _shipped() -> Atlas:
-    with torch.device("meta"):  # drawing first weights would move the caller's random numbers
-        atlas = Atlas()
-    atlas.load_state_dict({name: weights.float() for name, weights in load_file(WEIGHTS).items()}, assign=True)
-    return atlas.requires_grad_(False)
+def load_weights(path: Path = WEIGHTS) -> dict[str, np.ndarray]:
+    return {name: matrix.astype(np.float32) for name, matrix in load_file(path).items()}
 
 
-def homes_of(proxy: Proxy, sampling: Sampling) -> np.ndarray | None:
-    """(proxy, 3) places on the standard animal; None for a shape that seems to be no four-legged animal."""
-    if len(sampling.on_proxy) < SAMPLES:
-        return None
-    homes, log_odds = _shipped()(sketch_of(proxy, sampling))
-    # A shape unlike any that it has seen, such as a sheet, may pass for an animal, but not for one with four feet.
-    feet = {(x > 0, z > 0) for x, y, z in homes.tolist() if y < FEET_BELOW}
-    if not log_odds > 0 or len(feet) < 4:
-        return None
-    fields = sampling.fields[:, :SAMPLES] * np.float32(sampling.mean_distance / BLEND)
-    nearness = np.exp(np.maximum(-(fields**2), -30))
-    return nearness @ homes.numpy() / nearness.sum(axis=1, keepdims=True)
+@kernel
+def _interpolate(
+    values: np.ndarray, slopes: np.ndarray, places: np.ndarray, samples: np.ndarray, fields: np.ndarray
+) -> np.ndarray:
+    """(proxy, d): a blend of the nearest samples' linear models: (k, d) + (k, 6, d) · the step in (proxy, 6) places."""
+    blended = np.zeros((len(places), values.shape[1]), np.float32)
+    for point in range(len(places)):
+        nearest, total = np.float32(np.inf), np.float32(0)
+        for distance in fields[point]:
+            nearest = distance if distance < nearest else nearest
+        reach = np.sqrt(nearest**2 + np.float32(BLEND**2))
+        for column in range(len(samples)):
+            if fields[point, column] >= reach:
+                continue
+            weight = (reach**2 - fields[point, column] ** 2) ** 2
+            total += weight
+            for field in range(values.shape[1]):
+                blended[point, field] += weight * values[column, field]
+            for axis in range(6):
+                step = weight * (places[point, axis] - places[samples[column], axis])
+                for field in range(slopes.shape[2]):
+                    blended[point, field] += step * slopes[column, axis, field]
+        for field in range(values.shape[1]):
+            blended[point, field] /= total
+    return blended
 
 
-class Embedding(NamedTuple):
-    coordinates: np.ndarray
-    chances: np.ndarray
-    spread: np.ndarray
-    foreign: np.ndarray
-    known: float
-    share: float
+def _merge_hypotheses(at_samples: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """(h, HYPOTHESES): each row holds the chances of hypotheses that agree, and the likeliest row is first."""
+    gaps = np.linalg.norm(at_samples[:, None] - at_samples, axis=-1).mean(axis=-1)
+    left, rows = np.ones(HYPOTHESES, bool), []
+    while left.any():
+        groups = (gaps < SAME_HYPOTHESIS) & left & left[:, None]
+        group = groups[(groups @ chances).argmax()]
+        rows.append(chances * group)
+        left &= ~group
+    return np.array(rows)
 
 
-def embed_shape(surface, sampling):  # type: ignore[no-untyped-def]
-    homes, zeros = homes_of(surface.proxy, sampling), np.zeros(len(surface.proxy), np.float32)
-    places = np.zeros((1, len(zeros), 3), np.float32) if homes is None else np.float32(homes[None])
-    return Embedding(places, np.ones(1), zeros, zeros, float(homes is not None), 1.0)
+def embed_shape(surface: Surface, sampling: Sampling, weights: dict[str, np.ndarray] | None = None) -> Embedding:
+    """Any surface gets an embedding; `known` says whether it means anything."""
+    proxy, samples = surface.proxy, sampling.on_proxy[:SAMPLES]
+    normals = smooth_normals(proxy, surface.geodesic)
+    fields = sampling.fields[:, :SAMPLES] * np.float32(sampling.mean_distance)
+    batch = NetworkInput(*(part[None] for part in describe(proxy, normals, samples, fields)))
+    output = NetworkOutput(*(part[0] for part in run_network(NUMPY, weights or load_weights(), batch)))
+
+    values = np.column_stack([output.fields, np.exp(output.log_spread)])
+    places = np.column_stack([proxy.points / OFFSET_UNIT, normals]).astype(np.float32)
+    blended = _interpolate(values, np.ascontiguousarray(output.slopes), places, samples, fields)
+    coordinates = blended[:, :-2].reshape(-1, HYPOTHESES, 3).swapaxes(0, 1)
+    groups = _merge_hypotheses(coordinates[:, samples], _softmax(output.hypothesis_logits))
+    chances, plans = groups.sum(axis=1), _softmax(output.plan_logits)
+    coordinates = np.tensordot(groups / chances[:, None], coordinates, 1)
+    # A thing unlike all that it was taught fools the classifier, but still leaves the network unsure of every point.
+    sure = np.interp(blended[:, -1].mean(), SPREAD_OF_GUESSES, (1, 0))
+    known = float((1 - plans[-1]) * sure) if len(samples) == SAMPLES else 0.0
+    share = float(_sigmoid(output.share_logit))
+    return Embedding(coordinates, chances, blended[:, -1], _sigmoid(blended[:, -2]), known, share)

@@ -1,0 +1,7 @@
+"""Random bodies of many plans, whole or damaged, whose every vertex has a known place on a canonical body."""
+
+from shapematch.figures.zoo.damage import DAMAGES
+from shapematch.figures.zoo.drawing import PLANS, SpecimenPair, draw_pair, draw_specimen
+from shapematch.figures.zoo.specimen import Specimen
+
+__all__ = ["DAMAGES", "PLANS", "Specimen", "SpecimenPair", "draw_pair", "draw_specimen"]
