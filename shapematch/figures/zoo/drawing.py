@@ -80,10 +80,10 @@ def _overlap(specimen: Specimen, other_whole: Specimen, other: Specimen) -> np.n
     """A vertex overlaps if the other's damage left its counterpart."""
     body = other_whole.coordinates[~other_whole.foreign]
     counterparts = body[nearest_points(body, specimen.coordinates)[1]]
-    spacing = np.median(nearest_points(body, body, 7)[0][:, -1]) * np.sqrt(
-        max(other.share * len(body) / (~other.foreign).sum(), 1)
-    )
-    return ~specimen.foreign & (nearest_points(other.coordinates[~other.foreign], counterparts)[0] < spacing)
+    left = other.coordinates[~other.foreign]
+    # A mesh keeps the whole one's own vertices, and a cloud's points lie between them.
+    tolerance = 1e-9 if len(other.faces) else np.median(nearest_points(left, left, 7)[0][:, -1])
+    return ~specimen.foreign & (nearest_points(left, counterparts)[0] < tolerance)
 
 
 def draw_pair(
