@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from pykdtree.kdtree import KDTree
+from scipy.spatial import KDTree
 
 from shapematch import InputError, Shape
 from shapematch.cli.progress import progress_display

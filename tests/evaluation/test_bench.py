@@ -16,7 +16,7 @@ from shapematch.cli.matching_flags import MatchingFlags
 from shapematch.evaluation import run_benchmark, write_figure_benchmark
 from shapematch.evaluation.bench import runner, tasks
 from shapematch.evaluation.bench.benchmark import open_benchmark
-from shapematch.evaluation.bench.jobs import HashedShape, RunSettings, plan_jobs
+from shapematch.evaluation.bench.jobs import HashedShape, RunSettings, Verdict, plan_jobs
 from shapematch.evaluation.bench.methods import parse_methods, read_folder_maps
 from shapematch.evaluation.bench.results import Row, total_of
 from shapematch.evaluation.protocols import PROTOCOLS
@@ -190,6 +190,20 @@ def test_protocols_average_over_points_or_pairs(protocol, mean, auc):
     rows = [Row("m", "a", "b", *entry, "", 1, False, "") for entry in zip((3, 1, 4), [*scores, None], strict=True)]
     total = total_of(rows, rules, {})
     assert (total.pairs, total.failed, total.strict.mean, total.strict.auc) == pytest.approx((3, 1, mean, auc))
+
+
+def test_losses_are_silent_unless_the_match_was_called_poor():
+    def row(error, verdict):
+        score = Score("princeton", 0, 1, strict=Accuracy.of(np.full(1, error), PROTOCOLS["princeton"]))
+        return Row("m", "a", "b", 1, score, "", 1, False, "", verdict)
+
+    sure, poor = Verdict(0.9, False, False), Verdict(0.1, True, False)
+    rows = [row(0.3, sure), row(0.3, poor), row(0.2, poor), row(0.07, poor), row(0.01, poor), row(0.01, sure)]
+    total = total_of(rows, PROTOCOLS["princeton"], {})
+    assert (total.lost, total.silent, total.poor, total.false_alarms) == (3, 1, 4, 1)
+    assert [each.flags for each in rows[:2]] == ["lost in silence", "poor"]
+    plain = total_of([row(0.3, None)], PROTOCOLS["princeton"], {})
+    assert (plain.lost, plain.silent) == (1, None)
 
 
 @pytest.mark.parametrize(

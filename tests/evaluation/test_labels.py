@@ -7,8 +7,7 @@ from part_samples import write_shapenet_part
 
 import shapematch
 from shapematch import InputError
-from shapematch.evaluation import run_benchmark
-from shapematch.evaluation.bench.labelled import open_labelled
+from shapematch.evaluation import open_benchmark, run_benchmark
 from shapematch.evaluation.labels import LabelScore
 from shapematch.figures.objects import object_cloud
 from shapematch.io.manifest import Manifest
@@ -31,7 +30,7 @@ def test_labels_are_voted_through_a_coupling():
 
 
 def test_shapenet_is_paired_within_the_test_split_of_each_category(tmp_path):
-    pairs = list(open_labelled(write_shapenet_part(tmp_path)).truths)
+    pairs = list(open_benchmark(write_shapenet_part(tmp_path)).truths)
     assert pairs[:2] == [("Chair/chair5", "Chair/chair6"), ("Chair/chair6", "Chair/chair5")]
     assert len(pairs) == 4
 
@@ -64,10 +63,18 @@ def test_a_run_reports_accuracy_and_draws_the_clouds(twins, tmp_path):
     assert not (output / "curves.png").exists()
 
 
+def test_labels_are_the_task_where_a_folder_has_no_other_truth(twins):
+    assert open_benchmark(twins).is_labelled
+    with pytest.raises(InputError, match="no two shapes have ground truth"):
+        open_benchmark(twins, task="geodesic")
+    with pytest.raises(InputError, match="are for geodesic errors"):
+        open_benchmark(twins, "remeshed", task="labels")
+
+
 def test_missing_or_fractional_labels_are_named(twins):
     (twins / "b.labels").write_text("0.5\n" * 200)
     with pytest.raises(InputError, match="does not hold part labels"):
-        open_labelled(twins)
+        open_benchmark(twins)
     (twins / "b.labels").unlink()
     with pytest.raises(InputError, match=r"add b\.labels"):
-        open_labelled(twins)
+        open_benchmark(twins)

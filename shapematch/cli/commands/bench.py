@@ -39,7 +39,7 @@ def run(
     ] = None,
     task: Annotated[
         str | None,
-        Option(help="geodesic, or labels (accuracy and mIoU of parts; the default on ShapeNet Part)."),
+        Option(help="geodesic, or labels (accuracy and mIoU of parts; the default where there is no other truth)."),
     ] = None,
     protocol: Annotated[
         str | None,

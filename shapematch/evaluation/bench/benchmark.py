@@ -6,19 +6,22 @@ from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
-from shapematch.arguments import as_path, require_choice
+from shapematch.arguments import as_path, require_choice, require_flag
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.datasets import Dataset, find_dataset
-from shapematch.evaluation.bench.layout import Layout, ListedPair, Pair
+from shapematch.evaluation.bench.labelled import has_labels, read_labelled
+from shapematch.evaluation.bench.layout import Layout, ListedPair, Pair, check_count
 from shapematch.evaluation.bench.truths import TruthReader
 from shapematch.evaluation.labels import LabelTruth
 from shapematch.evaluation.metric import check_area
 from shapematch.evaluation.protocols import PROTOCOLS, Protocol, protocol_named
 from shapematch.evaluation.truth import Truth
 from shapematch.io.atomic import PathLike
+from shapematch.io.maps import Hint
+from shapematch.io.shapenet_part import is_shapenet_part
 from shapematch.shape import Shape
 
-MAX_PAIRS = 250_000
+TASKS = "geodesic", "labels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +47,8 @@ class Benchmark:
         return isinstance(next(iter(self.truths.values())), LabelTruth)
 
 
-def check_count(count: int, blame: Path) -> None:
-    if count > MAX_PAIRS:
-        raise InputError(f"{blame}: gives {count:,} pairs and the limit is {MAX_PAIRS:,}; list fewer with --pairs")
+class _NoTruth(InputError):
+    """The folder has no corresponding points, though it may have part labels."""
 
 
 class _PairChoice(NamedTuple):
@@ -84,15 +86,14 @@ def _read_truths(reader: TruthReader, dataset: Dataset | None, choice: _PairChoi
     reader.read_pair_files([pair for pair in choice.pairs if pair[2] or not own], dataset.map_base if dataset else None)
     known, has_file = {}, {pair[:2] for pair in choice.pairs if pair[2]}
     for source, target in dict.fromkeys(pair[:2] for pair in choice.pairs):
-        truth = None
         if own and (source, target) not in has_file:
             truth = own(source, target) or ((back := own(target, source)) and back.reversed())
-        elif choice.listed_in or not reader.are_unrelated(source, target):
-            truth = reader.find_truth(source, target)
+        else:
+            truth = reader.find_truth(source, target, bool(choice.listed_in))
         if truth:
             known[source, target] = truth
         elif choice.listed_in:
-            raise InputError(
+            raise (InputError if known else _NoTruth)(
                 f"{choice.listed_in}: {source} and {target} have no ground truth; add a .vts or landmark file for "
                 f"each, or {source}_{target}.map, in corres/; for part labels, add --task labels"
             )
@@ -112,9 +113,39 @@ def open_benchmark(
     all_pairs: bool = False,
     truth_base: int | None = None,
     split: str | None = None,
+    task: str | None = None,
 ) -> Benchmark:
-    """Read a benchmark's folder: `.shapes` by name, and `.truths` by the names of each pair's source and target."""
-    folder, rules = as_path(folder, "folder"), None if protocol is None else protocol_named(protocol)
+    """Read a benchmark's folder: `.shapes` by name, and `.truths` by the names of each pair's source and target.
+
+    With no `task`, the truth is part labels only in ShapeNet Part and where a folder has no other.
+    """
+    folder, is_geodesic = as_path(folder, "folder"), bool(protocol or split or truth_base is not None)
+    if task is not None:
+        require_choice(TASKS, task=task)
+    require_flag(all_pairs=all_pairs)
+    if pair_list and all_pairs:
+        raise InputError("--pairs: cannot be used with --all-pairs; choose one")
+    if task == "geodesic" or not (task or is_shapenet_part(folder)):
+        try:
+            return _open_geodesic(folder, protocol, pair_list, all_pairs, Hint(base=truth_base).base, split)
+        except _NoTruth:
+            if task or is_geodesic or not has_labels(Layout(folder)):
+                raise
+    if is_geodesic:
+        raise InputError("--protocol, --split and --truth-base: are for geodesic errors; leave them out for labels")
+    layout, shapes, truths, origin, pair_list, files = read_labelled(folder, pair_list, all_pairs)
+    return Benchmark(layout, PROTOCOLS["princeton"], shapes, truths, origin, pair_list, files=files)
+
+
+def _open_geodesic(
+    folder: Path,
+    protocol: str | None,
+    pair_list: Path | None,
+    all_pairs: bool,
+    truth_base: int | None,
+    split: str | None,
+) -> Benchmark:
+    rules = None if protocol is None else protocol_named(protocol)
     reader = TruthReader(layout := Layout(folder), truth_base)
     dataset = find_dataset(reader, rules.name if rules else None)
     layout.require_shapes()
@@ -134,7 +165,7 @@ def open_benchmark(
     check_count(len(choice.pairs), folder)
 
     if not (known := _read_truths(reader, dataset, choice)):
-        raise InputError(
+        raise _NoTruth(
             f"{folder}: no two shapes have ground truth; add NAME.vts or SOURCE_TARGET.map files in corres/, or give "
             "poses of one mesh; for part labels, add --task labels"
         )

@@ -8,10 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.evaluation.bench.benchmark import Benchmark, check_count
-from shapematch.evaluation.bench.layout import Layout, Pair
+from shapematch.evaluation.bench.layout import Layout, Pair, check_count
 from shapematch.evaluation.labels import LabelTruth
-from shapematch.evaluation.protocols import PROTOCOLS
 from shapematch.io import load
 from shapematch.io.shapenet_part import is_shapenet_part, list_shapenet_part
 from shapematch.io.values import load_values
@@ -22,8 +20,18 @@ LABEL_SUFFIXES = ".labels", ".seg"
 Reader = Callable[[str], tuple[Shape, np.ndarray, Path]]  # a name, to the shape, its labels and their file
 
 
-def open_labelled(folder: Path, pair_list: Path | None = None, all_pairs: bool = False) -> Benchmark:
-    """ShapeNet Part, or any other layout with a NAME.labels or NAME.seg file for each shape."""
+def _label_files(layout: Layout, name: str) -> list[Path]:
+    return layout.find(layout.truth_folders(name), [layout.shapes[name].stem + suffix for suffix in LABEL_SUFFIXES])
+
+
+def has_labels(layout: Layout) -> bool:
+    return any(_label_files(layout, name) for name in layout.shapes)
+
+
+def read_labelled(
+    folder: Path, pair_list: Path | None, all_pairs: bool
+) -> tuple[Layout, dict[str, Shape], dict[Pair, LabelTruth], str, Path | None, list[Path]]:
+    """The fields of a Benchmark, from ShapeNet Part or any layout with NAME.labels or NAME.seg files."""
     layout, kinds, read = _open_shapenet(folder) if is_shapenet_part(folder) else _open_label_files(folder)
     pairs: list[Pair]
     if (pair_list := pair_list or layout.own_list) and not all_pairs:
@@ -45,7 +53,7 @@ def open_labelled(folder: Path, pair_list: Path | None = None, all_pairs: bool =
         shapes[name] = Shape(shape.vertices, shape.faces, name=name, path=shape.path)
         files += [*shape.files, path]
     truths = {(source, target): LabelTruth(labels[source], labels[target]) for source, target in pairs}
-    return Benchmark(layout, PROTOCOLS["princeton"], shapes, truths, origin, pair_list, files=files)
+    return layout, shapes, truths, origin, pair_list, files
 
 
 def _open_shapenet(folder: Path) -> tuple[Layout, list[list[str]], Reader]:
@@ -69,7 +77,7 @@ def _open_label_files(folder: Path) -> tuple[Layout, list[list[str]], Reader]:
 
     def read(name: str) -> tuple[Shape, np.ndarray, Path]:
         path = layout.shapes[name]
-        if not (found := layout.find(layout.truth_folders(name), [path.stem + suffix for suffix in LABEL_SUFFIXES])):
+        if not (found := _label_files(layout, name)):
             raise InputError(f"{path}: has no part labels; add {path.stem}.labels beside it or in corres/")
         shape = load(path)
         return shape, load_values(found[0], shape), found[0]

@@ -11,30 +11,22 @@ from shapematch.io.lists import read_name_rows
 SHAPE_FOLDERS = "shapes_test", "off", "vtx_5k", "shapes"
 LATER_SHAPE_FOLDERS = "meshes", "models", "mat"  # when the folder itself has no shapes
 INNER_FOLDERS = "test", "SHREC20b_lores", "SHREC20b_hires", "watertight_shrec07", "low resolution"
-SHAPE_SUFFIXES = (
-    ".off",
-    ".ply",
-    ".obj",
-    ".stl",
-    ".glb",
-    ".gltf",
-    ".mat",
-    ".vert",
-    ".pcd",
-    ".xyz",
-    ".vtk",
-    ".vtp",
-    ".gii",
-)
+SHAPE_SUFFIXES = [f".{name}" for name in "off ply obj stl glb gltf mat vert pcd xyz vtk vtp gii".split()]  # noqa: SIM905
 TRUTH_FOLDERS = "corres", "correspondences", "landmarks", "corrs", "groundtruth"
 PAIR_LISTS = "pairs.txt", "test_pairs.txt", "pairs.csv"
 TEST_LISTS = "test_cat.txt", "test.txt"  # SMAL has both, and papers use the first
+MAX_PAIRS = 250_000
 _TEST_SHAPES, _KNOWN_SIZES = 20, (20, 71, 100)  # SCAPE and FAUST are tested on their last 20
 _HEADING = re.compile(r"(?i)source|src|target|from|first|shape|mesh|name|pair")
 _ROLES = "source|src|from$", "target|tgt|to$", "truth|true|ground|gt|map"
 
 Pair = tuple[str, str]  # the names of the source and the target
 ListedPair = tuple[str, str, Path | None]  # source, target, and a true map if the list names one
+
+
+def check_count(count: int, blame: Path) -> None:
+    if count > MAX_PAIRS:
+        raise InputError(f"{blame}: gives {count:,} pairs and the limit is {MAX_PAIRS:,}; list fewer with --pairs")
 
 
 def _natural_key(name: str) -> list[str | int]:

@@ -15,6 +15,7 @@ from shapematch.evaluation.labels import LabelScore
 from shapematch.evaluation.protocols import Protocol
 from shapematch.evaluation.scores import Accuracy, Score
 
+LOST, RIGHT = 0.10, 0.05  # a pair whose mean error is over the first is lost, and one under the second is right
 _SCORE_FIGURES = "unmapped", "distortion", "coverage", "smoothness", "overlap_iou"
 
 
@@ -36,8 +37,22 @@ class Row:
         return self.source, self.target
 
     @property
+    def is_lost(self) -> bool:
+        return bool(self.strict and self.strict.mean > LOST)
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether it is lost, and its Match did not say that it was poor."""
+        return bool(self.verdict and not self.verdict.poor and self.is_lost)
+
+    @property
+    def is_false_alarm(self) -> bool:
+        return bool(self.verdict and self.verdict.poor and self.strict and self.strict.mean < RIGHT)
+
+    @property
     def flags(self) -> str:
-        return ", ".join(flag for flag in ("poor", "mirrored") if getattr(self.verdict, flag, False))
+        said = [flag for flag in ("poor", "mirrored") if getattr(self.verdict, flag, False)]
+        return ", ".join(said + ["lost in silence"] * self.is_silent)
 
     @property
     def strict(self) -> Accuracy | None:
@@ -103,6 +118,9 @@ class Total:
     overlap_iou: float | None = None
     poor: int | None = None  # how many matches said so of themselves
     mirrored: int | None = None
+    lost: int | None = None  # pairs with an error over LOST
+    silent: int | None = None  # those of them that were not called poor
+    false_alarms: int | None = None  # pairs under RIGHT that were
     splits: dict[str, float | None] = field(default_factory=dict)  # the mean error of each
 
 
@@ -125,7 +143,7 @@ def total_of(rows: Sequence[Row], protocol: Protocol, splits: dict[str, list[Pai
     by_pair, verdicts = {row.pair: row for row in rows}, [row.verdict for row in rows if row.verdict]
     parts = {name: [by_pair[pair] for pair in pairs] for name, pairs in splits.items()}
     averages = {name: _average(part, [row.strict for row in part], protocol) for name, part in parts.items()}
-    scores = [row.score for row in rows if row.score]
+    scores, has_errors = [row.score for row in rows if row.score], any(row.strict for row in rows)
     return Total(
         rows[0].method,
         len(rows),
@@ -142,6 +160,9 @@ def total_of(rows: Sequence[Row], protocol: Protocol, splits: dict[str, list[Pai
         _mean([score.overlap_iou for score in scores]),
         sum(verdict.poor for verdict in verdicts) if verdicts else None,
         sum(verdict.mirrored for verdict in verdicts) if verdicts else None,
+        sum(row.is_lost for row in rows) if has_errors else None,
+        sum(row.is_silent for row in rows) if has_errors and verdicts else None,
+        sum(row.is_false_alarm for row in rows) if has_errors and verdicts else None,
         {name: average.mean if average else None for name, average in averages.items()},
     )
 

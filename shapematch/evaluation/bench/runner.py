@@ -6,11 +6,10 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from shapematch.arguments import Progress, as_path, as_progress, require_choice, require_flag
+from shapematch.arguments import Progress, as_path, as_progress, require_choice
 from shapematch.errors import InputError
 from shapematch.evaluation.bench.benchmark import Benchmark, open_benchmark
 from shapematch.evaluation.bench.jobs import HashedShape, Job, PairOutcome, RunSettings, plan_jobs
-from shapematch.evaluation.bench.labelled import open_labelled
 from shapematch.evaluation.bench.methods import MethodSpec, parse_methods, read_folder_maps
 from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.bench.store import OutcomeStore
@@ -22,32 +21,7 @@ from shapematch.io.maps import Hint
 from shapematch.io.shapenet_part import is_shapenet_part
 from shapematch.workers import TaskFailure, WorkerPool, check_pool_options, open_pool
 
-TASKS = "geodesic", "labels"
 REDO = "failed", "all"
-
-
-def _open_task(
-    folder: Path,
-    task: str | None,
-    protocol: str | None,
-    pairs: Path | None,
-    all_pairs: bool,
-    truth_base: int | None,
-    split: str | None,
-) -> Benchmark:
-    if task is None:
-        task = "labels" if is_shapenet_part(folder) else "geodesic"
-    require_choice(TASKS, task=task)
-    require_flag(all_pairs=all_pairs)
-    if pairs and all_pairs:
-        raise InputError("--pairs: cannot be used with --all-pairs; choose one")
-    if task == "geodesic":
-        return open_benchmark(folder, protocol, pairs, all_pairs, Hint(base=truth_base).base, split)
-    if protocol or split or truth_base is not None:
-        raise InputError(
-            "--protocol, --split and --truth-base: are for geodesic errors; leave them out for part labels"
-        )
-    return open_labelled(folder, pairs, all_pairs)
 
 
 def _check_run_folder(folder: Path, benchmark: Benchmark) -> Manifest:
@@ -121,7 +95,7 @@ def run_benchmark(
     report("waiting for the cluster" if scheduler else "reading the benchmark", 0.0)
     with ThreadPoolExecutor(1) as background, open_pool(workers, scheduler) as pool:
         loading = background.submit(_load_methods, pool, chosen)
-        benchmark = _open_task(folder, task, protocol, pair_list, all_pairs, truth_base, split)
+        benchmark = open_benchmark(folder, protocol, pair_list, all_pairs, truth_base, split, task)
         given = [read_folder_maps(method, benchmark, hint) if method.kind == "maps" else {} for method in chosen]
         shapes = {name: HashedShape.of(shape) for name, shape in benchmark.shapes.items()}
         report("starting (the first run compiles for a minute)", 0.0)

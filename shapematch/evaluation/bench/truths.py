@@ -182,12 +182,15 @@ class TruthReader:
             mapped = np.bincount(truth.source, minlength=files[pair].source_count) > 0
             self._maps[pair] = replace(truth, overlap=masks.get(pair, mapped) if is_partial else None)
 
-    def find_truth(self, source: str, target: str) -> Truth | None:
+    def find_truth(self, source: str, target: str, is_listed: bool) -> Truth | None:
+        """The first kind that the pair has. Unless it is listed, its two templates must describe the same points."""
         if truth := self._maps.get((source, target)):
             return truth
         if truth := self._maps.get((target, source)):
             return truth.reversed()
         if self.has_template(source) and self.has_template(target):
+            if not is_listed and self._are_unrelated(source, target):
+                return None
             starts, blame = self.template_of(source), f"the .vts files of {source} and {target}"
             direct = Truth.between(starts, self.template_of(target), blame)
             if not self.file(target, [".sym.vts"]):
@@ -198,10 +201,8 @@ class TruthReader:
         marks = self.file(source, POINT_SUFFIXES), self.file(target, POINT_SUFFIXES)
         return Truth.from_landmarks(self.shape(source), self.shape(target), *marks) if all(marks) else None
 
-    def are_unrelated(self, source: str, target: str) -> bool:
+    def _are_unrelated(self, source: str, target: str) -> bool:
         """Whether their .vts files list different templates, as those of TOSCA's cats and people do."""
-        if not (self.has_template(source) and self.has_template(target)):
-            return False
         if len(self.template_of(source)) != len(self.template_of(target)):
             return True
         ends = [(source, target), (target, source)]

@@ -14,16 +14,8 @@ _PAIR_HEADINGS = (
     *("overlap_iou", "reliability", "poor", "mirrored"),
 )
 _LABEL_HEADINGS = (
-    "method",
-    "source",
-    "target",
-    "status",
-    "accuracy",
-    "mean_iou",
-    "seconds",
-    "failure",
-    "poor",
-    "mirrored",
+    *("method", "source", "target", "status", "accuracy", "mean_iou", "seconds", "failure"),
+    *("reliability", "poor", "mirrored"),
 )
 
 

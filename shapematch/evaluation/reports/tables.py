@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shapematch.evaluation.bench.results import Results, Row, Total
+from shapematch.evaluation.bench.results import LOST, RIGHT, Results, Row, Total
 
 FAILURES_SHOWN, UNUSED_SHOWN = 3, 6
 LABEL_MEASURE = (
     "Each source vertex takes the label of its image. Accuracy: the share of vertices that is right. mIoU: the mean "
     "intersection over union of the source's parts. Both are averaged over pairs."
 )
-_TRUTH_FREE = (
-    "Distortion: of geodesics, x100. Coverage: of the target's area. Smoothness: Dirichlet energy, 1 for an isometry."
+_OTHER_MEASURES = (
+    "Distortion: of geodesics, x100. Coverage: of the target's area. Smoothness: Dirichlet energy, 1 for an isometry. "
+    f"Lost: pairs with an error over {100 * LOST:g}. Silent: those of them that the match did not call poor."
 )
 
 
@@ -41,6 +42,8 @@ _COLUMNS = (
     Column("distortion", lambda total: total.distortion, 100),
     Column("coverage %", lambda total: total.coverage, 100, 1),
     Column("smoothness", lambda total: total.smoothness),
+    Column("lost", lambda total: total.lost, decimals=0),
+    Column("silent", lambda total: total.silent, decimals=0),
     Column("poor", lambda total: total.poor, decimals=0),
     Column("mirrored", lambda total: total.mirrored, decimals=0),
     Column("s/pair", lambda total: total.seconds, decimals=3),
@@ -112,7 +115,12 @@ def captions(results: Results) -> list[str]:
 def notes(results: Results) -> list[str]:
     """The captions, and what else the user should know of the run."""
     title, measure, *others = captions(results)
-    lines = [title, measure, *[_TRUTH_FREE] * (not results.benchmark.is_labelled), *others]
+    lines = [title, measure, *[_OTHER_MEASURES] * (not results.benchmark.is_labelled), *others]
+    lines += [
+        f"{total.method}: {total.false_alarms:,} of its poor matches have an error under {100 * RIGHT:g}."
+        for total in results.totals
+        if total.false_alarms
+    ]
     if unused := results.unused:
         more = f", and {len(unused) - UNUSED_SHOWN:,} more (see run.json)" * (len(unused) > UNUSED_SHOWN)
         lines.append(f"Files not used: {', '.join(unused[:UNUSED_SHOWN])}{more}.")
