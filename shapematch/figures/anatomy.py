@@ -8,9 +8,8 @@ from dataclasses import dataclass
 Point = tuple[float, float, float]
 Ball = tuple[float, float, float, float]  # centre and radius
 
-PITCH, YAW, ROLL = range(
-    3
-)  # about x, y and z. Positive: a hanging leg swings back; a nose turns left; a leg swings out
+# About x, y and z. Positive: a hanging leg swings back; a nose turns left; a leg swings out.
+PITCH, YAW, ROLL = range(3)
 
 PARTS = ("torso", "head", "left front limb", "right front limb", "left hind limb", "right hind limb", "tail")
 TORSO, HEAD, FRONT_LIMB, HIND_LIMB, TAIL = 0, 1, 2, 4, 6

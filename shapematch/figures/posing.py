@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapematch.figures.template import Bone, Template
+from shapematch.figures.template import Template, TemplateBone
 from shapematch.geometry.nearest import nearest_points
 
 _PROBES = 4000  # vertices that stand for the skin when looking for collisions
@@ -40,7 +40,7 @@ def _reshape(template: Template, body: int) -> tuple[np.ndarray, np.ndarray]:
     return np.einsum("nij,nj->ni", blended[:, :, :3], template.vertices) + blended[:, :, 3], joints
 
 
-def _draw_angles(bones: list[Bone], pose: int) -> np.ndarray:
+def _draw_angles(bones: list[TemplateBone], pose: int) -> np.ndarray:
     """(bones, 3) radians about x, y and z."""
     random = np.random.default_rng([2, pose])
     degrees = np.zeros((len(bones), 3))
@@ -75,7 +75,7 @@ def _multiply(p: np.ndarray, q: np.ndarray) -> np.ndarray:
     return np.array([[w, -x, -y, -z], [x, w, -z, y], [y, z, w, -x], [z, -y, x, w]]) @ q
 
 
-def _motions(bones: list[Bone], joints: np.ndarray, angles: np.ndarray) -> np.ndarray:
+def _motions(bones: list[TemplateBone], joints: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """(bones, 8) dual quaternions from rest to pose."""
     motions = np.zeros((len(bones) + 1, 8))
     motions[-1, 0] = 1  # the root's parent

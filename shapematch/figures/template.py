@@ -13,7 +13,7 @@ from shapematch.geometry.measures import vertex_normals
 
 
 @dataclass(frozen=True)
-class Bone:
+class TemplateBone:
     limb: Limb
     index: int  # within the limb
     side: int  # -1 on the right, otherwise 1
@@ -28,7 +28,7 @@ class Template:
     normals: np.ndarray
     mesh: Halfedges
     sizes: np.ndarray  # (n,) relative edge length that each place deserves: less where it curves
-    bones: list[Bone]
+    bones: list[TemplateBone]
     weights: np.ndarray  # (n, bones), rows sum to 1
     labels: np.ndarray  # (n,) into PARTS
     landmarks: np.ndarray  # (18,) vertices
@@ -74,8 +74,8 @@ def _diffuse(average: sparse.csr_array, values: np.ndarray, steps: int) -> np.nd
     return values
 
 
-def _skeleton(anatomy: Anatomy) -> list[Bone]:
-    bones: list[Bone] = []
+def _skeleton(anatomy: Anatomy) -> list[TemplateBone]:
+    bones: list[TemplateBone] = []
     first: dict[tuple[str, int], int] = {}
     for limb in anatomy.limbs:
         for side in (1, -1) if limb.paired else (1,):
@@ -83,12 +83,12 @@ def _skeleton(anatomy: Anatomy) -> list[Bone]:
             first[limb.name, side] = len(bones)
             parent = first.get((limb.parent[0], side), first[limb.parent[0], 1]) + limb.parent[1] if limb.parent else -1
             for index, span in enumerate(np.diff(joints, axis=0)):
-                bones.append(Bone(limb, index, side, parent, joints[index], span / np.linalg.norm(span)))
+                bones.append(TemplateBone(limb, index, side, parent, joints[index], span / np.linalg.norm(span)))
                 parent = len(bones) - 1
     return bones
 
 
-def _bind(vertices: np.ndarray, anatomy: Anatomy, bones: list[Bone]) -> np.ndarray:
+def _bind(vertices: np.ndarray, anatomy: Anatomy, bones: list[TemplateBone]) -> np.ndarray:
     """Share each vertex among the limbs whose clay is nearest, then among a limb's bones by the joints it is past."""
     left = np.column_stack([np.abs(vertices[:, 0]), vertices[:, 1:]])
     distances = {

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.figures.zoo import Specimen
+from shapematch.figures.zoo import ZooShape
 from shapematch.figures.zoo.damage import cut
 from shapematch.figures.zoo.drawing import RIGS, draw_poses, scan
 from shapematch.geometry.paths import distance_table
@@ -37,7 +37,7 @@ def _draw(random: np.random.Generator, shares: dict[str, float]) -> str:
     return str(random.choice(list(shares), p=list(shares.values())))
 
 
-def _draw_specimens(random: np.random.Generator) -> Iterator[Specimen]:
+def _draw_specimens(random: np.random.Generator) -> Iterator[ZooShape]:
     plan = _draw(random, PLAN_SHARES)
     rig, fused = RIGS[plan](random), random.random() < FUSED_SHARES.get(plan, 0)
     if random.random() < CLOSE_UP_SHARES.get(plan, 0):
@@ -51,10 +51,10 @@ def _draw_specimens(random: np.random.Generator) -> Iterator[Specimen]:
     for specimen in islice(draw_poses(rig, random, random.integers(2400, 4400), fused), 2 if fused or rare else POSES):
         shares = FUSED_DAMAGE_SHARES if fused or rare else DAMAGE_SHARES
         damage = "whole" if rare and plan != "unknown" and random.random() < 0.5 else _draw(random, shares)
-        yield scan(specimen, random, damage)
+        yield scan(specimen, random, "cut" if damage == "blur" and rare else damage)
 
 
-def make_example(specimen: Specimen, random: np.random.Generator) -> dict[str, np.ndarray] | None:
+def make_example(specimen: ZooShape, random: np.random.Generator) -> dict[str, np.ndarray] | None:
     """The network's input and the truth at its probes; None if too little of the shape is left."""
     try:
         surface = surface_of(specimen.shape)

@@ -79,14 +79,14 @@ def compute_losses(
     misses = at_probes[..., :-1].unflatten(-1, (HYPOTHESES, 3)) - batch["coordinates"][..., None, :]
     errors = (misses.square().sum(-1) + 1e-4).sqrt()
     by_hypothesis = mean_over_body(errors)
-    winners = (by_hypothesis.detach() / -0.03).softmax(-1)
+    winners, nearly = ((by_hypothesis.detach() / -softness).softmax(-1) for softness in (0.01, 0.03))
     likeliest = functional.one_hot(output.hypothesis_logits.argmax(-1), HYPOTHESES)
     error = (errors.detach() * likeliest[:, None, None]).sum(-1, keepdim=True)
     log_spread = output.log_spread[..., None, None]
     foreign = functional.binary_cross_entropy_with_logits(at_probes[..., -1], batch["foreign"], reduction="none")
     losses = {
         "coordinates": (by_hypothesis * ((1 - sharing) * winners + sharing / HYPOTHESES)).sum(-1).mean(),
-        "chances": -(winners * output.hypothesis_logits.log_softmax(-1) * known[:, None]).sum(-1).mean(),
+        "chances": -(nearly * output.hypothesis_logits.log_softmax(-1) * known[:, None]).sum(-1).mean(),
         "spread": mean_over_body(log_spread.exp() - error * log_spread).mean(),  # least at the mean error
         "foreign": (foreign.mean((1, 2)) * known).mean(),
         "plan": functional.cross_entropy(output.plan_logits, batch["plan"].long()),

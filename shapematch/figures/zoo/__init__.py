@@ -1,7 +1,7 @@
 """Random bodies of many plans, whole or damaged, whose every vertex has a known place on a canonical body."""
 
 from shapematch.figures.zoo.damage import DAMAGES
-from shapematch.figures.zoo.drawing import PLANS, SpecimenPair, draw_pair, draw_specimen
-from shapematch.figures.zoo.specimen import Specimen
+from shapematch.figures.zoo.drawing import PLANS, ZooPair, draw_pair, draw_specimen
+from shapematch.figures.zoo.specimen import ZooShape
 
-__all__ = ["DAMAGES", "PLANS", "Specimen", "SpecimenPair", "draw_pair", "draw_specimen"]
+__all__ = ["DAMAGES", "PLANS", "ZooPair", "ZooShape", "draw_pair", "draw_specimen"]

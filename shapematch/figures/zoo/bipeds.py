@@ -295,6 +295,7 @@ def _add_prop(rig: Rig, random: Generator, hand: Bone) -> None:
 def draw_biped(random: Generator, toy: bool = False) -> Rig:
     kind = "toy" if toy else random.choice(list(KINDS), p=list(KINDS.values()))
     rig, build = Rig("toy" if toy else "biped", postures=[TRUNK_POSTURES, ARM_POSTURES, LEG_POSTURES]), _draw_build(random, kind)
+    rig.softness = draw_scale(random, 0.8, 1.6)
     if random.random() < {"adult": 0.2, "child": 0.5}.get(kind, 0):
         rig.postures.append([*CONTORTIONS, {}, {}])
     pelvis, chest, hip, shoulder = _add_trunk(rig, random, build)

@@ -14,7 +14,7 @@ from shapematch.figures.zoo.meshing import Skin, mesh_rig
 from shapematch.figures.zoo.other_plans import draw_aircraft, draw_bird, draw_fish, draw_insect
 from shapematch.figures.zoo.quadrupeds import draw_quadruped
 from shapematch.figures.zoo.rig import Rig
-from shapematch.figures.zoo.specimen import Specimen
+from shapematch.figures.zoo.specimen import ZooShape
 from shapematch.figures.zoo.unknown import draw_unknown
 from shapematch.geometry.nearest import nearest_points
 
@@ -33,21 +33,21 @@ PLANS = tuple(RIGS)
 
 
 @dataclass(frozen=True, eq=False)
-class SpecimenPair:
-    source: Specimen
-    target: Specimen
+class ZooPair:
+    source: ZooShape
+    target: ZooShape
     true_map: np.ndarray  # (n_source,) the target vertex nearest on the canonical body; true where they overlap
     source_overlap: np.ndarray  # (n_source,) True where the target has the vertex's counterpart
     target_overlap: np.ndarray  # (n_target,)
 
 
-def _specimen_of(rig: Rig, skin: Skin, vertices: np.ndarray) -> Specimen:
+def _specimen_of(rig: Rig, skin: Skin, vertices: np.ndarray) -> ZooShape:
     # A thing of no plan is its own canonical body.
     coordinates = skin.vertices if rig.plan == "unknown" else skin.coordinates
-    return Specimen(rig.plan, vertices, skin.faces, coordinates, skin.foreign, rig.share)
+    return ZooShape(rig.plan, vertices, skin.faces, coordinates, skin.foreign, rig.share)
 
 
-def draw_poses(rig: Rig, random: Generator, vertices: int, fused: bool) -> Iterator[Specimen]:
+def draw_poses(rig: Rig, random: Generator, vertices: int, fused: bool) -> Iterator[ZooShape]:
     """One mesh of a rig, without end in new poses.
 
     A fused one is meshed in its pose, so that limbs that touch are one surface; after that only the warp changes.
@@ -58,7 +58,7 @@ def draw_poses(rig: Rig, random: Generator, vertices: int, fused: bool) -> Itera
         yield warp(_specimen_of(rig, skin, points), random)
 
 
-def scan(specimen: Specimen, random: Generator, damage: str) -> Specimen:
+def scan(specimen: ZooShape, random: Generator, damage: str) -> ZooShape:
     """Give it a surface texture and a meshing of its own, and one of DAMAGES."""
     specimen = roughen(specimen, random)
     return DAMAGES[damage](coarsen(specimen, random) if random.random() < 0.15 else specimen, random)
@@ -66,7 +66,7 @@ def scan(specimen: Specimen, random: Generator, damage: str) -> Specimen:
 
 def draw_specimen(
     seed: int, plan: str = "quadruped", damage: str = "whole", *, fused: bool = False, vertices: int = 5000
-) -> Specimen:
+) -> ZooShape:
     """A random body of one of PLANS in a random pose, with one of DAMAGES. `vertices` is met only roughly."""
     require_count(0, seed=seed)
     require_count(1000, 200_000, vertices=vertices)
@@ -76,7 +76,7 @@ def draw_specimen(
     return DAMAGES[damage](next(draw_poses(RIGS[plan](random), random, vertices, fused)), random)
 
 
-def _overlap(specimen: Specimen, other_whole: Specimen, other: Specimen) -> np.ndarray:
+def _overlap(specimen: ZooShape, other_whole: ZooShape, other: ZooShape) -> np.ndarray:
     """A vertex overlaps if the other's damage left its counterpart."""
     body = other_whole.coordinates[~other_whole.foreign]
     counterparts = body[nearest_points(body, specimen.coordinates)[1]]
@@ -94,7 +94,7 @@ def draw_pair(
     same_body: bool = False,
     fused: bool = False,
     vertices: int = 5000,
-) -> SpecimenPair:
+) -> ZooPair:
     """Two specimens of one plan, each posed, meshed, damaged and turned by itself, with the truth about them.
 
     They are two species or builds, or with `same_body` one. Two "unknown" things are always warped copies of one.
@@ -115,9 +115,9 @@ def draw_pair(
     body = np.flatnonzero(~target.foreign)
     true_map = body[nearest_points(target.coordinates[body], source.coordinates)[1]]
     overlaps = _overlap(source, wholes[1], target), _overlap(target, wholes[0], source)
-    return SpecimenPair(source, target, true_map, *overlaps)
+    return ZooPair(source, target, true_map, *overlaps)
 
 
-def _turned(specimen: Specimen, random: Generator) -> Specimen:
+def _turned(specimen: ZooShape, random: Generator) -> ZooShape:
     rotation = np.linalg.qr(random.normal(size=(3, 3)))[0]
     return replace(specimen, vertices=specimen.vertices @ (rotation * np.linalg.det(rotation)))

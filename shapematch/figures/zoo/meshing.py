@@ -176,6 +176,7 @@ def mesh_rig(rig: Rig, frames: np.ndarray, vertices: int) -> Skin:
 
     capsules, owners = _capsules_of(rig)
     step = _voxel_size(capsules, vertices)
+    capsules[:, BLEND] *= rig.softness
     capsules[:, [0, 1, 2, 3, 4, 5, 6, 7, BLEND]] /= step  # lengths are in voxels from here on
     capsules[:, [3, 7]] = np.maximum(capsules[:, [3, 7]], THINNEST)
     capsules[:, [WIDE, DEEP]] = np.maximum(capsules[:, [WIDE, DEEP]], THINNEST / capsules[:, [3, 7]].min(1)[:, None])

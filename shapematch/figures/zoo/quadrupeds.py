@@ -42,11 +42,11 @@ SPECIES = {
     "cougar":   Species(.23, 0.92, .88, .74, 0.72, .058, 0.0, 1.1, 0.36, .145, 12, .135, .12, .075, .08, .045, 0.90, .042, -1),
     "dog":      Species(.28, 0.76, .72, .70, 0.95, .048, 0.1, 1.0, 0.42, .155, 42, .150, .20, .066, .17, .065, 0.60, .040, 3),
     "wolf":     Species(.27, 0.86, .80, .74, 0.86, .048, 0.1, 1.0, 0.40, .185, 22, .155, .21, .056, .14, .055, 0.68, .078, 1),
-    "horse":    Species(.31, 0.98, .94, .80, 1.12, .043, 1.0, 0.8, 0.72, .165, 42, .125, .36, .072, .13, .036, 0.62, .060, 0),
+    "horse":    Species(.31, 0.98, .94, .80, 1.12, .043, 1.0, 0.8, 0.72, .185, 42, .135, .36, .072, .14, .040, 0.72, .066, 0),
     "zebra":    Species(.33, 1.02, .95, .82, 1.00, .048, 0.9, 0.8, 0.60, .185, 30, .135, .33, .078, .14, .042, 0.55, .040, 0),
     "cow":      Species(.35, 1.03, .90, .80, 0.86, .052, 0.8, 0.7, 0.44, .205, 12, .140, .26, .088, .16, .052, 0.65, .028, 0),
     "bison":    Species(.44, 0.85, .70, .72, 0.88, .056, 0.8, 0.7, 0.40, .290, -8, .200, .22, .105, .10, .045, 0.40, .028, 7),
-    "hippo":    Species(.39, 1.06, .96, .92, 0.62, .098, 0.3, 0.5, 0.36, .280, 2,  .210, .36, .170, .07, .038, 0.24, .042, 0),
+    "hippo":    Species(.39, 1.06, .96, .92, 0.66, .082, 0.3, 0.7, 0.38, .260, 2,  .200, .32, .125, .07, .038, 0.24, .042, 0),
     "rhino":    Species(.39, 1.02, .94, .85, 0.74, .088, 0.4, 0.5, 0.38, .260, -5, .180, .34, .115, .17, .052, 0.40, .028, 0),
     "pig":      Species(.33, 1.04, .98, .86, 0.62, .054, 0.6, 0.7, 0.26, .255, 0,  .195, .25, .072, .18, .075, 0.26, .022, -1),
     "elephant": Species(.50, 1.02, .92, .84, 1.18, .125, 0.2, 0.3, 0.36, .330, 18, .290, .20, .160, .42, .260, 0.70, .032, 2),
@@ -89,12 +89,14 @@ def _draw_species(random: Generator) -> tuple[str, Species]:
     share = 0.5 * random.random() ** 2
     blend = Species(*(1 - share) * np.array(SPECIES[name]) + share * np.array(SPECIES[other]))
     varied = Species(*np.exp(random.normal(0, random.uniform(0.05, 0.2), len(blend))) * blend)
+    bulk = draw_scale(random, 0.78, 1.12)  # of head and legs against the trunk
+    varied = varied._replace(**{part: bulk * getattr(varied, part) for part in ("skull", "snout", "snout_radius", "shin")})
     return name, varied._replace(
         belly=blend.belly * random.uniform(0.9, 1.1),
         rump=blend.rump * random.uniform(0.9, 1.1),
         leg=max(varied.leg, 1.45 * varied.girth),
         hoofed=min(varied.hoofed, 1),
-        neck_pitch=blend.neck_pitch + random.normal(0, 8),
+        neck_pitch=blend.neck_pitch + random.normal(0, 10),
         tail=blend.tail * draw_scale(random, 0.6, 1.3),
         tail_radius=blend.tail_radius * draw_scale(random, 0.7, 1.4),
     )
@@ -102,7 +104,7 @@ def _draw_species(random: Generator) -> tuple[str, Species]:
 
 def _add_trunk(rig: Rig, random: Generator, name: str, species: Species) -> tuple[Bone, Bone]:
     girth, belly, rump = species.girth, species.girth * species.belly, species.girth * species.rump
-    sag, shape = random.normal(0, 3), {"wide": species.width, "blend": 0.1, "boxy": random.uniform(0, 0.35)}
+    sag, shape = random.normal(0, 5), {"wide": species.width, "blend": 0.1, "boxy": random.uniform(0, 0.35)}
     pelvis = rig.add("pelvis", None, 0.33, species.slope - sag, section(canonical.TORSO, 0, 0.33), start=(0, 0, -0.5))
     waist = rig.add("waist", pelvis, 0.33, species.slope, section(canonical.TORSO, 0.33, 0.66), play=(6, 9, 6))
     chest = rig.add("chest", waist, 0.34, species.slope + sag, section(canonical.TORSO, 0.66, 1), play=(6, 9, 6))
@@ -178,6 +180,7 @@ def _add_head(rig: Rig, random: Generator, name: str, species: Species, chest: B
     narrow = random.uniform(0.8, 0.95) - 0.15 * species.hoofed
     neck.taper(root, thick, wide=narrow, blend=0.25)
     nape.taper(thick, throat, wide=narrow, blend=0.1)
+    neck.flesh((0.1, 0, -0.4 * root, 0.6 * root), (1.5, 0, -thick * random.uniform(0.2, 0.6), 0.5 * thick), wide=0.6)  # dewlap
     if random.random() < 0.2 * (1 + species.hoofed):  # a mane along the crest
         neck.flesh((0, 0, 0.8 * root, 0.4 * thick), (1, 0, 0.9 * thick, 0.45 * thick), wide=0.4)
         nape.flesh((0, 0, 0.9 * thick, 0.45 * thick), (1, 0, 0.9 * throat, 0.4 * thick), wide=0.4)
@@ -215,7 +218,7 @@ def _add_head(rig: Rig, random: Generator, name: str, species: Species, chest: B
 
 def draw_quadruped(random: Generator) -> Rig:
     name, species = _draw_species(random)
-    rig = Rig("quadruped", postures=[TRUNK_POSTURES, NECK_POSTURES, FORE_POSTURES, HIND_POSTURES])
+    rig = Rig("quadruped", postures=[TRUNK_POSTURES, NECK_POSTURES, FORE_POSTURES, HIND_POSTURES], softness=draw_scale(random, 0.8, 2.2))
     pelvis, chest = _add_trunk(rig, random, name, species)
     _add_leg(rig, random, species, chest, fore=True)
     _add_leg(rig, random, species, pelvis, fore=False)

@@ -82,6 +82,7 @@ class Rig:
     postures: list[Sequence[Posture]] = field(
         default_factory=list
     )  # a pose takes one from each group, and later ones prevail
+    softness: float = 1  # a factor on every capsule's blend
     share: float = 1  # of a whole body's area
 
     def add(
@@ -121,6 +122,7 @@ class Rig:
         bones = self.sided_bones()
         angles = np.array([chosen[side].get(bone.name, np.zeros(3)) for bone, side in bones])
         angles += random.uniform(0.1, random.choice([1.2, 1.2, 2])) * random.normal(0, [bone.play for bone, _ in bones])
+        angles *= min(random.uniform(0.15, 2.2), 1)  # most real bodies stand calmly
         angles[:, 0] = angles[:, 0].clip(*np.array([bone.flexion for bone, _ in bones]).T)
         return angles
 

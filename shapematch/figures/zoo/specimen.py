@@ -9,7 +9,7 @@ from shapematch.shape import Shape
 
 
 @dataclass(frozen=True, eq=False)
-class Specimen:
+class ZooShape:
     plan: str  # one of PLANS
     vertices: np.ndarray  # (n, 3)
     faces: np.ndarray  # (m, 3); none for a cloud
@@ -21,14 +21,14 @@ class Specimen:
     def shape(self) -> Shape:
         return Shape(self.vertices, self.faces, name=self.plan)
 
-    def with_faces(self, kept: np.ndarray) -> "Specimen":
+    def with_faces(self, kept: np.ndarray) -> "ZooShape":
         """Only the faces that an (m,) mask marks, and their vertices."""
         areas, used = face_areas(self.vertices, self.faces), np.zeros(len(self.vertices), bool)
         used[self.faces[kept]] = True
         faces, share = (np.cumsum(used) - 1)[self.faces[kept]], self.share * areas[kept].sum() / areas.sum()
-        return Specimen(self.plan, self.vertices[used], faces, self.coordinates[used], self.foreign[used], share)
+        return ZooShape(self.plan, self.vertices[used], faces, self.coordinates[used], self.foreign[used], share)
 
-    def with_foreign(self, vertices: np.ndarray, faces: np.ndarray | None = None) -> "Specimen":
+    def with_foreign(self, vertices: np.ndarray, faces: np.ndarray | None = None) -> "ZooShape":
         """With more vertices, numbered after its own, that are no part of the body."""
         return replace(
             self,
