@@ -29,6 +29,7 @@ from .tools.landmarks import landmark_specimens as landmark_specimens
 from .tools.landmarks import transfer_landmarks as transfer_landmarks
 from .tools.transfer import transfer as transfer
 from .tools.transfer import transfer_labels as transfer_labels
+from .tools.transfer import transfer_poses as transfer_poses
 from .tools.transfer import transfer_values as transfer_values
 from .tools.transfer import wrap as wrap
 from .transport import Coupling as Coupling

@@ -38,7 +38,7 @@ _HELD = {
     ".vtk": {"polygon_sizes", "colors", "scalars"},
     ".vtp": {"polygon_sizes", "colors", "scalars"},
     ".gii": set(),
-    ".glb": {"uvs", "textures", "colors", "scalars", "groups", "skin", "morphs"},
+    ".glb": {"uvs", "textures", "colors", "scalars", "groups", "skin", "morphs", "animations"},
 }
 _IN_WORDS = {
     **{"polygon_sizes": "polygons", "uvs": "UVs", "textures": "textures", "colors": "colours"},

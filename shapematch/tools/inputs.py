@@ -1,6 +1,6 @@
 """What the tools' commands start from: shapes that are still to be matched, or saved matches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,18 @@ from shapematch.errors import InputError
 from shapematch.io import load
 from shapematch.matching import Match, load_match
 from shapematch.matching.prepare.prepared import prepare
+from shapematch.shape import Shape
 
-_DEFAULTS = {"method": "auto", "refine": True, "mirror": False, "seed": 0}
+_DEFAULTS = {"method": "auto", "refine": True, "seed": 0}
 
 
 class Inputs:
     """The shapes are read at once and matched only when asked, so that a command can check its outputs in between."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(
+        self, paths: Sequence[Path], options_for: Callable[[Shape, Shape], dict[str, Any]], files: Sequence[Path] = ()
+    ) -> None:
+        """`options_for` gives the keywords of `match` for a pair, and `files` are those that it reads."""
         saved = [path.suffix.lower() == ".npz" for path in paths]
         if any(saved) and not all(saved):
             raise InputError(f"{paths[saved.index(True)]}: a saved match holds both its shapes; give no others with it")
@@ -28,14 +32,19 @@ class Inputs:
         self._saved = [load_match(path) for path in paths] if any(saved) else []
         shapes = [self._saved[0].source, *(each.target for each in self._saved)] if any(saved) else map(load, paths)
         self.source, *self.targets = shapes
-        self.files = [*paths, *(file for shape in (self.source, *self.targets) for file in shape.sidecars)]
+        self.paths = paths
+        self.files = [*paths, *files, *(file for shape in (self.source, *self.targets) for file in shape.sidecars)]
+        self._options = options_for(self.source, self.targets[0])
+        if self._saved and self._options != _DEFAULTS:
+            raise InputError("a saved match is used as it is; give options for matching to `shapematch match`")
+        if len(self.targets) > 1 and "pins" in self._options:
+            raise InputError("--pins: holds for one pair; save each match with `shapematch match`, and give those")
 
-    def matches(self, progress: Progress, **options: Any) -> list[Match]:
-        """From the source to each target. `options` are those of `match`."""
+    def matches(self, progress: Progress) -> list[Match]:
+        """From the source to each target."""
         if self._saved:
-            if any(value != _DEFAULTS[name] for name, value in options.items()):
-                raise InputError("a saved match is used as it is; give options for matching to `shapematch match`")
             return self._saved
-        progress("starting (the first run compiles for a minute)", 0.0)
-        source = prepare(self.source)
+        progress("matching", 0.0)
+        options = dict(self._options)
+        source = prepare(self.source, options.pop("source_mask", None))
         return [matching.match(source, target, progress=progress, **options) for target in self.targets]

@@ -4,10 +4,12 @@ Each node turns steadily from its first attitude to its last, and what it holds 
 One sparse solve a frame then places the nodes so that their links agree best with those turns.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 from scipy.spatial.transform import Rotation
 
 from shapematch.geometry.measures import lengths_of, unit
@@ -76,9 +78,15 @@ class RigidBlend:
         self._owners, self._links = owners, (before, after)
         self._gather = sparse.csr_array(differences.T * stiffness)
         held = sparse.csr_array(([1.0], ([0], [0])), (count, count))
-        self._solver = splu(
-            (self._gather @ differences + held).tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}
-        )
+        self._system = (self._gather @ differences + held).tocsc()
+
+    @cached_property
+    def _solver(self) -> SuperLU:
+        return splu(self._system, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+
+    def __getstate__(self) -> dict[str, object]:
+        """SciPy's factorisation does not pickle."""
+        return {name: value for name, value in vars(self).items() if name != "_solver"}
 
     def __call__(self, t: float) -> np.ndarray:
         turned = Rotation.from_rotvec(t * self._turns).as_matrix()

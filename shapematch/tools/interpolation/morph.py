@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,9 +18,10 @@ from shapematch.threads import serial_blas
 from shapematch.tools.alignment import alignment_between
 from shapematch.tools.interpolation.arap import RigidBlend
 from shapematch.tools.interpolation.barycentric import projected_vertices
-from shapematch.tools.landing import landed_vertices
 from shapematch.tools.matches import is_read_from_plan, require_match, whole_surface
 from shapematch.tools.nodes import Nodes, spread_nodes
+from shapematch.tools.transfer.reshaping import move_with_rig
+from shapematch.tools.wrapping.vertices import wrap_vertices
 
 METHODS = "arap", "barycentric"
 
@@ -56,11 +58,15 @@ class _Step:
         return self.blend(t) @ linear.T + ((1 - t) * self.centres[0] + t * self.centres[1])
 
 
+def _linear_blend(start: np.ndarray, end: np.ndarray, t: float) -> np.ndarray:
+    return (1 - t) * start + t * end
+
+
 def _step(nodes: Nodes, start: np.ndarray, end: np.ndarray, method: str) -> _Step:
     motion = alignment_between(nodes, start, end)
     centre = np.average(start[nodes.origin], axis=0, weights=nodes.areas)
     before, after = start - centre, motion.inverse()(end) - centre
-    blend = RigidBlend(nodes, before, after) if method == "arap" else lambda t: (1 - t) * before + t * after
+    blend = RigidBlend(nodes, before, after) if method == "arap" else partial(_linear_blend, before, after)
     return _Step(blend, Rotation.from_matrix(motion.rotation).as_rotvec(), motion.scale, (centre, motion(centre)))
 
 
@@ -81,19 +87,19 @@ class Morph:
         source = results[0].source
         surface = whole_surface(source)
         nodes = spread_nodes(surface, source.vertices)
-        poses, aligned = [source.vertices], []
+        poses, aligned, none_kept = [source.vertices], [], np.zeros(len(source.vertices), bool)
         for result in results:
             if not np.array_equal(result.source.vertices, source.vertices):
                 raise InputError(f"{result.source.name}: is not {source.name}; match one source to each of the poses")
             through_plan = method == "barycentric" and is_read_from_plan(result)
-            end = projected_vertices(result, surface) if through_plan else landed_vertices(result)
+            end = projected_vertices(result, surface) if through_plan else wrap_vertices(result, 1.0, none_kept)
             motion = alignment_between(nodes, source.vertices, end, result.mirrored, result.matched)
             aligned.append(result.mirrored or (not _shares_frame(motion, surface) if align is None else align))
             poses.append(motion.inverse()(end) if aligned[-1] else end)
-        self.source: Shape = source.replace(skin=None, morphs={})  # a rig holds for its own rest pose only
+        self.source: Shape = source.replace()
         self.aligned = tuple(aligned)  # for each target, whether it was moved into the source's frame
         self.files = [*source.files, *(file for result in results for file in result.target.files)]
-        self._poses = poses
+        self._poses, self._surface = poses, surface
         self._steps = [_step(nodes, start, end, method) for start, end in pairwise(poses)]
 
     def vertices(self, t: float) -> np.ndarray:
@@ -103,8 +109,8 @@ class Morph:
         return self._steps[int(pose)](rest) if rest else self._poses[int(pose)].copy()
 
     def shape(self, t: float) -> Shape:
-        """The source, with its polygons, UVs and colours, at t."""
-        return self.source.with_vertices(self.vertices(t))
+        """The source, with all that it has, at t. Its normals, skeleton and blend shapes follow."""
+        return move_with_rig(self.source, self.vertices(t), surface=self._surface)
 
     def times(self, count: int) -> np.ndarray:
         """Values of t for `count` frames from each pose to the next, both included."""
@@ -112,14 +118,19 @@ class Morph:
         return np.linspace(0, len(self._steps), len(self._steps) * (count - 1) + 1)
 
 
-def interpolate(result: Match, t: float, method: str = "arap", align: bool | None = False) -> Shape:
-    """The source at t = 0, the source's mesh on the target at t = 1, and poses between. See `Morph`.
-
-    The set-up is kept with the match, so further calls cost only their own frame.
-    """
+def morph_of(result: Match, method: str = "arap", align: bool | None = False) -> Morph:
+    """It is kept with the match, so asking again costs nothing."""
     require_match(result)
     _check_options(method, align)
     kept = vars(result).setdefault("_morphs", {})
     if (method, align) not in kept:
         kept[method, align] = Morph(result, method, align)
-    return kept[method, align].shape(t)
+    return kept[method, align]
+
+
+def interpolate(result: Match, t: float, method: str = "arap", align: bool | None = False) -> Shape:
+    """The source at t = 0, the source's mesh on the target at t = 1, and poses between. See `Morph`.
+
+    The set-up is kept with the match, so further calls cost only their own frame.
+    """
+    return morph_of(result, method, align).shape(t)

@@ -16,9 +16,9 @@ from shapematch.arguments import (
 )
 from shapematch.errors import InputError
 from shapematch.io import WRITE_SUFFIXES, save_animation
-from shapematch.io.atomic import PathLike, check_output, make_folder
-from shapematch.io.files import save_all
+from shapematch.io.atomic import PathLike, check_output
 from shapematch.tools.interpolation.morph import Morph
+from shapematch.tools.series import check_series, name_series, save_series
 
 MOST_FRAMES = 2000
 MOST_GLB_POSITIONS = 100_000_000  # frames × vertices: 1.2 GB, in a format that ends at 4
@@ -31,17 +31,14 @@ def _kind(path: Path) -> str:
 
 
 def _frame_paths(path: Path, count: int) -> list[Path]:
-    """`walk.obj` stands for walk_000.obj and so on; a folder, for frame_000.ply and so on inside it."""
-    pattern = path if _kind(path) else path / "frame.ply"
     digits = max(len(str(count - 1)), 3)
-    return [pattern.with_stem(f"{pattern.stem}_{number:0{digits}}") for number in range(count)]
+    return name_series(path, [f"{number:0{digits}}" for number in range(count)], "frame_")
 
 
 def _check_frame_paths(paths: list[Path], inputs: list[PathLike | None]) -> None:
-    for path in paths:
-        check_output(path, inputs)
+    check_series(paths, inputs)
     numbered = re.compile(re.escape(paths[0].stem.rpartition("_")[0]) + r"_\d{3,}" + re.escape(paths[0].suffix))
-    if stale := sorted({each for each in paths[0].parent.iterdir() if numbered.fullmatch(each.name)} - set(paths)):
+    if stale := sorted({each for each in paths[0].parent.glob("*") if numbered.fullmatch(each.name)} - set(paths)):
         raise InputError(f"{stale[0]}: would be left among the new frames; remove the old ones or choose another name")
 
 
@@ -56,9 +53,7 @@ def check_morph_output(
         raise InputError(f"{path}: is not a known output; name a folder, or end in .gif, {', '.join(WRITE_SUFFIXES)}")
     if kind == ".glb" and count * vertices > MOST_GLB_POSITIONS:
         raise InputError(f"{path}: {count} frames of {vertices:,} vertices are too many for one GLB; ask for fewer")
-    if not kind and path.is_file():
-        raise InputError(f"{path}: is a file; name a folder, or add a suffix such as .glb")
-    if kind in (".glb", ".gif") or not (kind or path.is_dir()):  # one new file or folder
+    if kind in (".glb", ".gif"):
         check_output(path, inputs)
     else:
         _check_frame_paths(_frame_paths(path, count), inputs)
@@ -94,6 +89,5 @@ def save_morph(
         save_gif(morph, map(vertices, times), path, fps)
         return [path]
     paths = _frame_paths(path, len(times))
-    make_folder(paths[0].parent)
-    save_all((morph.source.with_vertices(vertices(t)) for t in times), paths, inputs)
+    save_series((morph.source.with_vertices(vertices(t)) for t in times), paths, inputs)
     return paths

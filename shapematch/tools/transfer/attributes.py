@@ -16,23 +16,23 @@ from shapematch.matching import Match
 from shapematch.render import MISSING
 from shapematch.shape import Shape
 from shapematch.threads import serial_blas
-from shapematch.tools.matches import require_match
 from shapematch.tools.transfer.baking import baked, check_bakeable
-from shapematch.tools.transfer.blending import blended, source_weights, voted
+from shapematch.tools.transfer.blending import blended, fine_match, source_weights, voted
 from shapematch.tools.transfer.locating import Sheet
 from shapematch.tools.transfer.polygons import Footprints
-from shapematch.tools.transfer.rigging import LocalFrames, blended_skin, moved_skeleton
+from shapematch.tools.transfer.rigging import moving_clips, transfer_rig
 from shapematch.tools.transfer.texels import colors_on
 from shapematch.tools.transfer.uvs import carried_uvs
 from shapematch.transport import Coupling
 
-ATTRIBUTES = "colors", "uvs", "scalars", "groups", "skin", "morphs"
+ATTRIBUTES = "colors", "uvs", "scalars", "groups", "skin", "morphs", "animations"
+RIG = {"skin", "morphs", "animations"}
 SPECK = 0.002  # of the target's area
 
 
 def attributes_of(shape: Shape) -> tuple[str, ...]:
     """Those of the ATTRIBUTES that it has."""
-    return tuple(name for name in ATTRIBUTES if shape.has(name))
+    return tuple(name for name in ATTRIBUTES if (moving_clips(shape) if name == "animations" else shape.has(name)))
 
 
 def chosen_attributes(
@@ -54,7 +54,11 @@ def chosen_attributes(
     for name in asked:
         if name not in offered:
             raise InputError(f"{source.name}: has no {name!r} to transfer; choose from {', '.join(offered)}")
-    return tuple(name for name in offered if name in asked or (name == "uvs" and bake is not None))
+    wanted = {*asked, *["uvs"] * (bake is not None)}
+    for clip in moving_clips(source) if "animations" in asked else ():  # a clip needs something to move
+        wanted |= {"skin"} if clip.poses is not None and not target.skin else set()
+        wanted |= {"morphs"} if clip.weights and not clip.weights.keys() & target.morphs.keys() else set()
+    return tuple(name for name in offered if name in wanted)
 
 
 def has_counterpart(result: Match, fill: bool = False) -> np.ndarray:
@@ -114,6 +118,7 @@ def transfer_labels(result: Match | Coupling, labels: ArrayLike, fill: bool = Fa
     if given.ndim != 1 or (given.dtype.kind == "O" and not all(isinstance(label, str) for label in given)):
         raise InputError("labels: give one number or one name for each vertex")
     if not isinstance(result, Coupling):
+        result = fine_match(result)
         return _labels(source_weights(result), has_counterpart(result, fill), given)
     if len(given) != len(result.source):
         raise InputError(
@@ -126,7 +131,7 @@ def transfer_labels(result: Match | Coupling, labels: ArrayLike, fill: bool = Fa
 
 def transfer_values(result: Match, values: ArrayLike, fill: bool = False) -> np.ndarray:
     """(n_source, ...) numbers, to (n_target, ...) floats, blended. NaN where there is no counterpart."""
-    require_match(result)
+    result = fine_match(result)
     given = _per_vertex(values, result.source, "values")
     if given.dtype.kind not in "biuf":
         raise InputError("values: are not real numbers; carry names with transfer_labels")
@@ -143,14 +148,6 @@ def _on_vertices(result: Match, names: tuple[str, ...], matched: np.ndarray) -> 
             name: (_labels if _are_labels(values) else _values)(weights, matched, values)
             for name, values in source.scalars.items()
         }
-    # A rig has no way to say "unknown": a part with no counterpart follows the nearest part that has one.
-    if "skin" in names or "morphs" in names:
-        frames = LocalFrames.of(result.inverse()).inverse()
-        if "skin" in names and source.skin:
-            changes["skin"] = moved_skeleton(blended_skin(source.skin, weights), frames)
-        if "morphs" in names:
-            turned = {name: frames.turned(weights @ offsets) for name, offsets in source.morphs.items()}
-            changes["morphs"] = dict(target.morphs) | turned
     return changes
 
 
@@ -176,11 +173,13 @@ def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = F
     Parts of the target with no counterpart are marked as such, or with `fill` take the nearest part's values.
     With `bake`, the target keeps its UVs, and the source's look is painted into a new texture that many pixels wide.
     """
-    require_match(result)
+    result = fine_match(result)
     source, target = result.source, result.target
     names, matched = chosen_attributes(source, target, only, bake), has_counterpart(result, fill)
     changes: dict[str, Any] = {}
-    if set(names) - {"uvs", "groups"}:
+    if RIG.intersection(names):
+        changes |= transfer_rig(result, names)
+    if "colors" in names or "scalars" in names:
         changes |= _on_vertices(result, names, matched)
     if "uvs" in names or "groups" in names:
         changes |= _on_faces(result, names, matched, bake)

@@ -1,5 +1,7 @@
 """Which source vertices each target vertex draws on, and how their values are mixed or voted on."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -8,12 +10,24 @@ from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.nearest import nearest_points
 from shapematch.jit import kernel
 from shapematch.matching import Match
-from shapematch.tools.matches import is_read_from_plan, whole_surface
+from shapematch.matching.upsample.fine import refine_match
+from shapematch.shape import Shape
+from shapematch.tools.matches import is_read_from_plan, require_match, whole_surface
 from shapematch.tools.nodes import nodes_at
 from shapematch.tools.transfer.locating import Sheet
 
 PLAN_SENDERS = 8  # of each target sample, the heaviest; a dense plan's other entries are noise
 CLOUD_NEIGHBOURS = 6
+
+
+def fine_match(result: Match, source: Shape | None = None) -> Match:
+    """The match after the fine stage, which is run once. `source` is the same mesh with other attributes."""
+    require_match(result)
+    fine = refine_match(result)
+    if source is not None:
+        fine = replace(fine, source=source)
+        vars(fine)["_is_fine"] = True
+    return fine
 
 
 def _through_plan(result: Match) -> sparse.csr_array:

@@ -1,85 +1,87 @@
-"""Blend shapes and skeletons, which have directions and so must turn with the surface."""
+"""A source's skin, blend shapes and clips, for the target or for its own mesh in the target's form."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from shapematch.geometry.closest import weight_matrix
-from shapematch.geometry.fields import smoothed
-from shapematch.geometry.rotations import nearest_rotations
 from shapematch.matching import Match
-from shapematch.shape import Skin
-from shapematch.tools.alignment import FLIP, alignment_between
+from shapematch.shape import Animation, Shape, Skin
 from shapematch.tools.landing import landed_vertices
 from shapematch.tools.matches import whole_surface
-from shapematch.tools.nodes import spread_nodes
-from shapematch.tools.transfer.blending import heaviest
+from shapematch.tools.transfer.blending import source_weights
+from shapematch.tools.transfer.deformation import DeformationTransfer
+from shapematch.tools.transfer.frames import LocalFrames
+from shapematch.tools.transfer.retargeting import find_heading, rebind, retarget
+from shapematch.tools.transfer.skeleton import blend_skin, fit_skeleton
 
-SMOOTHING = 2  # a long offset would turn the map's small errors into wrinkles
+
+def has_up_axis(shape: Shape) -> bool:
+    """Only glTF says which way is up."""
+    return bool(shape.original and shape.original.format == "glb")
 
 
-@dataclass(frozen=True)
-class LocalFrames:
-    """How the surface around each of n points turns on its way from `start` to `end`."""
+class RigTransfer:
+    """To a mesh with these `faces`. (n, n_source) `weights` locate its vertices; None if they are the source's own."""
 
-    start: np.ndarray  # (n, 3)
-    end: np.ndarray  # (n, 3)
-    rotations: np.ndarray  # (n, 3, 3); reflections if mirrored
-    scale: float  # one for the whole shape
-    mirrored: bool
-    samples: np.ndarray  # (k,) a bounded number of the points, spread over the surface
-    areas: np.ndarray  # (k,) what each of those stands for
+    def __init__(self, source: Shape, faces: np.ndarray, weights: sparse.csr_array | None, frames: LocalFrames) -> None:
+        self._source, self._faces, self._weights, self._frames = source, faces, weights, frames
 
     @classmethod
-    def of(cls, result: Match) -> "LocalFrames":
-        """At the source's vertices, towards the target."""
-        start, end = result.source.vertices, landed_vertices(result)
-        nodes = spread_nodes(whole_surface(result.source), start)
-        motion = alignment_between(nodes, start, end, result.mirrored, result.matched)
-        centre = start[nodes.origin].mean(axis=0)
-        turns = nodes.rotations(start - centre, motion.inverse()(end) - centre, nodes.areas)
-        blend = nodes.blend() @ smoothed(nodes.graph, turns.reshape(-1, 9), SMOOTHING)
-        rotations = motion.rotation @ nearest_rotations(blend.reshape(-1, 3, 3))
-        return cls(start, end, rotations, motion.scale, result.mirrored, nodes.origin, nodes.areas)
+    def to_target(cls, result: Match) -> "RigTransfer":
+        """A rig has no way to say "unknown", so a part with no counterpart follows the nearest part that has one."""
+        target, start = result.target, landed_vertices(result.inverse())
+        frames = LocalFrames.between(whole_surface(target), start, target.vertices, result.mirrored)
+        return cls(result.source, target.faces, source_weights(result), frames)
 
-    def inverse(self) -> "LocalFrames":
-        """At the same points, the other way."""
-        back = self.rotations.transpose(0, 2, 1)
-        return replace(self, start=self.end, end=self.start, rotations=back, scale=1 / self.scale)
+    @cached_property
+    def _heading(self) -> np.ndarray:
+        return find_heading(self._frames)
 
-    def turned(self, offsets: np.ndarray) -> np.ndarray:
-        """(n, 3) offsets at the start, as offsets at the end."""
-        return self.scale * np.einsum("nab,nb->na", self.rotations, offsets)
+    @cached_property
+    def skin(self) -> Skin | None:
+        if not (skin := self._source.skin):
+            return None
+        return fit_skeleton(
+            skin if self._weights is None else blend_skin(skin, self._weights), self._frames, self._heading
+        )
+
+    def carry_offsets(self, morphs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if not morphs:
+            return {}
+        weights = sparse.eye_array(len(self._frames.end), format="csr") if self._weights is None else self._weights
+        carry = DeformationTransfer(self._source, self._faces, weights, self._frames)
+        return {name: carry(offsets) for name, offsets in morphs.items()}
+
+    def carry_clips(self, stand_up: bool) -> tuple[Animation, ...]:
+        source = self._source
+        if not (source.skin and self.skin and source.animations):
+            return tuple(source.animations)
+        return retarget(source.animations, source.skin, self.skin, self._frames, self._heading, stand_up)
 
 
-def _influences(skin: Skin) -> sparse.csr_array:
-    return weight_matrix(skin.joints, skin.weights, len(skin.names))
+def moving_clips(shape: Shape) -> list[Animation]:
+    """Those that move its skin or blend shapes. Others move whole nodes of its file, and cannot be carried."""
+    return [clip for clip in shape.animations if (shape.skin and clip.poses is not None) or clip.weights]
 
 
-def blended_skin(skin: Skin, weights: sparse.csr_array) -> Skin:
-    """Each vertex keeps its strongest joints: four, or as many as the source's vertices have."""
-    joints, shares = heaviest(weights @ _influences(skin), max(skin.joints.shape[1], 4))
-    return replace(skin, joints=joints, weights=shares)
-
-
-def moved_skeleton(skin: Skin, frames: LocalFrames) -> Skin:
-    """The skin, whose weights are at the frames' points, with its joints taken from their start to their end.
-
-    A joint turns with the skin that it moves, and keeps its place within the skin nearest to it.
-    """
-    start, end, rotations = (values[frames.samples] for values in (frames.start, frames.end, frames.rotations))
-    influences, rest = _influences(skin)[frames.samples].tocsc(), skin.rest.copy()
-    spread = start.var(axis=0).sum()
-    for joint, parent in enumerate(skin.parents):
-        offsets = skin.rest[joint, :3, 3] - start
-        closeness = frames.areas / (np.einsum("kd,kd->k", offsets, offsets) / spread + 1e-3) ** 3
-        own, above = influences[:, [joint, parent if parent >= 0 else joint]].toarray().T
-        near = closeness * (own + above + 1e-6)
-        places = end + frames.scale * np.einsum("kab,kb->ka", rotations, offsets)
-        rest[joint, :3, 3] = near @ places / near.sum()
-        moving = own * frames.areas if own.any() else near
-        turn = nearest_rotations(np.tensordot(moving / moving.sum(), rotations, 1)[None], frames.mirrored)[0]
-        # Joints' frames must stay right-handed for other programs to read them as rotations.
-        rest[joint, :3, :3] = turn @ skin.rest[joint, :3, :3] * (FLIP if frames.mirrored else 1)
-    return replace(skin, rest=rest)
+def transfer_rig(result: Match, names: tuple[str, ...]) -> dict[str, Any]:
+    """The target's new fields, for those of "skin", "morphs" and "animations" that are named."""
+    source, target, rig = result.source, result.target, RigTransfer.to_target(result)
+    changes: dict[str, Any] = {"skin": rig.skin if "skin" in names else target.skin, "animations": target.animations}
+    if "morphs" in names:
+        changes["morphs"] = dict(target.morphs) | rig.carry_offsets(source.morphs)
+    if "skin" in names and target.skin and rig.skin:
+        changes["animations"] = rebind(target.animations, target, target.skin, rig.skin, result.mirrored)
+    if "animations" in names:
+        moving = {clip.name for clip in moving_clips(source)}
+        clips = tuple(clip for clip in rig.carry_clips(not has_up_axis(target)) if clip.name in moving)
+        if "skin" not in names and target.skin and rig.skin:
+            clips = rebind(clips, target, rig.skin, target.skin, result.mirrored)
+        if not rig.skin:
+            clips = tuple(replace(clip, poses=None) for clip in clips)
+        changes["animations"] = (*(own for own in changes["animations"] if own.name not in moving), *clips)
+    return changes

@@ -3,13 +3,12 @@
 import numpy as np
 
 from shapematch.arguments import require_number
-from shapematch.io.polygons import flip_faces
 from shapematch.matching import Match
 from shapematch.matching.prepare.masks import Mask, resolve_mask
 from shapematch.shape import Shape
 from shapematch.threads import serial_blas
 from shapematch.tools.matches import require_match
-from shapematch.tools.transfer.rigging import LocalFrames, moved_skeleton
+from shapematch.tools.transfer.reshaping import reshape
 from shapematch.tools.wrapping.vertices import wrap_vertices
 
 SOFTEST, STIFFEST = 0.01, 1000
@@ -31,14 +30,6 @@ def wrap(result: Match, stiffness: float = 1.0, keep: Mask | None = None) -> Sha
     require_number(SOFTEST, STIFFEST, stiffness=stiffness)
     source, target, count = result.source, result.target, len(result.deformed)
     kept = np.zeros(count, bool) if keep is None else resolve_mask(keep, source)
-    wrapped = source.with_vertices(wrap_vertices(result, stiffness, kept))
-    wrapped = wrapped.replace(
+    return reshape(result, wrap_vertices(result, stiffness, kept)).replace(
         name=f"{source.name} on {target.name}", system=target.system, sidecars=source.sidecars + target.files
     )
-    if source.skin or source.morphs:
-        frames = LocalFrames.of(result)
-        wrapped = wrapped.replace(
-            skin=source.skin and moved_skeleton(source.skin, frames),
-            morphs={name: frames.turned(offsets) for name, offsets in source.morphs.items()},
-        )
-    return flip_faces(wrapped) if result.mirrored else wrapped
