@@ -37,7 +37,7 @@ class Texture:
     def from_image(cls, image: np.ndarray) -> Self:
         """From (h, w, 3) or (h, w, 4) uint8 pixels, top row first."""
         encoded = io.BytesIO()
-        as_image(image).save(encoded, "PNG")
+        as_image(image).save(encoded, "PNG", compress_level=3)  # a third of the time, for a tenth more bytes
         return cls(encoded.getvalue())
 
     def _decode(self) -> "Image":

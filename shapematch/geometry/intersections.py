@@ -14,7 +14,7 @@ def morton_order(points: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _box_tree(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def box_tree(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """(2 · leaves, 6) lower and upper corners. Box i holds boxes 2i and 2i + 1, and the leaves are the faces."""
     leaves = 1
     while leaves < len(faces):
@@ -57,7 +57,7 @@ def crossing_faces(points: np.ndarray, faces: np.ndarray, asked: np.ndarray) -> 
 
     It is quick where the faces are in `morton_order`. At most m pairs are given.
     """
-    boxes, stack = _box_tree(points, faces), np.empty(64, np.int64)
+    boxes, stack = box_tree(points, faces), np.empty(64, np.int64)
     leaves, pairs, count = len(boxes) // 2, np.empty((len(faces), 2), np.int64), 0
     for face in np.flatnonzero(asked):
         ours, own, top, stack[0] = row(faces, face), leaves + face, 1, 1

@@ -187,7 +187,7 @@ def test_the_command_takes_shapes_or_saved_matches(tmp_path, monkeypatch, capsys
         horse.save(f"{name}_000.ply")
     run_command(["interpolate", "a_000.ply", "b_000.ply", "c_000.ply", "--frames", "3", "-o", "out"], 0)
     assert capsys.readouterr().out.count("brought") == 1
-    areas = [area_and_volume(shapematch.load(path))[0] for path in sorted(tmp_path.glob("out/*"))]
+    areas = [area_and_volume(shapematch.load(path))[0] for path in sorted(tmp_path.glob("out/*.ply"))]
     assert_allclose(areas, [area_and_volume(horses[0])[0]] * 5, rtol=0.1)
     assert "one of the inputs" in run_command(["interpolate", "a_000.ply", "b_000.ply", "-o", "a.ply"])
     assert "only one shape" in run_command(["interpolate", "a_000.ply", "-o", "a.glb"])

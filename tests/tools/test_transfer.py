@@ -262,7 +262,7 @@ def test_the_command_writes_what_other_programs_read(tmp_path, monkeypatch, caps
     for arguments, cause in [
         (["--only", "skin", "-o", "a.obj"], "cannot hold skin"),
         (["--only", "colors", "-o", "a.obj"], "has no 'colors'"),
-        (["--bake", "512", "-o", "a.obj"], "no UVs to bake"),
+        (["--stiffness", "2", "-o", "a.obj"], "goes with --wrap"),
         (["--values", "parts.seg", "-o", "parts.seg"], "one of the inputs"),
         (["out.obj", "-o", "a.obj"], "holds both"),
     ]:

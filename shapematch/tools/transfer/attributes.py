@@ -12,17 +12,18 @@ from shapematch.errors import InputError
 from shapematch.geometry.measures import vertex_areas
 from shapematch.geometry.repair import weld
 from shapematch.geometry.topology import connected_labels
+from shapematch.io.materials import BASE_COLOR
 from shapematch.matching import Match
 from shapematch.render import MISSING
 from shapematch.shape import Shape
 from shapematch.threads import serial_blas
-from shapematch.tools.transfer.baking import baked, check_bakeable
+from shapematch.tools.transfer.baking import bake_maps, check_bakeable
 from shapematch.tools.transfer.blending import blended, fine_match, source_weights, voted
 from shapematch.tools.transfer.locating import Sheet
+from shapematch.tools.transfer.materials import carry_materials, whiten
 from shapematch.tools.transfer.polygons import Footprints
 from shapematch.tools.transfer.rigging import moving_clips, transfer_rig
-from shapematch.tools.transfer.texels import colors_on
-from shapematch.tools.transfer.uvs import carried_uvs
+from shapematch.tools.transfer.texels import Look
 from shapematch.transport import Coupling
 
 ATTRIBUTES = "colors", "uvs", "scalars", "groups", "skin", "morphs", "animations"
@@ -154,24 +155,25 @@ def _on_vertices(result: Match, names: tuple[str, ...], matched: np.ndarray) -> 
 def _on_faces(result: Match, names: tuple[str, ...], matched: np.ndarray, bake: int | None) -> dict[str, Any]:
     source = result.source
     if not len(result.target.faces):
-        return {"colors": colors_on(source, Sheet(source).spots(result.inverse().matrix))}
+        return {
+            "colors": Look(source).sample(BASE_COLOR, Sheet(source).spots(result.inverse().matrix))[:, :3].astype(float)
+        }
     prints = Footprints(result, matched)
     changes: dict[str, Any] = {"groups": prints.groups} if "groups" in names else {}
     if bake is not None:
-        changes["textures"], changes["face_textures"] = baked(prints, bake)
+        changes |= bake_maps(result, prints, bake)
     elif "uvs" in names:
-        uvs, ids = carried_uvs(prints)
-        changes |= {"uvs": uvs, "textures": source.textures}
-        changes["face_textures"] = ids if source.textures and ids.any() else None
+        changes |= carry_materials(prints)
     return changes
 
 
 @serial_blas
 def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = False, bake: int | None = None) -> Shape:
-    """The target's own mesh with all of the source's ATTRIBUTES, or `only` some. "uvs" brings the textures.
+    """The target's own mesh with all of the source's ATTRIBUTES, or `only` some. "uvs" brings the materials.
 
     Parts of the target with no counterpart are marked as such, or with `fill` take the nearest part's values.
-    With `bake`, the target keeps its UVs, and the source's look is painted into a new texture that many pixels wide.
+    With `bake`, the source's maps are painted into new ones that many pixels wide, in the target's own UVs, or in an
+    unwrap if it has none.
     """
     result = fine_match(result)
     source, target = result.source, result.target
@@ -188,7 +190,7 @@ def transfer(result: Match, only: Iterable[str] | None = None, *, fill: bool = F
     # Viewers multiply colours by textures, so the target's own would tint or hide what has arrived.
     if "colors" in changes:
         own = MISSING if target.colors is None else target.colors
-        changes = {"textures": (), "face_textures": None} | changes
+        changes = {"textures": (), "face_textures": None, "materials": whiten(target.materials)} | changes
         changes["colors"] = np.where(matched[:, None], changes["colors"], own)
     elif changes.get("textures"):
         changes["colors"] = None

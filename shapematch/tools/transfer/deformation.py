@@ -23,7 +23,7 @@ COTANGENTS = 0.02, 10.0  # the range of an edge's weight; slivers would give any
 WEAK_LINK = 0.01  # the weight of a link between two pieces, or of an edge that the map has torn
 TORN = 4.0  # an edge that is this much longer on the source has its ends on different parts of it
 STILL = 0.002  # of the largest offset: a vertex that moves less, and does not deform, is held
-ANCHOR, SHORT = 0.1, 0.1  # the weight of the source's own offsets, and the share of the largest that counts as none
+ANCHOR, SHORT = 0.2, 0.1  # the weight of the source's own offsets, and the share of the largest that counts as none
 CLOUD_NEIGHBOURS = 8
 
 
@@ -120,7 +120,7 @@ class DeformationTransfer:
         # Edges alone let errors add up along a limb, so each vertex is also drawn to the source's own offset: firmly
         # where that is short for the strain around it. A trace of it places a shape that moves as a whole.
         strain = np.average(strains[free] ** 2, weights=self._shares[free])
-        lengths = (sizes + SHORT * sizes.max()) * scale * self._frames.surface.frame.scale
+        lengths = (sizes + SHORT * sizes.max()) * scale / self._frames.size
         anchors, result = ANCHOR * strain * self._shares / lengths**2, scale * _apply(region, pulled)
         pulls = self._gather @ (wanted - self._differences @ result)
         pulls += anchors[:, None] * (scale * _apply(self._rotations, pulled) - result)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapematch.geometry.fields import smoothed
-from shapematch.geometry.measures import lengths_of, sum_by
+from shapematch.geometry.graph import link_lengths
+from shapematch.geometry.measures import sum_by
+from shapematch.geometry.rotations import nearest_rotations
 from shapematch.geometry.surface import Surface
 
 DAMPING = 0.05  # of a patch's spread: a flat patch says nothing of its normal direction
@@ -27,10 +29,11 @@ def local_rotations(surface: Surface, start: np.ndarray, end: np.ndarray, mirror
     graph, origin = surface.proxy.graph(), surface.proxy.origin
     before, after = (pose[origin[graph.indices]] - pose[origin[graph.rows]] for pose in (start, end))
     sums = sum_by(graph.rows, (np.hstack([after, before])[:, :, None] * before[:, None]).reshape(-1, 18), graph.size)
-    moved, spread = smoothed(graph, sums, graph.size // VERTICES_PER_ROUND + 1).reshape(-1, 2, 3, 3).swapaxes(0, 1)
+    moved, spread = smoothed(graph, sums, 1).reshape(-1, 2, 3, 3).swapaxes(0, 1)
     # Without dividing by the spread, stretch would pass for a turn wherever the links favour one direction.
     damping = (DAMPING * np.trace(spread, axis1=1, axis2=2) + 1e-200)[:, None, None]
-    return fit_rotations(moved @ np.linalg.inv(spread + damping * np.eye(3)), mirrored)
+    rotations = fit_rotations(moved @ np.linalg.inv(spread + damping * np.eye(3)), mirrored).reshape(-1, 9)
+    return nearest_rotations(smoothed(graph, rotations, graph.size // VERTICES_PER_ROUND).reshape(-1, 3, 3), mirrored)
 
 
 @dataclass(frozen=True)
@@ -42,14 +45,17 @@ class LocalFrames:
     end: np.ndarray  # (n, 3)
     rotations: np.ndarray  # (proxy, 3, 3) from start to end; reflections if mirrored
     scale: float  # one for the whole shape
+    size: float  # √area at the end
     mirrored: bool
 
     @classmethod
     def between(cls, surface: Surface, start: np.ndarray, end: np.ndarray, mirrored: bool) -> "LocalFrames":
         rotations = local_rotations(surface, start, end, mirrored)
-        links = surface.proxy.origin[surface.proxy.graph().links()]
-        before, after = (lengths_of(pose[links[:, 0]] - pose[links[:, 1]]).sum() for pose in (start, end))
-        return cls(surface, start, end, rotations, float(after / before) if min(before, after) else 1.0, mirrored)
+        links, origin = surface.proxy.graph().links(), surface.proxy.origin
+        poses = start[origin], end[origin], surface.proxy.points
+        before, after, of_unit_area = (float(link_lengths(pose, links).sum()) for pose in poses)
+        scale, size = (after / before, after / of_unit_area) if min(before, after) else (1.0, 1.0)
+        return cls(surface, start, end, rotations, scale, size, mirrored)
 
     @property
     def areas(self) -> np.ndarray:

@@ -46,4 +46,5 @@ def transfer_picture(result: Match, made: Shape, names: tuple[str, ...]) -> np.n
         _showing(made, source, names),
         vertex_map=result.vertex_map if on_target else np.arange(len(source.vertices)),
         captions=(source.name, made.name),
+        cautions=result.cautions(),
     )

@@ -12,10 +12,11 @@ from shapematch.geometry.measures import face_areas, face_sides, lengths_of
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.topology import piece_labels
 from shapematch.io.distinct import distinct_rows
+from shapematch.io.materials import resolve_materials
 from shapematch.shape import Shape
 from shapematch.tools.transfer.locating import Spots, walk
 from shapematch.tools.transfer.polygons import Footprints
-from shapematch.tools.transfer.texels import colors_at, colors_on
+from shapematch.tools.transfer.texels import colors_at
 
 TORN = 4.0  # a face that the map stretches this much more than most has corners on different parts of the source
 _PROBES = np.array([[10, 1, 1], [1, 10, 1], [1, 1, 10], [5, 5, 2], [2, 5, 5], [5, 2, 5]]) / 12
@@ -23,8 +24,10 @@ _PROBES = np.array([[10, 1, 1], [1, 10, 1], [1, 1, 10], [5, 5, 2], [2, 5, 5], [5
 
 def _cut_at_seams(prints: Footprints, uvs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The source with a vertex for each side of a seam: the welded vertex that each copies, and (m, 3) faces."""
-    corners, ids = prints.sheet.faces.ravel(), np.repeat(prints.source.texture_ids(), 3)
-    firsts, numbers = distinct_rows(np.column_stack([corners, ids, np.round(uvs.reshape(-1, 2), 6)]).astype(float))
+    corners, ids = prints.sheet.faces.ravel(), np.repeat(resolve_materials(prints.source).ids, 3)
+    firsts, numbers = distinct_rows(
+        np.column_stack([corners, ids, np.round(uvs.reshape(len(ids), -1), 6)]).astype(float)
+    )
     return corners[firsts], numbers.reshape(-1, 3)
 
 
@@ -48,7 +51,7 @@ def _doubtful_faces(prints: Footprints, originals: np.ndarray, cut_faces: np.nda
 
 
 def _run_on(source: Shape, uvs: np.ndarray, stops: Spots, points: np.ndarray) -> np.ndarray:
-    """(k, 2) the UVs at (k, 3) points, were the faces that they stopped on to go on."""
+    """(k, d) the UVs at (k, 3) points, were the faces that they stopped on to go on."""
     faces = source.faces[stops.faces]
     corners = source.vertices[faces]
     u, v, offsets = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0], points - corners[:, 0]
@@ -63,32 +66,35 @@ def _run_on(source: Shape, uvs: np.ndarray, stops: Spots, points: np.ndarray) ->
 
 def _color_errors(prints: Footprints, faces: np.ndarray, ids: np.ndarray, choices: list[np.ndarray]) -> np.ndarray:
     """For each choice of (k, 3, 2) UVs on those target faces, (k,) how far its colours are from the source's."""
-    true = colors_on(prints.source, prints.within(np.repeat(faces, len(_PROBES)), np.tile(_PROBES, (len(faces), 1))))
-    shown = [colors_at(prints.source, np.repeat(ids, len(_PROBES)), (_PROBES @ uvs).reshape(-1, 2)) for uvs in choices]
+    source, probes = prints.source, prints.within(np.repeat(faces, len(_PROBES)), np.tile(_PROBES, (len(faces), 1)))
+    assert source.uvs is not None
+    true = colors_at(source, source.texture_ids()[probes.faces], probes.blend(source.uvs))
+    shown = [
+        colors_at(source, np.repeat(ids, len(_PROBES)), (_PROBES @ uvs[..., :2]).reshape(-1, 2)) for uvs in choices
+    ]
     return np.abs(shown - true).reshape(len(choices), len(faces), -1).sum(axis=2)
 
 
-def carried_uvs(prints: Footprints) -> tuple[np.ndarray, np.ndarray]:
-    """(m_target, 3, 2) UVs and (m_target,) texture numbers, which are -1 on faces with no counterpart."""
+def carry_uvs(prints: Footprints) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each of the source's UV sets as (m_target, 3, 2), and (m_target,) the source face that gives the material."""
     source, faces = prints.source, prints.target.faces
     assert source.uvs is not None
-    uvs = prints.corners.blend(source.uvs)[faces]
-    ids = source.texture_ids()[prints.corners.faces[faces[:, 0]]]
-    originals, cut_faces = _cut_at_seams(prints, source.uvs)
+    sets = np.concatenate([source.uvs, *source.extra_uvs], axis=2)
+    uvs, under = prints.corners.blend(sets)[faces], prints.corners.faces[faces[:, 0]]
+    originals, cut_faces = _cut_at_seams(prints, sets)
     doubtful = _doubtful_faces(prints, originals, cut_faces)
     if len(doubtful):
         polygons, places = np.unique(prints.polygon_of[doubtful], return_inverse=True)
         middles, corners = prints.middles(polygons)[places], faces[doubtful].ravel()
         starts = np.repeat(middles.nearest(cut_faces), 3)[:, None]
         stops = walk(source.vertices[originals], cut_faces, prints.points[corners], starts)
-        chosen = stops.blend(source.uvs).reshape(-1, 3, 2)
-        ids[doubtful] = source.texture_ids()[middles.faces]
+        chosen, under[doubtful] = stops.blend(sets).reshape(len(doubtful), 3, -1), middles.faces
         if source.textures:
-            further = _run_on(source, source.uvs, stops, prints.points[corners]).reshape(-1, 3, 2)
-            stopping, running = _color_errors(prints, doubtful, ids[doubtful], [chosen, further])
+            further = _run_on(source, sets, stops, prints.points[corners]).reshape(chosen.shape)
+            stopping, running = _color_errors(prints, doubtful, source.texture_ids()[middles.faces], [chosen, further])
             better = (np.bincount(places, stopping - running) > 1e-6)[places]
             chosen[better] = further[better]
         # A corner that was reached keeps its UV to the last bit, or writers would split the mesh there.
         moved = np.abs(chosen - uvs[doubtful]).max(axis=2, keepdims=True) > 1e-7
         uvs[doubtful] = np.where(moved, chosen, uvs[doubtful])
-    return uvs, np.where(prints.matched, ids, -1)
+    return [np.ascontiguousarray(each) for each in np.split(uvs, uvs.shape[2] // 2, axis=2)], under
