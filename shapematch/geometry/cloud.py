@@ -1,97 +1,138 @@
-"""Give a point cloud what a mesh has: neighbours, areas and outward normals."""
+"""Give a point cloud what a mesh has: links, areas, outward normals and a boundary."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from shapematch.geometry.measures import lengths_of, mean_by, unit
-from shapematch.geometry.nearest import nearest_points
+from shapematch.geometry.denoising import denoise, find_view_axis
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.graph import link_graph
+from shapematch.geometry.measures import dots, lengths_of, mean_by, unit
+from shapematch.geometry.nearest import KDTree, nearest_points
+from shapematch.geometry.neighbourhoods import Neighbourhoods, Planes
 from shapematch.geometry.proxy import Proxy, central_members, grid_keys
+from shapematch.geometry.repair import count_note
 from shapematch.geometry.topology import piece_labels
 
-MOST_POINTS = 30_000
-NEIGHBOURS, BOUNDARY_NEIGHBOURS = 12, 48
-LEAST_FLATNESS = 0.7  # of the usual neighbourhood: a surface has over 0.9, and a volume 0.5
+MOST_POINTS = 20_000
+BOUNDARY_NEIGHBOURS = 48
 
 
-def _thinned(points: np.ndarray) -> np.ndarray:
-    """At most MOST_POINTS of the points, none repeated, by their place in a grid."""
-    width = np.sqrt(np.median((points**2).sum(axis=1))) / 2000 or 1e-9
-    kept = np.arange(len(points))
+class Cloud(NamedTuple):
+    proxy: Proxy
+    proxy_of: np.ndarray  # (n,) -1 for the points that are not on the surface
+    outliers: np.ndarray  # (n,)
+    floor: np.ndarray  # (n,)
+    notes: tuple[str, ...]
+
+
+def _downsample(points: np.ndarray) -> np.ndarray:
+    """At most MOST_POINTS of the points, none repeated, by a voxel grid. Near ones follow each other, for the cache."""
+    # A grid keeps every outlier, so most of a very large cloud is first dropped at random.
+    kept = np.sort(np.random.default_rng(0).choice(len(points), min(len(points), 3 * MOST_POINTS), replace=False))
+    radius = np.median(lengths_of(points[kept])) or 1e-9
+    width = radius / (2000 if len(kept) <= MOST_POINTS else 200)
     while True:
         cells = np.unique(grid_keys(points[kept], width), return_inverse=True)[1]
         kept = kept[central_members(points[kept], cells)]
         if len(kept) <= MOST_POINTS:
-            return kept
+            return kept[KDTree(points[kept]).order]
         width *= max(np.sqrt(len(kept) / MOST_POINTS), 1.2)
 
 
-def _agreed_signs(count: int, links: np.ndarray, agreement: np.ndarray) -> np.ndarray:
-    """(count,) signs that follow the links' votes. Groups merge along their strongest summed vote, round by round,
-    so that no single bad link can turn a limb inside out."""
-    signs, groups = np.ones(count), np.arange(count)
-    while len(links):
-        keys, slot = np.unique(np.minimum(*links.T) * count + np.maximum(*links.T), return_inverse=True)
-        links, agreement = np.column_stack(np.divmod(keys, count)), np.bincount(slot, agreement)
-        strength = np.abs(agreement) * (1 + 1e-12 * np.arange(len(links))) + 1e-300
-        strongest = np.zeros(count)
-        np.maximum.at(strongest, links.ravel(), np.repeat(strength, 2))
-        best = (strength == strongest[links[:, 0]]) | (strength == strongest[links[:, 1]])
+def _propagate_signs(count: int, links: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """(count,) signs that agree across links with a positive vote, and differ across the others.
+
+    Groups merge along their strongest summed vote (Borůvka), so no single bad link can turn a limb inside out.
+    """
+    signs, groups, (a, b) = np.ones(count), np.arange(count), links.T.copy()
+    while len(votes):
+        strength, strongest = np.abs(votes) * (1 + 1e-12 * np.arange(len(votes))), np.zeros(count)
+        np.maximum.at(strongest, a, strength)
+        np.maximum.at(strongest, b, strength)
+        best = np.flatnonzero((strength == strongest[a]) | (strength == strongest[b]))
         # Each group stands twice, as itself and turned over: the pieces of that graph are the merged groups' two sides.
-        (a, b), turned = links[best].T, agreement[best] < 0
-        both = np.concatenate([np.c_[2 * a, 2 * b + turned], np.c_[2 * a + 1, 2 * b + ~turned]])
-        sides = piece_labels(both, 2 * count).reshape(-1, 2)
-        flips = np.where(sides[:, 0] <= sides[:, 1], 1.0, -1.0)
-        merged = np.unique(np.minimum(*sides.T), return_inverse=True)[1]
+        same_side = np.column_stack([2 * a[best], 2 * b[best] + (votes[best] < 0)])
+        front, back = piece_labels(np.concatenate([same_side, same_side ^ 1]), 2 * count).reshape(-1, 2).T
+        flips, merged = np.where(front <= back, 1.0, -1.0), np.unique(np.minimum(front, back), return_inverse=True)[1]
         signs, groups, count = signs * flips[groups], merged[groups], merged.max() + 1
-        agreement, links = agreement * flips[links[:, 0]] * flips[links[:, 1]], merged[links]
-        apart = links[:, 0] != links[:, 1]
-        links, agreement = links[apart], agreement[apart]
+        votes, a, b = votes * flips[a] * flips[b], merged[a], merged[b]
+        keys, slots = np.unique((np.minimum(a, b) * count + np.maximum(a, b))[a != b], return_inverse=True)
+        votes, (a, b) = np.bincount(slots, votes[a != b]), np.divmod(keys, count)
     return signs
 
 
-def _mean_over(values: np.ndarray, near: np.ndarray) -> np.ndarray:
-    return np.full(near.shape[1], 1 / near.shape[1]) @ values.take(near, axis=0)
+def _orient_normals(cloud: Neighbourhoods, planes: Planes, links: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """(n, 3) the planes' normals, turned outward."""
+    points, normals, count = cloud.points, planes.normals, len(cloud.points)
+    pieces = judged_together = piece_labels(links, count)
+    if (axis := find_view_axis(points, normals, np.median(cloud.radii))) is None:
+        at_a, at_b, a, b = (each.take(end, axis=0) for each in map(np.float32, (normals, points)) for end in links.T)
+        # A normal mirrored between the two points predicts the other's, round a bend and across a thin gap (Xie 2003).
+        along = unit(b - a)
+        votes = dots(at_a, at_b) - 2 * dots(at_a, along) * dots(at_b, along)
+        flatness = planes.flatness
+        signs = _propagate_signs(count, links, votes * (flatness[links[:, 0]] * flatness[links[:, 1]]) ** 2)
+    else:
+        # Normals face the camera. Those that graze its rays go with their neighbours.
+        towards, judged_together = normals @ axis, np.zeros_like(pieces)
+        signs = np.copysign(1, dots(normals, smoothed(cloud.graph, normals * (towards * abs(towards))[:, None], 1)))
+    outward = signs * dots(normals, points - mean_by(pieces, points, areas, pieces.max() + 1)[pieces])
+    return normals * (signs * np.copysign(1, np.bincount(judged_together, outward * areas))[judged_together])[:, None]
 
 
-def _boundary(points: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """On a boundary, a point's neighbours fill half a disc, whose centre lies 0.42 of its radius to one side."""
-    gaps, near = nearest_points(points, points, min(BOUNDARY_NEIGHBOURS, len(points)))
-    outward = points - _mean_over(points, near)
-    outward -= normals * np.einsum("nd,nd->n", outward, normals)[:, None]
+def _find_boundary(cloud: Neighbourhoods, normals: np.ndarray) -> np.ndarray:
+    """(n, 3) the unit direction off the surface's edge; zero away from it.
+
+    On a boundary, a point's neighbours fill half a disc, whose centroid lies 0.42 of its radius to one side.
+    """
+    points, planes, outward = cloud.points, cloud.planes(3), np.zeros_like(normals)
+    likely = np.flatnonzero(lengths_of(points - planes.centres) > 0.45 * np.sqrt(planes.variances.sum(axis=1)))
+    gaps, near = nearest_points(points, points[likely], min(BOUNDARY_NEIGHBOURS, len(points)))
+    centroids, facing = (np.einsum("nkd->nd", each.take(near, axis=0)) / near.shape[1] for each in (points, normals))
+    offsets = points[likely] - centroids
+    offsets -= normals[likely] * dots(offsets, normals[likely])[:, None]
     # Round a finger or an ear they lie to one side too, but face every way.
-    facing = lengths_of(_mean_over(normals, near))
-    on_boundary = (lengths_of(outward) > 0.33 * gaps[:, -1]) & (facing > 0.8)
-    on_boundary &= on_boundary[near[:, :NEIGHBOURS]].sum(axis=1) > 3  # chance makes lone ones
-    return unit(outward) * (np.sqrt(areas) * on_boundary)[:, None]
+    on_boundary = np.zeros(len(points), bool)
+    on_boundary[likely] = (lengths_of(offsets) > 0.33 * gaps[:, -1]) & (lengths_of(facing) > 0.8)
+    on_boundary[likely] &= on_boundary[cloud.near[likely]].sum(axis=1) > 3  # chance makes lone ones
+    outward[likely] = unit(offsets)
+    return outward * on_boundary[:, None]
 
 
-def cloud_proxy(points: np.ndarray) -> Proxy:
-    """Patches for (n, 3) points, centred on the origin."""
-    origin = _thinned(points)
-    points, count = points[origin], min(NEIGHBOURS + 1, len(origin))
-    gaps, near = (found.reshape(len(points), count) for found in nearest_points(points, points, count))
-    areas = np.pi * gaps[:, -1] ** 2 / count
-    areas = np.minimum(areas, 10 * np.median(areas))  # a stray point stands for no surface
-    around = points[near] - points[near].mean(axis=1, keepdims=True)
-    spreads, axes = np.linalg.eigh(around.transpose(0, 2, 1) @ around)
-    normals, flatness = axes[:, :, 0], 1 - spreads[:, 0] / np.maximum(spreads[:, 1], 1e-300)
+def _build_proxy(cloud: Neighbourhoods, origin: np.ndarray, rings: int) -> Proxy:
+    radii, gaps, near = cloud.radii, cloud.gaps[:, 1:], cloud.near[:, 1:]
+    areas = np.pi * radii**2 / near.shape[1]
+    areas = np.minimum(areas, 10 * np.median(areas))  # a lone point stands for no surface
+    # A link that is long for its denser end may lead from a surface to an outlier, and on to another limb.
+    short = gaps < 1.6 * radii[near]
+    links = np.column_stack([np.repeat(np.arange(len(near)), short.sum(axis=1)), near[short]])
+    links = link_graph(cloud.points, links, gaps[short]).links()
+    normals = _orient_normals(cloud, cloud.planes(rings), links, areas)
+    on_one_sheet = dots(*(normals.take(end, axis=0) for end in links.T)) > 0.3
+    boundary, no_faces = _find_boundary(cloud, normals) * np.sqrt(areas)[:, None], np.empty((0, 3), np.int64)
+    links = links.compress(on_one_sheet, axis=0)
+    return Proxy(cloud.points, origin, areas, normals * areas[:, None], boundary, no_faces, links)
 
-    a, b = np.repeat(np.arange(len(points)), count - 1), near[:, 1:].ravel()
-    no_faces, zeros = np.empty((0, 3), np.int64), np.zeros_like(points)
-    if np.median(flatness) < LEAST_FLATNESS:
-        # A volume has no area, so it gets that of a body of its size.
-        body_area = 10 * points.var(axis=0).sum()
-        return Proxy(points, origin, np.full(len(points), body_area / len(points)), zeros, zeros, no_faces, np.c_[a, b])
-    along = unit(points[b] - points[a])
-    rise_a, rise_b = (np.einsum("ed,ed->e", normals[end], along) for end in (a, b))
-    facing = np.einsum("ed,ed->e", normals[a], normals[b])
-    # A normal mirrored between the two points predicts the other's, round a bend and across a thin gap (Xie 2003).
-    agreement = (facing - 2 * rise_a * rise_b) * (flatness[a] * flatness[b]) ** 2
-    signs = _agreed_signs(len(points), np.column_stack([a, b]), agreement)
-    normals = normals * signs[:, None]
 
-    piece = piece_labels(np.column_stack([a, b]), len(points))
-    outward = np.einsum("nd,nd->n", normals, points - mean_by(piece, points, areas, piece.max() + 1)[piece])
-    normals *= np.where(np.bincount(piece, outward * areas) < 0, -1.0, 1.0)[piece, None]
-    on_one_sheet = facing * signs[a] * signs[b] > 0.3
-    links = np.column_stack([a, b])[on_one_sheet]
-    return Proxy(points, origin, areas, normals * areas[:, None], _boundary(points, normals, areas), no_faces, links)
+def reconstruct_cloud(points: np.ndarray) -> Cloud | None:
+    """For (n, 3) points, centred on the origin; None if fewer than four of them differ."""
+    origin = _downsample(points)
+    if len(origin) < 4:
+        return None
+    clean = denoise(points[origin])
+    proxy = _build_proxy(clean.cloud, origin[clean.kept], 3 if clean.projected else 1)
+
+    # A point that was passed over shares the fate of the nearest that was not, unless it is far from that too.
+    nearest, offsets, proxy_of = np.full(len(points), -1), np.zeros(len(points)), np.full(len(origin), -1)
+    nearest[origin], proxy_of[clean.kept] = np.arange(len(origin)), np.arange(len(proxy))
+    if len(passed := np.flatnonzero(nearest < 0)):
+        offsets[passed], nearest[passed] = nearest_points(points[origin], points[passed])
+    proxy_of, floor = proxy_of[nearest], clean.floor[nearest]
+    outliers = clean.outliers[nearest] | ((proxy_of >= 0) & (offsets > 2 * clean.cloud.radii[proxy_of]))
+    notes = (
+        *count_note(int(outliers.sum()), "set aside {} outliers"),
+        *count_note(int(floor.sum()), "set aside {} points of a floor"),
+        *("smoothed its noise",) * clean.projected,
+    )
+    return Cloud(proxy, proxy_of, outliers, floor, notes)

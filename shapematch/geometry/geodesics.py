@@ -8,9 +8,8 @@ from shapematch.errors import InputError
 from shapematch.geometry.graph import geodesic_graph, link_graph
 from shapematch.geometry.nearest import neighbour_links
 from shapematch.geometry.paths import distance_table
-from shapematch.geometry.proxy import grid_keys
 from shapematch.geometry.repair import repair, weld
-from shapematch.geometry.topology import piece_labels
+from shapematch.geometry.topology import sort_spatially
 from shapematch.io import as_shape
 from shapematch.io.given import vertex_numbers
 
@@ -43,12 +42,10 @@ def geodesic_matrix(shape: object, vertices: ArrayLike | None = None, method: st
 
 
 def _along_graph(points: np.ndarray, faces: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    # Files often hold their vertices in no order. With neighbours side by side in memory, large meshes stay in cache.
-    order = np.argsort(grid_keys(points, 1 / 32))
-    renamed = np.argsort(order)
-    points, faces, chosen = points[order], renamed[faces], renamed[chosen]
+    order, renamed, faces = sort_spatially(points, faces)
+    points, chosen = points[order], renamed[chosen]
     if len(faces):
-        faces, welded, _ = weld(points, faces[np.argsort(faces[:, 0])])
+        faces, welded, _ = weld(points, faces)
         graph, chosen = geodesic_graph(points, faces, depth=3), welded[chosen]
     else:
         graph = link_graph(points, neighbour_links(points, CLOUD_NEIGHBOURS))
@@ -60,11 +57,11 @@ def _by_potpourri(points: np.ndarray, faces: np.ndarray, chosen: np.ndarray, met
     import potpourri3d
 
     repaired = repair(points, faces)
-    chosen, piece = repaired.welded[chosen], piece_labels(repaired.faces, len(points))
+    chosen, piece = repaired.welded[chosen], repaired.shell
     distances = np.full((len(chosen), len(chosen)), np.inf)
     for label in np.unique(piece[chosen]):
         rows, members = np.flatnonzero(piece[chosen] == label), np.flatnonzero(piece == label)
-        if len(members) == 1:
+        if label < 0:
             continue
         mesh = points[members], np.searchsorted(members, repaired.faces[piece[repaired.faces[:, 0]] == label])
         local = np.searchsorted(members, chosen[rows])

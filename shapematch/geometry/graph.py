@@ -30,7 +30,7 @@ class Graph(NamedTuple):
     def links(self) -> np.ndarray:
         """(e, 2), each link once."""
         rows = self.rows
-        return np.column_stack([rows, self.indices])[rows < self.indices]
+        return np.column_stack([rows, self.indices]).compress(rows < self.indices, axis=0)
 
     def within(self, kept: np.ndarray) -> tuple["Graph", np.ndarray]:
         """The graph among the vertices that an (n,) mask keeps, and the entries of `indices` that remain."""
@@ -60,7 +60,9 @@ def _compress(ends: np.ndarray, lengths: np.ndarray, count: int) -> tuple[np.nda
 
 
 def link_lengths(points: np.ndarray, links: np.ndarray) -> np.ndarray:
-    return lengths_of(points.take(links[:, 0], axis=0) - points.take(links[:, 1], axis=0))
+    offsets = points.take(links[:, 0], axis=0)
+    offsets -= points.take(links[:, 1], axis=0)
+    return lengths_of(offsets)
 
 
 def link_graph(points: np.ndarray, links: np.ndarray, lengths: np.ndarray | None = None) -> Graph:

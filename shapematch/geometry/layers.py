@@ -11,11 +11,12 @@ import numpy as np
 
 from shapematch.geometry.fields import smoothed
 from shapematch.geometry.graph import Graph
+from shapematch.geometry.joining import choose_links
 from shapematch.geometry.measures import lengths_of, mean_by, unit
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.proxy import Proxy, grid_cells
-from shapematch.geometry.topology import connected_labels
+from shapematch.geometry.repair import flip_faces
 from shapematch.geometry.visibility import cast_rays
 
 MOST_VERTICES = 9000  # a finer mesh is judged by a copy that is merged on a grid
@@ -25,8 +26,6 @@ GLIMPSED, GLIMPSED_AREA = 0.2, 0.003  # a shell with less exposure, in the mean 
 LEAST_OUTER = 0.05  # where less of the area would be left, the shape has no outer surface, and nothing is hidden
 CARD = 0.02  # a smaller share of the area, open to the sky on both sides, is a card: hair, a leaf, a strap
 REACH = 0.05  # of a link from shell to shell
-LONGEST_SHORTCUT = 0.35  # a contact that would save a longer way round is between limbs that only touch
-TIPS = 8
 
 
 class Layers(NamedTuple):
@@ -66,7 +65,7 @@ def _pooled(groups: np.ndarray, values: np.ndarray, areas: np.ndarray) -> np.nda
 
 def _find_hidden(proxy: Proxy, shell: np.ndarray, sky: _Sky) -> tuple[np.ndarray, np.ndarray]:
     unseen = sky.open.max(axis=1) < LEAST_EXPOSURE
-    regions = connected_labels(proxy.faces, unseen.astype(np.int64))
+    regions = proxy.regions(unseen)
     covered = _pooled(regions, sky.covered[:, 0], proxy.areas) > 0.25
     measures = np.c_[sky.open.max(axis=1), sky.open.min(axis=1), lengths_of(proxy.boundary)]
     exposure, both_sides, boundary = _pooled(shell, measures, proxy.areas).T
@@ -97,45 +96,11 @@ def _candidate_links(proxy: Proxy, hidden: np.ndarray, shell: np.ndarray, graph:
     return np.column_stack([starts, goals])[gaps < least[starts] + 0.01]
 
 
-def _link_shells(proxy: Proxy, hidden: np.ndarray, shell: np.ndarray, graph: Graph) -> np.ndarray:
-    """(e, 2) links at the strongest contacts that connect the shells, and at all others that are no shortcut."""
-    links = _candidate_links(proxy, hidden, shell, graph)
-    if not len(links):
-        return links
-    starts, goals = links.T
-    partner = np.full(len(proxy), -1)
-    partner[starts] = shell[goals]
-    contact = np.unique(
-        connected_labels(proxy.faces, partner)[starts] * len(proxy) + shell[goals], return_inverse=True
-    )[1]
-    # At a joint one shell carries on where the other ends; where limbs touch, they face each other.
-    alike = (1 + np.einsum("ed,ed->e", unit(proxy.facing[starts]), unit(proxy.facing[goals]))) / 2
-    near = 1 - lengths_of(proxy.points[starts] - proxy.points[goals]) / REACH
-    strengths = np.bincount(contact, alike**2 * near * np.sqrt(proxy.areas[starts]))
-    shells = np.empty((len(strengths), 2), np.int64)
-    shells[contact] = shell[links]
-    group, in_tree = np.arange(shell.max() + 1), np.zeros(len(strengths), bool)
-    for each in np.argsort(-strengths):  # Kruskal's maximum spanning forest
-        if (ours := group[shells[each, 0]]) != (theirs := group[shells[each, 1]]):
-            group[group == ours], in_tree[each] = theirs, True
-    forest = proxy.with_links(links[in_tree[contact]]).graph()
-    # By the triangle inequality, distances from the tips of the limbs bound the way round from below.
-    way_round, to_tips, tip = np.zeros(len(links)), np.full(len(proxy), np.inf), int(starts[0])
-    for _ in range(0 if in_tree.all() else TIPS):
-        distances = np.nan_to_num(nearest_sources(forest, [tip])[0], posinf=0)
-        way_round, to_tips = (
-            np.maximum(way_round, abs(distances[starts] - distances[goals])),
-            np.minimum(to_tips, distances),
-        )
-        tip = int(to_tips.argmax())
-    return links[way_round < LONGEST_SHORTCUT]
-
-
 def _turned(proxy: Proxy, backwards: np.ndarray) -> Proxy:
     """With the shells on these (n,) vertices facing the other way."""
     if not backwards.any():
         return proxy
-    faces = np.where(backwards[proxy.faces[:, :1]], proxy.faces[:, ::-1], proxy.faces)
+    faces = flip_faces(proxy.faces, backwards[proxy.faces[:, 0]])
     return replace(proxy, faces=faces, facing=np.where(backwards[:, None], -proxy.facing, proxy.facing))
 
 
@@ -152,9 +117,9 @@ def find_layers(fine: Proxy, shells: np.ndarray) -> Layers:
     sky = _Sky(*(np.where(backwards[:, None], each[:, ::-1], each) for each in sky))
     hidden, enclosed = _find_hidden(proxy, shell, sky)
     lengths = lengths_of(proxy.boundary)
-    loops = connected_labels(proxy.faces, (lengths > 0).astype(np.int64))
+    loops = proxy.regions(lengths > 0)
     covered = _pooled(loops, np.maximum(sky.covered.max(axis=1), hidden), lengths) > 0.3
-    links = _link_shells(_turned(proxy, backwards), hidden, shell, graph)
+    links = choose_links(_turned(proxy, backwards), _candidate_links(proxy, hidden, shell, graph), shell, REACH)
     # Just past a rim, a vertex stays with its own shell, even where another limb is nearer.
     seen = np.flatnonzero(~hidden)
     distances, nearest = nearest_sources(graph, seen)

@@ -20,8 +20,13 @@ def face_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return normals
 
 
+def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Dot products along the last axis."""
+    return np.einsum("...d,...d->...", a, b)
+
+
 def lengths_of(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("...d,...d->...", vectors, vectors))
+    return np.sqrt(dots(vectors, vectors))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -56,19 +61,41 @@ def face_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return lengths_of(face_normals(vertices, faces))
 
 
+@kernel
+def _vertex_sums(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(vertices), 4))
+    for face in range(len(faces)):
+        a, b, c = np.uint64(faces[face, 0]), np.uint64(faces[face, 1]), np.uint64(faces[face, 2])
+        ux, uy, uz = vertices[b, 0] - vertices[a, 0], vertices[b, 1] - vertices[a, 1], vertices[b, 2] - vertices[a, 2]
+        vx, vy, vz = vertices[c, 0] - vertices[a, 0], vertices[c, 1] - vertices[a, 1], vertices[c, 2] - vertices[a, 2]
+        x, y, z = (uy * vz - uz * vy) / 6, (uz * vx - ux * vz) / 6, (ux * vy - uy * vx) / 6
+        area = np.sqrt(x * x + y * y + z * z)
+        for corner in (a, b, c):
+            sums[corner, 0] += x
+            sums[corner, 1] += y
+            sums[corner, 2] += z
+            sums[corner, 3] += area
+    return sums
+
+
+def vertex_areas_and_normals(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A third of the faces around each vertex: their (n,) area, and their (n, 3) normals summed over that area."""
+    sums = _vertex_sums(np.ascontiguousarray(vertices, np.float64), np.ascontiguousarray(faces, np.int64))
+    return sums[:, 3].copy(), sums[:, :3].copy()
+
+
 def vertex_areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """A third of the faces around each vertex."""
-    return sum_by(faces, face_areas(vertices, faces) / 3, len(vertices))
+    return vertex_areas_and_normals(vertices, faces)[0]
 
 
 def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Unit normals, weighted by area; zero for a vertex that no face uses."""
-    return unit(sum_by(faces, face_normals(vertices, faces), len(vertices)))
+    return unit(vertex_areas_and_normals(vertices, faces)[1])
 
 
 def face_sides(faces: np.ndarray) -> np.ndarray:
     """(3m, 2): side 3f + k runs from corner k of face f to the next corner."""
-    return faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    return faces.take([0, 1, 1, 2, 2, 0], axis=1).reshape(-1, 2)
 
 
 def mesh_edges(faces: np.ndarray) -> np.ndarray:

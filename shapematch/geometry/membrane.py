@@ -93,7 +93,7 @@ def _inverse_blocks(membrane: Membrane, blocks: np.ndarray) -> np.ndarray:
 
 @kernel
 def solve_membrane(membrane: Membrane, blocks: np.ndarray, forces: np.ndarray, iterations: int) -> np.ndarray:
-    """The (n, 3) displacement under (n, 3) forces, where (n, 3, 3) symmetric blocks hold the vertices back. All float32."""
+    """The (n, 3) displacement under (n, 3) forces, with (n, 3, 3) symmetric Hessian blocks. All float32."""
     indptr, indices, _ = membrane.graph
     springs, parents, diagonal, count = membrane.springs, membrane.parents, membrane.diagonal, len(forces)
     inverses, zero = _inverse_blocks(membrane, blocks), np.float32(0)

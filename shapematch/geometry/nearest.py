@@ -92,13 +92,13 @@ def _search(
 
 
 class KDTree:
-    """Over (n, d) points, for several rounds of queries."""
+    """Over (n, d) points, for several rounds of queries. `order` lists the points leaf by leaf."""
 
     def __init__(self, points: np.ndarray) -> None:
         if not len(points):
             raise ValueError("a k-d tree needs at least one point")
         self._points = np.array(points, np.float64, order="C")
-        self._order, self._nodes, self._boxes, self._depth = _build(self._points)
+        self.order, self._nodes, self._boxes, self._depth = _build(self._points)
 
     def query(self, queries: np.ndarray, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Distances and indices of each query's nearest points: (k,), or (k, count) when count > 1.
@@ -121,7 +121,7 @@ class KDTree:
         else:
             squares, found = search(queries)
         shape = (len(queries), count) if count > 1 else (len(queries),)
-        return np.sqrt(squares).reshape(shape), self._order[found].reshape(shape)
+        return np.sqrt(squares).reshape(shape), self.order[found].reshape(shape)
 
 
 def nearest_points(points: np.ndarray, queries: np.ndarray, count: int = 1) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,12 @@
-"""A surface as small proxy vertices, and ways to merge them into fewer."""
+"""A mesh or cloud as vertices with areas, normals and links, and its decimation by vertex clustering."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from shapematch.geometry.graph import Graph, link_graph
-from shapematch.geometry.measures import face_normals, face_sides, lengths_of, mean_by, sum_by, unit
+from shapematch.geometry.measures import face_sides, lengths_of, mean_by, sum_by, unit, vertex_areas_and_normals
 from shapematch.geometry.repair import first_equal_rows
 from shapematch.geometry.rigid import Similarity
 from shapematch.geometry.topology import connected_labels
@@ -34,6 +35,11 @@ class Proxy:
     def graph(self) -> Graph:
         return link_graph(self.points, np.concatenate([face_sides(self.faces), self.links]))
 
+    def regions(self, colours: np.ndarray | None = None) -> np.ndarray:
+        """(n,) labels of its connected pieces; or of the connected regions of one colour, given (n,) integers."""
+        cells = np.concatenate([self.faces, self.links.take([0, 1, 1], axis=1)]) if len(self.faces) else self.links
+        return connected_labels(cells, np.zeros(len(self), np.int64) if colours is None else colours.astype(np.int64))
+
     def with_links(self, links: np.ndarray) -> "Proxy":
         return replace(self, links=np.concatenate([self.links, links]))
 
@@ -51,9 +57,9 @@ class Proxy:
         """Only these proxy vertices, in this order."""
         renamed = np.full(len(self), -1)
         renamed[kept] = np.arange(len(kept))
-        faces, links = renamed[self.faces], renamed[self.links]
+        faces, links = renamed.take(self.faces), renamed.take(self.links)
         if len(kept) < len(self):
-            faces, links = faces[(faces >= 0).all(axis=1)], links[(links >= 0).all(axis=1)]
+            faces, links = (rows.compress(reduce(np.minimum, rows.T) >= 0, axis=0) for rows in (faces, links))
         rows = (
             values.take(kept, axis=0) for values in (self.points, self.origin, self.areas, self.facing, self.boundary)
         )
@@ -61,28 +67,29 @@ class Proxy:
 
     def merged(self, cells: np.ndarray, centres: np.ndarray) -> "Proxy":
         """One proxy vertex for each cell, standing at the (k,) centres. Faces that span three cells stay."""
-        a, b, c = cells[self.faces.T]
+        faces, links = cells.take(self.faces), cells.take(self.links)
+        a, b, c = faces.T
+        a, b, c = faces.compress((a != b) | (b != c), axis=0).T
+        low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
         whole = (a != b) & (b != c) & (c != a)
         faces = np.column_stack([a[whole], b[whole], c[whole]])
-        faces = faces[first_equal_rows(np.sort(faces, axis=1)) == np.arange(len(faces))]
-        low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
-        spans = (low != high) & ~whole
-        links = np.concatenate([np.column_stack([low[spans], high[spans]]), cells[self.links]])
+        faces = faces[first_equal_rows(np.column_stack([low, high, a + b + c])[whole]) == np.arange(len(faces))]
+        links = np.concatenate([np.column_stack([low, high]).compress(~whole, axis=0), links])
         links = link_graph(self.points[centres], links, np.zeros(len(links))).links()
         sums = (sum_by(cells, values, len(centres)) for values in (self.areas, self.facing, self.boundary))
         return Proxy(self.points[centres], self.origin[centres], *sums, faces, links)  # type: ignore[call-arg]
 
 
-def mesh_proxy(points: np.ndarray, faces: np.ndarray, boundary: np.ndarray) -> Proxy:
-    """A proxy vertex for each vertex of a repaired mesh, whose (k, 2) boundary sides run as their faces do."""
-    normals = face_normals(points, faces) / 3
-    facing, areas = sum_by(faces, normals, len(points)), sum_by(faces, lengths_of(normals), len(points))
-    off_edge = (
-        np.cross(points[boundary[:, 1]] - points[boundary[:, 0]], unit(facing[boundary[:, 0]] + facing[boundary[:, 1]]))
-        / 2
-    )
-    links = np.empty((0, 2), np.int64)
-    return Proxy(points, np.arange(len(points)), areas, facing, sum_by(boundary, off_edge, len(points)), faces, links)
+def mesh_proxy(
+    points: np.ndarray, faces: np.ndarray, boundary: np.ndarray, measures: tuple[np.ndarray, np.ndarray] | None = None
+) -> Proxy:
+    """A proxy vertex for each vertex of a repaired mesh, whose (k, 2) boundary sides run as their faces do.
+
+    `measures` is the result of `vertex_areas_and_normals`, where that is known already.
+    """
+    (areas, facing), (a, b) = measures or vertex_areas_and_normals(points, faces), boundary.T
+    outward = sum_by(boundary, np.cross(points[b] - points[a], unit(facing[a] + facing[b])) / 2, len(points))
+    return Proxy(points, np.arange(len(points)), areas, facing, outward, faces, np.empty((0, 2), np.int64))
 
 
 def grid_keys(points: np.ndarray, width: float) -> np.ndarray:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shapematch.geometry.measures import face_normals, lengths_of, mean_by, sum_by
+from shapematch.geometry.measures import dots, lengths_of, mean_by, sum_by, vertex_areas_and_normals
 from shapematch.geometry.topology import CROWDED, OPEN, piece_labels, side_twins, sides_where
 from shapematch.io.distinct import distinct_rows
 from shapematch.jit import kernel
 
-# Under this volume / area^1.5 (a sphere has 0.094) a piece is too flat to tell its sides, and its file's word stands.
+# Under this volume / area^1.5 (a sphere has 0.094) a piece is too flat to tell its sides, and keeps the file's winding.
 FLAT, FLAT_SHEET = 0.003, 0.02
 SHEET = 0.45  # an open piece whose mean normal is longer than this faces one way
 
@@ -19,6 +19,9 @@ class Repair:
     faces: np.ndarray  # (m, 3) over the file's vertices
     welded: np.ndarray  # (n,) the vertex that stands for each one in `faces`
     boundary: np.ndarray  # (k, 2) the sides that no other face shares
+    shell: np.ndarray  # (n,) the connected piece of each vertex; -1 where no face uses it
+    areas: np.ndarray  # (n,)
+    facing: np.ndarray  # (n, 3) the outward normal, summed over each vertex's area
     flipped: np.ndarray  # (m,) True where the file has the face the other way round
     inside_out: np.ndarray  # (m,) True where it has most of that face's piece so
     dropped: int  # faces
@@ -39,7 +42,7 @@ class Repair:
             return self
         inner = enclosed[self.faces[:, 0]]
         walls = inner & (self.inside_out != (self.inside_out[~inner].mean() > 0.5))
-        faces = np.where(walls[:, None], self.faces[:, ::-1], self.faces)
+        faces = flip_faces(self.faces, walls)
         return replace(self, faces=faces, flipped=self.flipped ^ walls, inside_out=self.inside_out ^ walls)
 
 
@@ -57,7 +60,7 @@ def first_equal_rows(rows: np.ndarray) -> np.ndarray:
 def _with_three_corners(faces: np.ndarray) -> np.ndarray:
     a, b, c = faces.T
     proper = (a != b) & (b != c) & (c != a)
-    return faces if proper.all() else faces[proper]
+    return faces if proper.all() else faces.compress(proper, axis=0)
 
 
 def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,14 +71,15 @@ def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarra
         return faces, welded, twins
     # Only vertices on a seam are joined, so closed parts that merely touch stay apart. A face with its own back
     # side has no open edge, but is on a seam all the same.
-    opposite = faces[:, [2, 0, 1]].ravel()
-    loose = (twins < 0) | (opposite[np.maximum(twins, 0)] == opposite)
+    opposite = faces.take([2, 0, 1], axis=1).ravel()
+    loose = (twins < 0) | (opposite.take(twins, mode="clip") == opposite)
     seam = np.flatnonzero(np.bincount(sides_where(faces, loose).ravel(), minlength=len(vertices)))
     welded[seam] = seam[first_equal_rows(vertices[seam])]
-    suspects = np.flatnonzero(loose.reshape(-1, 3).all(axis=1))
-    faces = welded[faces]
-    repeated = first_equal_rows(np.sort(faces[suspects], axis=1)) != np.arange(len(suspects))
-    faces = _with_three_corners(np.delete(faces, suspects[repeated], axis=0))
+    suspects = np.flatnonzero(loose[::3] & loose[1::3] & loose[2::3])
+    repeated = first_equal_rows(np.sort(welded[faces[suspects]], axis=1)) != np.arange(len(suspects))
+    if (welded[seam] == seam).all() and not repeated.any():
+        return faces, welded, twins
+    faces = _with_three_corners(np.delete(welded.take(faces), suspects[repeated], axis=0))
     return faces, welded, side_twins(faces, len(vertices))
 
 
@@ -105,30 +109,45 @@ def _against_majority(faces: np.ndarray, twins: np.ndarray) -> np.ndarray:
     return flipped
 
 
-def _inside_out(vertices: np.ndarray, faces: np.ndarray, flipped: np.ndarray) -> np.ndarray:
-    """(m,) True for the faces of pieces whose volume, about their own centre, is negative.
+def _inside_out(
+    points: np.ndarray, shell: np.ndarray, areas: np.ndarray, facing: np.ndarray, trusted: bool
+) -> np.ndarray:
+    """For each shell, whether its volume about its own centre is negative.
 
-    Sheets that the file winds consistently are judged together, since a part of a scan may well be concave.
+    Where the file's winding is `trusted`, open sheets are judged together, since a part of a scan may well be concave.
     """
-    piece = piece_labels(faces, len(vertices))[faces[:, 0]]
-    normals, corners = face_normals(vertices, faces), vertices.take(faces[:, 0], axis=0)
-    normals[flipped] *= -1
-    face_areas = lengths_of(normals)
-    areas = np.bincount(piece, face_areas)
-    corners -= mean_by(piece, corners, face_areas, len(areas)).take(piece, axis=0)
-    volumes = np.bincount(piece, np.einsum("md,md->m", normals, corners)) / 3
-    sheets = (lengths_of(sum_by(piece, normals, len(areas))) > SHEET * areas) & (flipped.mean() < 0.05)
-    together = volumes[sheets].sum() < -FLAT_SHEET * (areas[sheets] ** 1.5).sum()
-    return np.where(sheets, together, volumes < -FLAT * areas**1.5)[piece]
+    totals = np.bincount(shell, areas)
+    centres, normals = mean_by(shell, points, areas, len(totals)), sum_by(shell, facing, len(totals))
+    volumes = (np.bincount(shell, dots(facing, points)) - dots(normals, centres)) / 3
+    sheets = (lengths_of(normals) > SHEET * totals) & trusted
+    together = volumes[sheets].sum() < -FLAT_SHEET * (totals[sheets] ** 1.5).sum()
+    return np.where(sheets, together, volumes < -FLAT * totals**1.5)
+
+
+def flip_faces(faces: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """With the faces, or sides, that an (m,) mask picks wound the other way."""
+    return np.where(chosen[:, None], faces[:, ::-1], faces) if chosen.any() else faces
 
 
 def repair(vertices: np.ndarray, file_faces: np.ndarray) -> Repair:
     faces, welded, twins = weld(vertices, file_faces)
     flipped = _against_majority(faces, twins)
-    inside_out = _inside_out(vertices, faces, flipped) if len(faces) else flipped
-    flipped = flipped ^ inside_out
-    boundary = sides_where(faces, twins == OPEN)
-    boundary = np.where(flipped[np.flatnonzero(twins == OPEN) // 3, None], boundary[:, ::-1], boundary)
-    crowded = len(np.unique(np.sort(sides_where(faces, twins == CROWDED), axis=1), axis=0))
-    outward = np.where(flipped[:, None], faces[:, ::-1], faces) if flipped.any() else faces
-    return Repair(outward, welded, boundary, flipped, inside_out, len(file_faces) - len(faces), crowded)
+    areas, facing = vertex_areas_and_normals(vertices, flip_faces(faces, flipped))
+    shell = piece_labels(faces, len(vertices))
+    turned = _inside_out(vertices, shell, areas, facing, flipped.sum() < 0.05 * len(faces))[shell]
+    facing[turned] *= -1
+    inside_out, used = turned[faces[:, 0]], np.bincount(shell) > 1
+    flipped ^= inside_out
+    is_open = twins == OPEN
+    return Repair(
+        faces=flip_faces(faces, flipped),
+        welded=welded,
+        boundary=flip_faces(sides_where(faces, is_open), flipped[np.flatnonzero(is_open) // 3]),
+        shell=np.where(used, np.cumsum(used) - 1, -1)[shell],
+        areas=areas,
+        facing=facing,
+        flipped=flipped,
+        inside_out=inside_out,
+        dropped=len(file_faces) - len(faces),
+        crowded=len(np.unique(np.sort(sides_where(faces, twins == CROWDED), axis=1) @ [len(vertices), 1])),
+    )

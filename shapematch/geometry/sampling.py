@@ -1,4 +1,4 @@
-"""Evenly spread vertices."""
+"""Evenly spread vertices of a graph."""
 
 import numpy as np
 
@@ -29,3 +29,16 @@ def farthest_points(graph: Graph, count: int, first: int) -> np.ndarray:
         size = drop_first(keys, items, size)
         spread(graph, frontier, distances, owners, samples[chosen : chosen + 1])
     return samples
+
+
+@kernel
+def poisson_disk_cells(graph: Graph, order: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """Take, in order, each vertex that is `radius` from all those taken. Returns their Voronoi cells, and them."""
+    distances, cells = np.full(len(order), radius, np.float32), np.full(len(order), -1)
+    frontier, centres, count = new_frontier(graph), np.empty(len(order), np.int64), 0
+    for vertex in order:
+        if cells[vertex] < 0:
+            cells[vertex], centres[count] = count, vertex
+            spread(graph, frontier, distances, cells, centres[count : count + 1])
+            count += 1
+    return cells, centres[:count]

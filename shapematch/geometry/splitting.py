@@ -39,15 +39,16 @@ def _longest_sides(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray,
     return np.sqrt(squares), starts
 
 
-def subdivide_if_coarse(vertices: np.ndarray, faces: np.ndarray) -> Subdivision | None:
-    areas, lengths = face_areas(vertices, faces), _longest_sides(vertices, faces)[0]
-    total = areas.sum()
-    lengths /= np.sqrt(total) or np.inf
-    if not any(areas @ (lengths > side) > share * total for side, share in COARSE_SHARES.items()):
+def subdivide_if_coarse(vertices: np.ndarray, faces: np.ndarray, area: float) -> Subdivision | None:
+    """For a mesh of that area; None if it is fine enough."""
+    lengths = _longest_sides(vertices, faces)[0] / (np.sqrt(area) or np.inf)
+    long = np.flatnonzero(lengths > min(COARSE_SHARES))
+    areas = face_areas(vertices, faces[long]) if len(long) else np.zeros(0)
+    if not any(areas @ (lengths[long] > side) > share * area for side, share in COARSE_SHARES.items()):
         return None
     # Even a sliver falls into about as many faces as the square of its length.
     longest = max(FINE_SIDE, np.sqrt((lengths[lengths > FINE_SIDE] ** 2).sum() / MOST_NEW_FACES))
-    return _bisect(vertices, faces, longest * np.sqrt(total))
+    return _bisect(vertices, faces, longest * np.sqrt(area))
 
 
 def _bisect(vertices: np.ndarray, faces: np.ndarray, longest: float) -> Subdivision:

@@ -80,6 +80,18 @@ def piece_labels(cells: np.ndarray, vertex_count: int) -> np.ndarray:
     return connected_labels(np.ascontiguousarray(cells, np.int64), np.zeros(vertex_count, np.int64))
 
 
+def sort_spatially(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Renumber a mesh so that neighbours lie side by side in memory: the old number of each vertex, the new number of
+    each, and the new faces in a new order. On a large mesh in no order, every later pass is several times faster."""
+    low, high = np.quantile(points[:: len(points) // 1000 + 1], [0.01, 0.99], axis=0)
+    voxels = np.clip((points - low) * (64 / ((high - low).max() or 1)), 0, 63).astype(np.uint8)
+    order = group_slots(voxels @ np.array([64 * 64, 64, 1]), 64**3)[1]
+    renamed = np.empty_like(order)
+    renamed[order] = np.arange(len(order))
+    faces = renamed.take(faces)
+    return order, renamed, faces.take(group_slots(faces[:, 0] >> 8, len(points) // 256 + 1)[1], axis=0)
+
+
 def sides_where(faces: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """(k, 2) the ends of the sides that a (3m,) mask picks."""
     face, corner = np.divmod(np.flatnonzero(chosen), 3)

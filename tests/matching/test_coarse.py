@@ -25,12 +25,12 @@ def bracket(subdivisions=0):
 @pytest.mark.parametrize("stretch", [1, 300])
 def test_splitting_keeps_the_surface_and_leaves_no_cracks(stretch):
     coarse = bracket().with_vertices(bracket().vertices * [stretch, 1, 1] / 7)
-    fine = subdivide_if_coarse(coarse.vertices, coarse.faces)
+    fine = subdivide_if_coarse(coarse.vertices, coarse.faces, size(coarse) ** 2)
     assert size(fine) == pytest.approx(size(coarse))
     assert 1000 < len(fine.faces) < 200_000
     assert not len(repair(fine.vertices, fine.faces).boundary)
     assert_allclose(np.einsum("nk,nkd->nd", fine.weights, coarse.vertices[fine.corners]), fine.vertices, atol=1e-9)
-    assert subdivide_if_coarse(bracket(5).vertices, bracket(5).faces) is None
+    assert subdivide_if_coarse(bracket(5).vertices, bracket(5).faces, size(bracket()) ** 2) is None
 
 
 def test_every_corner_of_a_mesh_with_hard_edges_takes_part_in_a_fine_proxy():

@@ -1,10 +1,9 @@
 """One shape at the resolution of the fine stage."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from shapematch.geometry.cloud import cloud_proxy
 from shapematch.geometry.membrane import Membrane, build_membrane
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.proxy import Proxy, grid_cells, mesh_proxy
@@ -40,23 +39,13 @@ class Detail:
         return self.surface.at_proxy(values) if self.surface.subdivided else values[self.proxy.origin]
 
 
-def _cloud_detail(points: np.ndarray, surface: Surface) -> Proxy:
-    members = np.flatnonzero(surface.taking_part)
-    proxy = cloud_proxy(points[members])
-    origin = members[proxy.origin]
-    agreement = np.einsum("nd,nd->n", proxy.facing, surface.proxy.facing[surface.proxy_of[origin]])
-    return replace(proxy, origin=origin, facing=proxy.facing * np.where(agreement < 0, -1, 1)[:, None])
-
-
 def _detail_proxy(shape: Shape, surface: Surface, vertices: int) -> tuple[Proxy, np.ndarray]:
     if surface.subdivided or (not len(surface.faces) and len(shape.vertices) < 1.5 * len(surface.proxy)):
         return surface.proxy, surface.proxy_of
     points, faces = surface.frame(shape.vertices), surface.faces[surface.taking_part[surface.faces].all(axis=1)]
-    if len(faces):
+    if (proxy := surface.cloud) is None:
         proxy = mesh_proxy(points, faces, sides_where(faces, side_twins(faces, len(points)) == OPEN))
         proxy = proxy.subset(np.flatnonzero(np.bincount(faces.ravel(), minlength=len(points))))
-    else:
-        proxy = _cloud_detail(points, surface)
     owners = np.full(len(points), -1)
     owners[proxy.origin] = np.arange(len(proxy))
     owners = owners[surface.welded]

@@ -65,7 +65,7 @@ def fit_details(result: Match, ours: Detail, theirs: Detail, pulled: np.ndarray,
     fit, sheet, origin = _start_fit(result, ours, theirs), ours.sheet, ours.proxy.origin
     pulled, links = pulled[origin], sheet.graph.links()
     links = links[pulled[links].all(axis=1)]
-    if ours.surface.solid or theirs.surface.solid or not len(links):
+    if not len(links):
         return fit
     features, pinned = (
         measure_features(ours, theirs, float(fit.scale)),

@@ -78,7 +78,7 @@ def settle_proxy(
     """
     ours, theirs = source.surface, target.surface
     holds = HOLD * fit.source.areas / fit.source.areas.mean() + pin_holds(fit.source.graph, ours.proxy_of, pins)
-    for stiffness in () if ours.solid or theirs.solid else STIFFNESSES:
+    for stiffness in STIFFNESSES:
         fit.positions += fit.step(overlap / stiffness, holds, ITERATIONS)
     matched = (overlap > 0)[ours.proxy_of]
     return map_vertices(source, target, fit, ours.proxy_of, theirs.proxy.origin, matched, pins)
