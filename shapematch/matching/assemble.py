@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from shapematch.geometry.closest import vertex_matrix, weight_matrix
-from shapematch.geometry.measures import lengths_of
-from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
 from shapematch.matching.pair import Pair
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.register.registration import Registration
 from shapematch.matching.result import Match
+from shapematch.matching.same_mesh import find_copy
 from shapematch.matching.select.confidence import find_counterparts, node_confidence
 from shapematch.matching.select.scorer import follows_vertex_order
 from shapematch.matching.select.search import Candidate, Search
@@ -19,7 +19,6 @@ from shapematch.matching.upsample.vertices import upsample
 from shapematch.transport import Coupling
 
 TIE, LITTLE_OVERLAP = 2.0, 0.6  # a margin in log odds, and a share of the area
-COPY_TOLERANCE = 1e-5  # over √area: what saving in single precision leaves of an exact copy
 
 
 def _implied_coupling(pair: Pair, fit: Registration) -> Coupling:
@@ -39,17 +38,15 @@ def _read_off(pair: Pair, coupling: Coupling) -> np.ndarray:
 
 def _exact_map(pair: Pair, fit: Registration) -> np.ndarray | None:
     """The target's vertex for each of the source's, where the fit shows them to be one mesh, or a renumbered copy."""
-    source, target = pair.source, pair.target
     if follows_vertex_order(pair, fit):
-        return np.arange(len(source.vertices))
-    if len(source.vertices) != len(target.vertices) or not pair.unguided:
-        return None
-    # A copy has the same principal axes, up to their signs.
-    turn = np.round(np.tensordot(fit.source.areas, fit.rotations, 1))
-    if np.median(lengths_of(fit.source.points @ turn.T - fit.positions)) > 0.01:
-        return None
-    gaps, images = nearest_points(target.surface.frame(target.vertices), source.surface.frame(source.vertices) @ turn.T)
-    return images if gaps.max() < COPY_TOLERANCE else None
+        return np.arange(len(pair.source.vertices))
+    return find_copy(pair.source, pair.target, fit) if pair.unguided else None
+
+
+def _present(shape: Prepared) -> np.ndarray:
+    """(n,) True for the vertices that are finite and not masked out, debris included."""
+    present = np.ones(len(shape.vertices), bool) if shape.mask is None else shape.mask.copy()
+    return present if shape.missing is None else present & ~shape.missing
 
 
 def _doubt(search: Search, candidate: Candidate) -> str:
@@ -66,11 +63,14 @@ def build_match(search: Search, candidate: Candidate) -> Match:
     exact = _exact_map(pair, fit) if refine else None
     kept, reached = find_counterparts(fit), find_counterparts(fit.reversed())
     confidence = node_confidence(fit, candidate.disagreement)
-    if exact is not None or pair.settings.partial is False:
+    if pair.settings.partial is False:
         kept[:] = reached[:] = True
     nodes = level.node_of_proxy[source.surface.proxy_of]
     matched = kept[nodes] & source.surface.taking_part
     covered = reached[fit.target.node_of_proxy[target.surface.proxy_of]] & target.surface.taking_part
+    if exact is not None:
+        matched = _present(source) & _present(target)[exact]
+        covered = np.bincount(exact, matched, len(covered)) > 0
     confidence = (confidence[nodes] if exact is None else 1.0) * matched
 
     coupling = candidate.coupling or _implied_coupling(pair, fit)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from shapematch.geometry.closest import walk_to_closest, weight_matrix
+from shapematch.geometry.closest import vertex_matrix, walk_to_closest, weight_matrix
 from shapematch.geometry.graph import Graph, edge_graph
 from shapematch.geometry.measures import face_areas, lengths_of
 from shapematch.geometry.nearest import nearest_points
@@ -59,10 +59,19 @@ def _preimages(
     return preimages
 
 
+def is_renumbering(target: Shape, deformed: np.ndarray, vertex_map: np.ndarray) -> bool:
+    """Whether each source vertex lies exactly on a target vertex of its own, with none left over."""
+    once = np.bincount(vertex_map, minlength=len(target.vertices)) == 1
+    return bool(once.all()) and np.array_equal(deformed, target.vertices[vertex_map])
+
+
 def inverted(
     source: Shape, target: Shape, deformed: np.ndarray, vertex_map: np.ndarray, matched: np.ndarray, mirrored: bool
 ) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
     """The (n_target, n_source) map, the target fitted to the source, and which of its vertices have a counterpart."""
+    if is_renumbering(target, deformed, vertex_map):
+        preimages = np.argsort(vertex_map)
+        return vertex_matrix(preimages, len(preimages)), source.vertices[preimages], matched[preimages]
     surface, (edges, their_faces) = at_once(lambda: _usable_surface(source, matched), lambda: _edges(target))
     faces, usable, welded, on_boundary = surface
     starts = welded[_preimages(target, edges, deformed, vertex_map, usable)][:, None]
@@ -72,7 +81,7 @@ def inverted(
     offsets = target.vertices - matrix @ deformed
     gaps = lengths_of(offsets) / size_of(target)
     beyond = (gaps > OFF_SURFACE) | ((matrix @ on_boundary > 0.99) & (gaps > OFF_BOUNDARY))
-    if len(faces) and not np.array_equal(deformed, target.vertices[vertex_map]):  # such a map was given, or is exact
+    if len(faces) and not np.array_equal(deformed, target.vertices[vertex_map]):  # such a map was given
         sliding = build_mesh(target.vertices, sliding_faces(their_faces, ~beyond, gaps))
         mapped = SurfaceMap(corners, weights, matrix @ source.vertices)
         untangle(sliding, build_mesh(source.vertices, faces), mapped, np.ones(len(gaps), bool), 1.0)

@@ -9,6 +9,7 @@ from scipy import sparse
 from shapematch.matching.hints import Hints
 from shapematch.matching.prepare.levels import Level, node_counts
 from shapematch.matching.prepare.prepared import Prepared
+from shapematch.matching.same_mesh import shares_vertex_order
 from shapematch.matching.settings import Settings
 from shapematch.transport import Coupling
 
@@ -54,9 +55,7 @@ class Pair:
     @cached_property
     def shares_order(self) -> bool:
         """Whether the files are one mesh in two states, so that equal vertex numbers probably correspond."""
-        source, target = self.source, self.target
-        alike = self.unguided and len(source.vertices) == len(target.vertices) and len(source.faces) > 0
-        return alike and np.array_equal(source.faces, target.faces)
+        return self.unguided and shares_vertex_order(self.source, self.target)
 
     def coupling(self, plan: np.ndarray | sparse.sparray) -> Coupling:
         """Of a plan between the shapes' samples."""

@@ -7,6 +7,7 @@ import numpy as np
 from shapematch.geometry.surface import surface_of
 from shapematch.geometry.topology import side_twins
 from shapematch.matching import Match
+from shapematch.matching.inversion import is_renumbering
 from shapematch.matching.upsample.detail import DETAIL_VERTICES, build_detail, matched_surface
 from shapematch.matching.upsample.fine import fit_details, is_final, pin_weights, smooth_match
 from shapematch.matching.upsample.inner_parts import place_inner_parts
@@ -20,23 +21,21 @@ MOST_VERTICES = 200_000  # fitted one by one; those of a larger template follow 
 SCHEDULE = np.column_stack([np.geomspace(3, 0.55, 13), np.geomspace(0.03, 0.001, 13)])
 
 
-def _is_clean(result: Match) -> bool:
-    """Whether a map is a renumbering of the target's vertices, or has no folds."""
+def _has_folds(result: Match) -> bool:
     source = result.source
-    if result.matrix.nnz == len(np.unique(result.vertex_map)) == len(result.target.vertices):
-        return True
     faces = source.faces[result.matched[source.faces].all(axis=1)]
     scale = area_ratio(source.vertices, result.points, faces)
-    return not find_folds(
-        source.vertices, faces, side_twins(faces, len(source.vertices)), result.points, scale, result.matched
-    ).any()
+    twins = side_twins(faces, len(source.vertices))
+    return bool(find_folds(source.vertices, faces, twins, result.points, scale, result.matched).any())
 
 
 def wrap_vertices(result: Match, stiffness: float = 1.0, kept: np.ndarray | None = None) -> np.ndarray:
     """(n_source, 3) in the target file's frame. The (n,) kept vertices are not drawn to the target."""
     source, target = result.source, result.target
     kept = np.zeros(len(source.vertices), bool) if kept is None else kept
-    if not result.matched.any() or (is_final(result) and not kept.any() and _is_clean(result)):
+    if not kept.any() and is_renumbering(target, result.deformed, result.vertex_map):
+        return hang_unmatched(result, result.points)
+    if not result.matched.any() or (is_final(result) and not kept.any() and not _has_folds(result)):
         return landed_vertices(result)
     if not result.refined:
         result = smooth_match(result)
