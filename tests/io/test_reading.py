@@ -202,6 +202,6 @@ import sys, shapematch
 for suffix in "ply", "off", "stl", "glb":
     shapematch.load("a.obj").save("b." + suffix)
     shapematch.load("b." + suffix)
-print(*{"scipy", "trimesh", "numba", "torch", "PIL", "cvista", "nibabel"} & set(sys.modules))
+print(*{"scipy", "trimesh", "numba", "torch", "PIL", "vtkmodules", "nibabel"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b""

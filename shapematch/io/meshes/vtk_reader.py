@@ -1,4 +1,4 @@
-"""Reading VTK's legacy (.vtk) and XML (.vtp) surfaces, through cvista, a build of VTK that leaves out rendering.
+"""Reading VTK's legacy (.vtk) and XML (.vtp) surfaces through VTK itself.
 
 3D Slicer marks the coordinate system in a legacy file's title, and in a field named SPACE in an XML file.
 """
@@ -23,9 +23,9 @@ def read(path: Path) -> Shape:
 
 
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:
-    from cvista.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
-    from cvista.vtkIOLegacy import vtkDataSetReader
-    from cvista.vtkIOXML import vtkXMLPolyDataReader
+    from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
+    from vtkmodules.vtkIOLegacy import vtkDataSetReader
+    from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
     # VTK reports a damaged file only by printing.
     vtkOutputWindow.SetInstance(messages := vtkStringOutputWindow())
@@ -78,7 +78,7 @@ def _polygons(data: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def _grid_polygons(grid: Any) -> tuple[np.ndarray, np.ndarray]:
     """An unstructured grid's polygons and the outer faces of its solid cells, in the grid's own vertex numbers."""
-    from cvista.vtkFiltersGeometry import vtkDataSetSurfaceFilter
+    from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
 
     check_indices(_cells(grid.GetCells())[0], grid.GetNumberOfPoints())
     outside = vtkDataSetSurfaceFilter(pass_through_point_ids=True)
@@ -99,6 +99,6 @@ def _point_data(data: Any) -> dict[str, Any]:
 
 
 def _to_numpy(array: Any) -> np.ndarray:
-    from cvista.util.numpy_support import vtk_to_numpy
+    from vtkmodules.util.numpy_support import vtk_to_numpy
 
     return vtk_to_numpy(array)

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from cvista.util.numpy_support import numpy_to_vtk
-from cvista.vtkCommonCore import vtkPoints, vtkStringArray
-from cvista.vtkCommonDataModel import vtkCellArray, vtkPolyData
-from cvista.vtkIOLegacy import vtkPolyDataWriter
-from cvista.vtkIOXML import vtkXMLPolyDataWriter
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonCore import vtkPoints, vtkStringArray
+from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
+from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
 from shapematch.io.conventions import byte_colors, narrowed
 from shapematch.io.polygons import polygon_layout
