@@ -1,17 +1,20 @@
-"""Find the thin bridges that a scanner leaves where two parts touch: short cuts that the body itself does not have.
+"""Cut the bridges that a scanner leaves where two parts touch: shortcuts that the body itself does not have.
 
-Each edge gets a bit mask such that a loop's masks cancel unless it runs round a handle (Eppstein's tree and cotree).
+A bridge is a handle with a short loop round it, or a longer one that runs in a crease. Each edge gets a bit mask such
+that a loop's masks cancel unless it runs round a handle (tree-cotree decomposition, Eppstein 2003).
 """
 
 import numpy as np
 
+from shapematch.geometry.graph import link_lengths
 from shapematch.geometry.heap import drop_first, push
-from shapematch.geometry.measures import face_sides, lengths_of
+from shapematch.geometry.measures import dots, face_normals, face_sides, sum_by, unit
 from shapematch.geometry.topology import group_slots, root_of, side_twins
 from shapematch.jit import kernel
 
 MOST_HANDLES = 12  # a shape with more is built that way, as a skull is
 WIDEST_BRIDGE = 0.15  # its girth, over √area: about a wrist's
+CREASE_SLOPES, CREASE_DISCOUNT = (0.1, 0.4), 0.1  # as a crease steepens, length along it counts down to this
 
 
 @kernel
@@ -97,19 +100,27 @@ def _shortest_loop(
     return np.array(loop)
 
 
+def _measure_creases(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(n,) about the sine of the angle at which the walls of a valley rise from each vertex; 0 where it is convex."""
+    (a, b), normals = face_sides(faces).T, unit(sum_by(faces, unit(face_normals(points, faces)), len(points)))
+    rises = np.maximum(dots(normals.take(a, axis=0), unit(points.take(b, axis=0) - points.take(a, axis=0))), 0)
+    return np.sqrt(2 * np.bincount(a, rises**2, len(points)) / np.maximum(np.bincount(a, minlength=len(points)), 1))
+
+
 def without_bridges(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, int]:
     """On a surface of unit area: the faces that stay, and the number of cuts."""
-    cut, cuts = np.zeros(len(points), bool), 0
+    cut, cuts, costs = np.zeros(len(points), bool), 0, None
     while cuts < MOST_HANDLES:
         sides = face_sides(faces)
         masks = _side_masks(sides, side_twins(faces, len(points)), len(points))
         if not masks.any():
             break
-        loop = _shortest_loop(
-            sides, lengths_of(points[sides[:, 0]] - points[sides[:, 1]]), masks, len(points), WIDEST_BRIDGE
-        )
+        if costs is None:
+            costs = np.interp(_measure_creases(points, faces), CREASE_SLOPES, (1, CREASE_DISCOUNT))
+        lengths = link_lengths(points, sides) * (costs[sides[:, 0]] + costs[sides[:, 1]]) / 2
+        loop = _shortest_loop(sides, lengths, masks, len(points), WIDEST_BRIDGE)
         if not len(loop):
             break
-        cut[loop] = True
-        faces, cuts = faces[~cut[faces].any(axis=1)], cuts + 1
+        cut[loop], cuts = True, cuts + 1
+        faces = faces.compress(~(cut[faces[:, 0]] | cut[faces[:, 1]] | cut[faces[:, 2]]), axis=0)
     return faces, cuts

@@ -9,10 +9,10 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.proxy import Proxy
 
-SPECK = 2e-4  # a piece with less of the area is never joined
-SMALL = 0.02  # a piece with less of the area is joined only if it touches the rest
-SMALL_IN_VIEW = 0.001  # the same where a camera saw it: whatever is in front cuts what is behind into small pieces
-TOUCH, NEAR = 0.02, 0.1
+# Shares of the area. A speck is never joined, a crumb only where it touches, and a fragment only from within reach.
+SPECK, CRUMB, FRAGMENT = 2e-4, 0.003, 0.02
+CRUMB_IN_VIEW = 0.001  # whatever is in front of a camera cuts what is behind into small pieces
+TOUCH, NEAR, REACH = 0.02, 0.1, 0.5
 WIDEST_HOLE = 0.14
 LONGEST_SHORTCUT = 0.35  # a link that would save a longer way round is between limbs that only lie close
 LANDMARKS = 7
@@ -91,7 +91,8 @@ def join_pieces(proxy: Proxy) -> Pieces:
     shares = np.bincount(piece, proxy.areas)
     if len(shares) == 1:
         return Pieces(proxy, piece == 0, piece != 0, 0)
-    small = min(SMALL_IN_VIEW if proxy.one_sided else SMALL, shares.max() / 4)
+    reach = np.where(shares >= (CRUMB_IN_VIEW if proxy.one_sided else CRUMB), REACH, 0)
+    reach[shares >= min(FRAGMENT, shares.max() / 4)] = np.inf
     attached, waiting = np.zeros(len(shares), bool), shares >= min(SPECK, shares.max() / 10)
     newest = shares == shares.max()
     newest[newest.argmax() + 1 :] = False
@@ -107,7 +108,7 @@ def join_pieces(proxy: Proxy) -> Pieces:
         np.minimum.at(least, piece[outside], gaps[outside])
         newest = waiting & (least <= TOUCH)
         if not newest.any():
-            large = waiting & (shares >= small)
+            large = waiting & (least < reach)
             newest = large & (least <= least[large].min(initial=np.inf))
         contact = outside[newest[piece[outside]] & (gaps[outside] <= least[piece[outside]] + TOUCH / 2)]
         links.append(np.column_stack([contact, partners[contact]]))
