@@ -32,6 +32,7 @@ from .tools.transfer import transfer_labels as transfer_labels
 from .tools.transfer import transfer_poses as transfer_poses
 from .tools.transfer import transfer_values as transfer_values
 from .tools.transfer import wrap as wrap
+from .tools.wrapping.curves import curve_pins as curve_pins
 from .transport import Coupling as Coupling
 from .transport import Space as Space
 from .transport.amortized.solver import couple_batch as couple_batch

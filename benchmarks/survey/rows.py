@@ -171,6 +171,7 @@ TOOLS = [
     Row("transfer_labels", lambda result, labels: sm.transfer_labels(result, labels)),
     Row("transfer_values", lambda result, colors: sm.transfer_values(result, colors)),
     Row("wrap", lambda result: sm.wrap(result)),
+    Row("curve_pins", lambda source, target: sm.curve_pins(source.vertices[:100], target.vertices[:100])),
     Row("interpolate", lambda result: sm.interpolate(result, 0.5)),
     Row(
         "Morph, 30 frames",

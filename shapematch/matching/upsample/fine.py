@@ -6,7 +6,7 @@ import numpy as np
 
 from shapematch.geometry.closest import closest_points
 from shapematch.geometry.graph import link_lengths
-from shapematch.geometry.measures import lengths_of
+from shapematch.geometry.measures import lengths_of, unit
 from shapematch.geometry.membrane import Membrane, build_membrane, spread_values
 from shapematch.matching.result import Match
 from shapematch.matching.upsample.cavities import restore_cavities
@@ -26,6 +26,7 @@ ITERATIONS, MOMENTUM = 10, 0.5
 # A fit may slide from its start by about this length over its strain: rigidity is a poor guide between unlike shapes.
 SLIDE = 0.003
 LOOSE_HOLD = 0.02  # the share of that hold on a vertex that the target does not pull
+CLEAN, NOISE_STIFFNESS = 0.04, 20.0  # see _noise: clean meshes have up to this; squared spacings for each unit more
 EFFORT = 4.0  # in untangling
 
 
@@ -51,6 +52,15 @@ def _strain(fit: VertexFit, links: np.ndarray) -> float:
     return float(np.median(np.abs(after - before) / (before + 1e-12)))
 
 
+def _noise(sheet: Sheet) -> float:
+    """The usual slope of a link against the normals at its ends, beyond that of a clean mesh. Curvature adds none."""
+    links = sheet.graph.links()
+    starts, ends = links[:: len(links) // 5000 + 1].T
+    along, normals = unit(sheet.points[ends] - sheet.points[starts]), sheet.normals[starts] + sheet.normals[ends]
+    slope = np.median(np.abs(np.einsum("nd,nd->n", along, normals))) / 2 if len(links) else 0.0
+    return float(np.sqrt(max(slope**2 - CLEAN**2, 0)))
+
+
 def _start_fit(result: Match, ours: Detail, theirs: Detail) -> VertexFit:
     deformed, images = restore_cavities(result, ours, theirs)
     start = np.ascontiguousarray(theirs.surface.frame(ours.sample(deformed)), np.float32)
@@ -60,7 +70,9 @@ def _start_fit(result: Match, ours: Detail, theirs: Detail) -> VertexFit:
     )
 
 
-def fit_details(result: Match, ours: Detail, theirs: Detail, pulled: np.ndarray, schedule: Schedule) -> VertexFit:
+def fit_details(
+    result: Match, ours: Detail, theirs: Detail, pulled: np.ndarray, schedule: Schedule, stiffness: float = 1.0
+) -> VertexFit:
     """Non-rigid ICP from a match's fit. The target pulls on those of the source's (n,) vertices that are marked."""
     fit, sheet, origin = _start_fit(result, ours, theirs), ours.sheet, ours.proxy.origin
     pulled, links = pulled[origin], sheet.graph.links()
@@ -72,6 +84,7 @@ def fit_details(result: Match, ours: Detail, theirs: Detail, pulled: np.ndarray,
         pin_holds(sheet.graph, ours.owners, pin_weights(result)),
     )
     links, move, hidden = links[:: len(links) // 5000 + 1], np.zeros_like(fit.start), ours.surface.hidden[origin]
+    against_noise = NOISE_STIFFNESS * _noise(theirs.sheet) * np.maximum(theirs.sheet.areas.mean() / sheet.areas, 1)
     for number, (rings, width) in enumerate(schedule):
         # A hidden vertex, such as skin under clothes, must not be drawn out to the target's outer surface.
         pulls = pulled & (~hidden | theirs.surface.hidden[theirs.proxy.origin[fit.forward]])
@@ -80,7 +93,8 @@ def fit_details(result: Match, ours: Detail, theirs: Detail, pulled: np.ndarray,
         holds = pinned + np.where(pulls, 1, LOOSE_HOLD) * sheet.areas * (fit.scale * _strain(fit, links) / SLIDE) ** 2
         # Sliding is slow and steady, so it gains from momentum; the first steps are jumps, and the last must settle.
         momentum = MOMENTUM if 1 < number < len(schedule) - 2 else 0.0
-        move = fit.step(pulls / (rings**2 + width**2 / sheet.areas), holds, ITERATIONS) + momentum * move
+        resistance = stiffness * (rings**2 + width**2 / sheet.areas + against_noise)
+        move = fit.step(pulls / resistance, holds, ITERATIONS) + momentum * move
         fit.positions += move
     return fit
 

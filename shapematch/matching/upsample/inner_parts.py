@@ -63,7 +63,7 @@ class _Shells(NamedTuple):
         return np.einsum("kab,kb->ka", motions[self.shell, :, :3], points) + motions[self.shell, :, 3]
 
 
-def _hidden_shells(surface: Surface, points: np.ndarray, least_share: float) -> _Shells:
+def hidden_shells(surface: Surface, points: np.ndarray, least_share: float) -> _Shells:
     """Those with at least this share of their vertices hidden."""
     shell = surface.shell + 1
     chosen = (np.bincount(shell, surface.hidden) >= least_share * np.maximum(np.bincount(shell), 1))[shell]
@@ -184,13 +184,13 @@ def place_inner_parts(
         return deformed, matrix
     rest, moved, goals = ours.frame(source.vertices), theirs.frame(deformed), theirs.frame(target.vertices)
     moved[rows] = _follow_surface(ours, ours.at_proxy(moved), rest[rows], ours.proxy_of[ours.welded[rows]], mirrored)
-    shells, starts = _hidden_shells(ours, rest, 1), np.full(len(rest), -1)
+    shells, starts = hidden_shells(ours, rest, 1), np.full(len(rest), -1)
     if len(shells.vertices):
         points = rest[shells.vertices]
         rigid = shells.move(shells.fit(points, moved[shells.vertices], mirrored), points)
         small = (shells.moments(rest)[1] < SMALL_SHELL)[shells.shell]
         moved[shells.vertices[small]] = rigid[small]
-        others = _hidden_shells(theirs, goals, 0.3)
+        others = hidden_shells(theirs, goals, 0.3)
         if len(others.vertices) and (partners := _pair_shells(shells, moved, others, goals)).max() >= 0:
             paired = shells.subset(partners[shells.shell] >= 0)
             aligned = _align_shells(paired, moved, partners[partners >= 0], others, goals)

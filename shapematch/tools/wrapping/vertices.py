@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapematch.geometry.surface import surface_of
+from shapematch.geometry.surface import Surface, surface_of
 from shapematch.geometry.topology import side_twins
 from shapematch.matching import Match
 from shapematch.matching.inversion import is_renumbering
 from shapematch.matching.upsample.detail import DETAIL_VERTICES, build_detail, matched_surface
 from shapematch.matching.upsample.fine import fit_details, is_final, pin_weights, smooth_match
-from shapematch.matching.upsample.inner_parts import place_inner_parts
+from shapematch.matching.upsample.inner_parts import SMALL_SHELL, hidden_shells, place_inner_parts
 from shapematch.matching.upsample.pins import pinned_vertices
 from shapematch.matching.upsample.untangling import area_ratio, find_folds
 from shapematch.threads import at_once
@@ -18,6 +18,7 @@ from shapematch.tools.landing import hang_unmatched, landed_vertices
 from shapematch.tools.wrapping.clearing import clear_faults
 
 MOST_VERTICES = 200_000  # fitted one by one; those of a larger template follow about this many
+BURIED = 0.2  # the least share of an eyeball's vertices that is hidden
 SCHEDULE = np.column_stack([np.geomspace(3, 0.55, 13), np.geomspace(0.03, 0.001, 13)])
 
 
@@ -27,6 +28,16 @@ def _has_folds(result: Match) -> bool:
     scale = area_ratio(source.vertices, result.points, faces)
     twins = side_twins(faces, len(source.vertices))
     return bool(find_folds(source.vertices, faces, twins, result.points, scale, result.matched).any())
+
+
+def _keep_rigid(surface: Surface, rest: np.ndarray, vertices: np.ndarray, free: np.ndarray, mirrored: bool) -> None:
+    """Give each small, half-buried shell, such as an eyeball, its own shape back, unless some of it is not `free`."""
+    shells = hidden_shells(surface, rest, BURIED)
+    if len(shells.vertices):
+        rigid = (shells.moments(rest)[1] < SMALL_SHELL) & (np.bincount(shells.shell, ~free[shells.vertices]) == 0)
+        points, chosen = rest[shells.vertices], rigid[shells.shell]
+        moved = shells.move(shells.fit(points, vertices[shells.vertices], mirrored), points)
+        vertices[shells.vertices[chosen]] = moved[chosen]
 
 
 def wrap_vertices(result: Match, stiffness: float = 1.0, kept: np.ndarray | None = None) -> np.ndarray:
@@ -48,7 +59,7 @@ def wrap_vertices(result: Match, stiffness: float = 1.0, kept: np.ndarray | None
         lambda: build_detail(target, matched_surface(target), finest),
     )
     loose = (np.bincount(surface.shell + 1, ~surface.hidden) == 0)[surface.shell + 1]
-    fit = fit_details(result, ours, theirs, result.matched & ~kept & ~loose, np.sqrt(stiffness) * SCHEDULE)
+    fit = fit_details(result, ours, theirs, result.matched & ~kept & ~loose, SCHEDULE, stiffness)
 
     movable, pins, faces = ~loose[ours.proxy.origin], pin_weights(result), ours.proxy.faces
     faces = faces[movable[faces[:, 0]]]
@@ -58,7 +69,10 @@ def wrap_vertices(result: Match, stiffness: float = 1.0, kept: np.ndarray | None
         fit.positions = clear_faults(
             ours.sheet.graph, faces, ours.sheet.points, fit.positions, movable, float(fit.scale), result.mirrored
         )
-    vertices = theirs.surface.frame.inverse()(fit.move(surface.frame(source.vertices), ours.owners))
+    rest = surface.frame(source.vertices)
+    moved = fit.move(rest, ours.owners)
+    _keep_rigid(surface, rest, moved, movable[ours.owners], result.mirrored)
+    vertices = theirs.surface.frame.inverse()(moved)
     if loose.any():
         vertices[loose] = place_inner_parts(ours.side, theirs.side, vertices, result.matrix, result.mirrored)[0][loose]
     if pins:
