@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
+from shapematch.io.conventions import fold_name
 
 PathLike = str | os.PathLike[str]
 _replace: ContextVar[Callable[[Path, Path], object]] = ContextVar("replace", default=os.replace)
@@ -22,7 +24,9 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror or error}); choose another place") from error
+        # Windows refuses to replace a file that a spreadsheet has open.
+        fix = "close it in any other program, or " * isinstance(error, PermissionError) + "choose another place"
+        raise InputError(f"{path}: cannot be written ({error.strerror or error}); {fix}") from error
 
 
 def make_folder(path: PathLike) -> Path:
@@ -66,8 +70,10 @@ def check_outputs(paths: Iterable[PathLike | None], inputs: Iterable[PathLike | 
     """`check_output` for each path that is given; also, no two may be one file."""
     inputs = list(inputs)
     checked = [os.path.realpath(check_output(path, inputs)) for path in paths if path]
-    for path, count in Counter(checked).items():
-        if count > 1:
+    names = checked if sys.platform == "linux" else list(map(fold_name, checked))
+    counts = Counter(names)
+    for path, name in zip(checked, names, strict=True):
+        if counts[name] > 1:
             raise InputError(f"{path}: is named for two outputs; give each its own name")
 
 

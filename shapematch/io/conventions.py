@@ -1,8 +1,14 @@
 """Conventions that several mesh formats share."""
 
 import re
+import unicodedata
 
 import numpy as np
+
+
+def fold_name(name: str) -> str:
+    """A name as Windows and macOS compare those of files: in any letter case, with accents joined or apart."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def marked_system(header: bytes) -> str | None:

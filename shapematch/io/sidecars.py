@@ -15,6 +15,7 @@ import numpy as np
 
 from shapematch.io.atomic import atomic_output
 from shapematch.io.checks import check_size
+from shapematch.io.conventions import fold_name
 from shapematch.shape import Texture
 
 _PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tga", ".tif", ".tiff", ".webp", ".gif", ".ktx2"}
@@ -59,7 +60,7 @@ def _in_any_case(folder: Path, name: str) -> Path:
     """Models made on Windows or macOS often name their files in another letter case."""
     if (exact := folder / name).exists():
         return exact
-    return next((path for path in folder.iterdir() if path.name.casefold() == name.casefold()), exact)
+    return next((path for path in folder.iterdir() if fold_name(path.name) == fold_name(name)), exact)
 
 
 def texture_fields(choices: Sequence[Texture | None], face_choices: np.ndarray) -> dict[str, Any]:

@@ -157,3 +157,9 @@ def test_too_many_pairs_are_refused_before_any_is_looked_for(tmp_path, monkeypat
     monkeypatch.delattr(TruthReader, "pair_file")
     with pytest.raises(InputError, match="250,500 pairs"):
         open_benchmark(tmp_path)
+
+
+def test_a_list_finds_names_whose_accents_macos_took_apart(tmp_path):
+    write_set(tmp_path, ["cra\u0302ne", "b"])
+    (tmp_path / "pairs.txt").write_text("crâne b\n", "utf-8")
+    assert list(open_benchmark(tmp_path).truths) == [("cra\u0302ne", "b")]

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from shapematch.errors import InputError
+from shapematch.io.conventions import fold_name
 from shapematch.io.lists import read_name_rows
 
 SHAPE_FOLDERS = "shapes_test", "off", "vtx_5k", "shapes"
@@ -90,17 +91,17 @@ class Layout:
         return [path for path in files if path not in known and path.is_file()]
 
     def listing(self, folder: Path) -> dict[str, Path]:
-        """What a folder holds, by lower-case name."""
+        """What a folder holds, by `fold_name`."""
         if folder not in self._listings:
             try:
                 found = sorted(folder.iterdir()) if folder.is_dir() else []
             except OSError as error:
                 raise InputError(f"{folder}: cannot be read ({error.strerror}); check its permissions") from error
-            self._listings[folder] = {path.name.lower(): path for path in found if not path.name.startswith(".")}
+            self._listings[folder] = {fold_name(path.name): path for path in found if not path.name.startswith(".")}
         return self._listings[folder]
 
     def find(self, folders: Iterable[Path], names: Iterable[str]) -> list[Path]:
-        found = [path for folder in folders for name in names if (path := self.listing(folder).get(name.lower()))]
+        found = [path for folder in folders for name in names if (path := self.listing(folder).get(fold_name(name)))]
         self._used.update(found)
         return found
 

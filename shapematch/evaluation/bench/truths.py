@@ -16,6 +16,7 @@ from shapematch.evaluation.truth import Truth
 from shapematch.geometry.nearest import nearest_points
 from shapematch.io import load
 from shapematch.io.checks import Unusable
+from shapematch.io.conventions import fold_name
 from shapematch.io.digest import digest
 from shapematch.io.files import reading
 from shapematch.io.landmarks.files import POINT_SUFFIXES
@@ -121,7 +122,7 @@ class TruthReader:
         """Those that have a file, in the order of `names`. From the files, as there may be millions of pairs."""
         places = defaultdict(list)
         for place, name in enumerate(names):
-            places[self.layout.shapes[name].stem.lower()].append(place)
+            places[fold_name(self.layout.shapes[name].stem)].append(place)
         folders = {folder for name in names for folder in self.layout.truth_folders(name)}
         stems = {Path(file).stem for folder in folders for file in self.layout.listing(folder)}
         halves = [(stem[: cut.start()], stem[cut.end() :]) for stem in stems for cut in re.finditer("_", stem)]

@@ -1,6 +1,5 @@
 """`load_landmarks` and `save_landmarks`: choose a format by its suffix."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -9,6 +8,7 @@ from pathlib import Path
 from shapematch.arguments import as_path, require_count, require_instance
 from shapematch.io.atomic import PathLike, atomic_output
 from shapematch.io.checks import Unusable, blaming
+from shapematch.io.conventions import fold_name
 from shapematch.io.files import reading
 from shapematch.io.landmarks import fcsv, landmark_editor, markups, picked_points, table, tps, vertex_list
 from shapematch.io.landmarks.record import Landmarks
@@ -51,7 +51,7 @@ def load_landmarks(path: PathLike, specimen: str | int | None = None) -> Landmar
     if specimen is None:
         chosen = specimens
     elif isinstance(specimen, str):
-        chosen = [candidate for candidate in specimens if _folded(candidate.name) == _folded(specimen)]
+        chosen = [candidate for candidate in specimens if fold_name(candidate.name) == fold_name(specimen)]
     else:
         require_count(0, specimen=specimen)
         chosen = specimens[specimen : specimen + 1]
@@ -87,8 +87,3 @@ def _parse(text: str, suffix: str) -> list[Landmarks]:
 
 def _stem(path: Path) -> str:
     return path.stem[:-4] if path.stem.lower().endswith(".mrk") else path.stem
-
-
-def _folded(name: str) -> str:
-    """macOS stores the accents in a file's name apart from their letters."""
-    return unicodedata.normalize("NFC", name).casefold()

@@ -104,6 +104,8 @@ def _untitled_rows(rows: list[list[str]]) -> list[LandmarkRow]:
         raise Unusable(
             "has columns that are not plainly label,x,y,z; add a title line that names the x, y and z columns"
         )
+    if rows and max(filled) == 2:
+        raise Unusable("has only two columns; landmarks on a shape need x, y and z")
     if not has_labels and not all(map(any, rows)):
         raise _empty_row()
     return [
