@@ -11,7 +11,7 @@ from shapematch.matching.register.registration import Registration
 from shapematch.matching.result import Match
 from shapematch.matching.same_mesh import find_copy
 from shapematch.matching.select.confidence import find_counterparts, node_confidence
-from shapematch.matching.select.scorer import follows_vertex_order
+from shapematch.matching.select.scorer import WIDEST_MARGIN, follows_vertex_order, reliability
 from shapematch.matching.select.search import Candidate, Search
 from shapematch.matching.upsample.motion import NodeMotion
 from shapematch.matching.upsample.pins import meet_pins, pinned_vertices
@@ -51,7 +51,8 @@ def _present(shape: Prepared) -> np.ndarray:
 
 def _doubt(search: Search, candidate: Candidate) -> str:
     """The likeliest cause, should the match be poor."""
-    if search.margin(candidate) < TIE and search.reliability(candidate, unrivalled=True) >= 0.5:
+    margin = search.margin(candidate)
+    if margin is not None and margin < TIE and reliability(candidate.features, WIDEST_MARGIN) >= 0.5:
         return "tie"
     return "overlap" if min(candidate.fit.coverage) < LITTLE_OVERLAP else "unlike"
 

@@ -1,5 +1,7 @@
 """Starts for shapes that only overlap, or of which one is a piece of the other, at an unknown relative size."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shapematch.geometry.fields import smoothed
@@ -17,7 +19,8 @@ from shapematch.matching.register.registration import Registration
 from shapematch.threads import thread_map
 
 MOVING_PAIRS, FIXED_PAIRS = (40, 160), (600, 256)  # reference points, and others
-POLISHED, RIGID_STARTS, BENT_STARTS = 120, 2, 4
+POLISHED, RIGID_STARTS, BENT_STARTS = 120, 3, 4
+NEARLY_RIGID = 6.0  # times the usual stiffness; a softer fit would squash what the other lacks onto its cap
 LIKE_SIZE = 0.7  # from this scale up, two shapes may both be broken; below it the smaller is taken to be a piece
 OPEN = 0.15  # a surface with more boundary than this, over √area, may have been cut from something
 PROFILE_GAIN = 0.375  # makes distances to anchors about as steep as the profiles of a plan
@@ -76,7 +79,8 @@ def _inward(pair: Pair) -> list[Registration]:
             motions, np.where(motions.scales > LIKE_SIZE, costs, np.inf), points, RIGID_STARTS
         )
         rigid = motions.take(np.union1d(best[:1], of_like_size)).similarities()
-        fits += [from_motion(pair, motion, make_guides(pair, optional=(1, 1))) for motion in rigid]
+        guides = make_guides(pair, optional=(1, 1))
+        fits += [replace(from_motion(pair, motion, guides), stiffness=NEARLY_RIGID) for motion in rigid]
         fits += [_bend(pair, motion) for motion in motions.take(best).similarities() if is_piece]
     return fits
 

@@ -30,6 +30,7 @@ class Registration:
     backward: np.ndarray  # (k_target,) and the other way
     overlap: tuple[np.ndarray, np.ndarray]  # (k,) and (k_target,) weights: 1 where a node has a counterpart
     guides: tuple[Guide, Guide]
+    stiffness: float = 1.0  # a factor on every stage's, for a start that holds the shapes to be nearly rigid
 
     @property
     def mirrored(self) -> bool:
@@ -65,7 +66,7 @@ class Registration:
         turns = np.ascontiguousarray(self.rotations[self.backward].swapaxes(1, 2))
         offsets = (self.target.points - self.positions[self.backward]) / np.float32(self.scale)
         positions = self.source.points[self.backward] + np.einsum("nab,nb->na", turns, offsets)
-        swapped = self.backward, self.forward, self.overlap[::-1], self.guides[::-1]
+        swapped = self.backward, self.forward, self.overlap[::-1], self.guides[::-1], self.stiffness
         return Registration(self.target, self.source, positions, turns, 1 / self.scale, *swapped)
 
     def on_levels(self, source: Level, target: Level) -> "Registration":

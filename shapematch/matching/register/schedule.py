@@ -18,12 +18,13 @@ ROUGH = 0.12  # see measure_roughness
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; no mean suits both
 
 
-def adapt_stage(pair: Pair, stage: Stage) -> Stage:
+def adapt_stage(pair: Pair, stage: Stage, stiffness: float) -> Stage:
     """Where a surface has detail finer than its nodes, normals and curvature are noise: trust rigidity instead."""
     noise = 1 + (max(pair.source.roughness, pair.target.roughness) / ROUGH) ** 4
+    stiffness = max(stiffness, noise**0.5)
     return stage._replace(
-        first_stiffness=stage.first_stiffness * noise**0.5,
-        last_stiffness=stage.last_stiffness * noise**0.5,
+        first_stiffness=stage.first_stiffness * stiffness,
+        last_stiffness=stage.last_stiffness * stiffness,
         normal=stage.normal / noise**0.5,
         curvature=stage.curvature / noise,
     )
@@ -31,7 +32,7 @@ def adapt_stage(pair: Pair, stage: Stage) -> Stage:
 
 def _run(pair: Pair, fit: Registration, stage: Stage, nodes: int) -> Registration:
     fit = fit.on_levels(*pair.levels(nodes, fit.scale))
-    return run_stage(fit, adapt_stage(pair, stage), pair.hints.anchors(fit.source))
+    return run_stage(fit, adapt_stage(pair, stage, fit.stiffness), pair.hints.anchors(fit.source))
 
 
 def run_trial(pair: Pair, start: Registration) -> Registration:

@@ -2,15 +2,23 @@
 
 import numpy as np
 
-from shapematch.geometry.measures import lengths_of
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.measures import lengths_of, sum_by
+from shapematch.geometry.topology import connected_labels
 from shapematch.matching.pair import Pair
+from shapematch.matching.prepare.levels import Level
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.register.arap import bending_rates
+from shapematch.matching.register.correspondences import nearest_rows
 from shapematch.matching.register.misfit import measure_misfit
 from shapematch.matching.register.registration import Registration
 
 Features = dict[str, float]
 
 PROBES = 96  # samples a side
+CAP_FLATNESS = 0.5, 0.8  # the length of a region's mean normal: 0.5 for a dome, and 1 for a plane
+SAME_PLACE = 0.1  # on the canonical body
+REFLECTION = np.array([-1, 1, 1], np.float32)
 
 
 def _geodesic_distortion(pair: Pair, fit: Registration) -> float:
@@ -23,35 +31,61 @@ def _geodesic_distortion(pair: Pair, fit: Registration) -> float:
     return float(np.average(np.abs(there - back) / (there + back + 0.3 * min(fit.scale, 1)), weights=weights))
 
 
-def _embedding_distance(pair: Pair, fit: Registration) -> float:
-    """How far apart on the standard body it puts corresponding points, under the hypotheses that suit it best."""
-    ours, theirs, nodes = pair.source.embedding, pair.target.embedding, slice(None, None, 1 + len(fit.forward) // 500)
-    rows, columns = fit.source.proxy_of_node[nodes], fit.target.proxy_of_node[fit.forward[nodes]]
-    weights = (fit.source.areas * fit.overlap[0])[nodes] + 1e-12
-    places = ours.coordinates[:, None, rows] * np.array([-1 if fit.mirrored else 1, 1, 1], np.float32)
-    distances = lengths_of(places - theirs.coordinates[None, :, columns]) @ weights / weights.sum()
-    return float((distances - 0.02 * np.log(np.outer(ours.chances, theirs.chances) + 1e-9)).min())
+def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, float]:
+    """Under the two hypotheses that suit the fit best: how far apart on the canonical body it puts corresponding
+    points; the area that it leaves out though the other shape has that part; and the log of the hypotheses' chance."""
+    embeddings, levels = (pair.source.embedding, pair.target.embedding), (fit.source, fit.target)
+    ours, theirs = embeddings[0].coordinates * (REFLECTION if fit.mirrored else 1), embeddings[1].coordinates
+    some = slice(None, None, 1 + len(fit.forward) // 400)
+    rows, columns = fit.source.proxy_of_node[some], fit.target.proxy_of_node[fit.forward[some]]
+    weights = (fit.source.areas * fit.overlap[0])[some] + 1e-12
+    distances = lengths_of(ours[:, None, rows] - theirs[None, :, columns]) @ weights / weights.sum()
+    chances = np.log(np.outer(embeddings[0].chances, embeddings[1].chances) + 1e-4)
+    best = np.unravel_index((distances - 0.02 * chances).argmin(), distances.shape)
+
+    places, dropped = (ours[best[0]], theirs[best[1]]), 0.0
+    for side, shape in enumerate((pair.source, pair.target)):
+        on_proxy, other = shape.sampling.on_proxy, (pair.target, pair.source)[side].spread[:500]
+        lacking = (1 - fit.overlap[side][levels[side].node_of_proxy[on_proxy]]) * (1 - shape.embedding.foreign[on_proxy])
+        if lacking.any():
+            here, there = places[side][on_proxy], places[1 - side][other]
+            present = lengths_of(here - there[nearest_rows(here, there)]) < SAME_PLACE
+            dropped += float(shape.sampling.weights @ (lacking * present))
+    return float(distances[best]), dropped, float(chances[best])
 
 
-def _unexplained_gaps(pair: Pair, fit: Registration) -> float:
-    """The area without a counterpart though the other surface goes on, and neither seems to be a cap or a prop."""
+def _caps(shape: Prepared, level: Level, overlap: np.ndarray) -> np.ndarray:
+    """(k,) from 0 to 1: what has no counterpart and seems no part of the shape, being flat or known to be foreign."""
+    regions = connected_labels(level.graph.links(), (overlap > 0.5).astype(np.int64))
+    facing = sum_by(regions, level.areas[:, None] * level.normals, regions.max() + 1)
+    flat = np.interp(lengths_of(facing) / np.bincount(regions, level.areas), CAP_FLATNESS, (0, 1))[regions]
+    return np.maximum(flat, shape.embedding.foreign[level.proxy_of_node]) * (overlap <= 0.5)
+
+
+def _unexplained_gaps(pair: Pair, fit: Registration) -> list[float]:
+    """On either side, the area without a counterpart, though the other surface ends in neither a boundary nor a cap.
+
+    A missing limb leaves such a gap on one side, and a limb that the fit has missed leaves one on both.
+    """
+    if min(fit.coverage) > 0.999:
+        return [0.0, 0.0]
     levels, closest = (fit.source, fit.target), (fit.forward, fit.backward)
-    body = [
-        1 - shape.embedding.known * shape.embedding.foreign[level.proxy_of_node]
-        for shape, level in zip((pair.source, pair.target), levels, strict=True)
+    caps = [_caps(*each) for each in zip((pair.source, pair.target), levels, fit.overlap, strict=True)]
+    goes_on = [
+        level.interior * np.maximum(1 - 6 * smoothed(level.graph, cap[:, None], 2 + len(cap) // 1000)[:, 0], 0)
+        for level, cap in zip(levels, caps, strict=True)
     ]
-    gaps = [
-        (1 - fit.overlap[side]) * body[side] * (levels[1 - side].interior * body[1 - side])[closest[side]]
-        for side in (0, 1)
-    ]
-    return float(levels[0].areas @ gaps[0] + levels[1].areas @ gaps[1])
+    gaps = [(1 - fit.overlap[side]) * (1 - caps[side]) * goes_on[1 - side][closest[side]] for side in (0, 1)]
+    return sorted(float(level.areas @ gap) for level, gap in zip(levels, gaps, strict=True))
 
 
 def measure_features(pair: Pair, fit: Registration) -> Features:
     """Misfits are logs, so that a weight says how much a ratio between two candidates counts."""
     found, areas = measure_misfit(fit), fit.source.areas * fit.overlap[0] + 1e-12
     strain, bending = areas @ np.c_[fit.strain, bending_rates(fit.source, fit.rotations)] / areas.sum()
-    known = pair.source.embedding.known, pair.target.embedding.known
+    ours, theirs = pair.source.embedding, pair.target.embedding
+    known, gaps = ours.known * theirs.known, _unexplained_gaps(pair, fit)
+    distance, dropped, chance = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0, 0)
     logs = {
         # The mean is ruled by a few parts that fit badly, such as toes on heels, and the usual value by the rest.
         "mean normal deviation": found.weights @ found.normal + 1e-3,
@@ -60,16 +94,26 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
         "gap": found.weights @ found.gap + 0.05,
         "round trip": found.weights @ found.round_trip + 0.05,
         "strain": strain + 0.01,
+        "worst strain": (areas @ fit.strain**3 / areas.sum()) ** (1 / 3) + 0.01,
         "bending": bending / min(fit.scale, 1) + 0.1,
         "geodesic distortion": _geodesic_distortion(pair, fit) + 0.005,
         "best coverage": max(fit.coverage) + 0.01,
         "least coverage": min(fit.coverage) + 0.01,
+        "lacking on both": 1.03 - max(fit.coverage),
+        "lesser unexplained gap": gaps[0] + 0.02,
+        "greater unexplained gap": gaps[1] + 0.02,
         "roughness": max(pair.source.roughness, pair.target.roughness) + 0.005,
     }
-    return {name: float(np.log(value)) for name, value in logs.items()} | {
+    features = {name: float(np.log(value)) for name, value in logs.items()}
+    return features | {
         "size ratio": abs(float(np.log(fit.scale))),
-        "unexplained gaps": _unexplained_gaps(pair, fit),
-        "embedding distance": known[0] * known[1] * float(np.log(_embedding_distance(pair, fit) / 0.15 + 0.1)),
-        "both known": known[0] * known[1],
-        "one known": abs(known[0] - known[1]),
+        "embedding distance": known * float(np.log(distance / 0.15 + 0.1)),
+        "embedding chance": known * chance,
+        "wrongly dropped": known * dropped,
+        "size against shares": known * abs(float(np.log(fit.scale**2 * theirs.share / ours.share))),
+        "known bending": known * features["bending"],
+        "known strain": known * features["strain"],
+        "known distortion": known * features["geodesic distortion"],
+        "both known": known,
+        "one known": abs(ours.known - theirs.known),
     }

@@ -16,7 +16,7 @@ from shapematch.matching.register.registration import Registration
 from shapematch.matching.select.features import Features
 
 WEIGHTS = Path(__file__).with_name("scorer.json")
-WIDEST_MARGIN = 6.0  # and the margin of a candidate with no rival
+WIDEST_MARGIN = 6.0  # a wider one says no more
 
 MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.0, 0.2, 6.0
 SAME_ORDER, ORDER_TOLERANCE = (
@@ -65,11 +65,12 @@ def score(pair: Pair, fit: Registration, features: Features) -> float:
     return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit)
 
 
-def reliability_features(features: Features, margin: float) -> Features:
-    """`margin` is how much worse the best distinct rival scores."""
-    return features | {"margin": min(margin, WIDEST_MARGIN), "constant": 1.0}
+def reliability_features(features: Features, margin: float | None) -> Features:
+    """`margin` is how much worse the best distinct rival scores, or None where none was raised."""
+    capped = 0.0 if margin is None else min(margin, WIDEST_MARGIN)
+    return features | {"margin": capped, "unrivalled": float(margin is None), "constant": 1.0}
 
 
-def reliability(features: Features, margin: float) -> float:
+def reliability(features: Features, margin: float | None) -> float:
     log_odds = weighted_sum(_weights()["reliability"], reliability_features(features, margin))
     return float((1 + np.tanh(log_odds / 2)) / 2)

@@ -89,18 +89,18 @@ class Search:
         self.full_fits.update(zip(new, scored, strict=True))
         return [self.full_fits[trial] for trial in trials]
 
-    def margin(self, candidate: Candidate) -> float:
+    def margin(self, candidate: Candidate) -> float | None:
         """By how much it beats its best rival. Trials are compared with trials, and full fits with full fits."""
         own_trial = next(trial for trial, full in self.full_fits.items() if full is candidate)
         margins = [full.score - candidate.score for full in self.full_fits.values() if are_rivals(candidate, full)]
         unfitted = (trial for trial in self.trials if trial not in self.full_fits)
         margins += [trial.score - own_trial.score for trial in unfitted if are_rivals(candidate, trial)]
-        return min(margins, default=scorer.WIDEST_MARGIN)
+        return min(margins, default=None)
 
-    def reliability(self, candidate: Candidate, unrivalled: bool = False) -> float:
+    def reliability(self, candidate: Candidate) -> float:
         if scorer.follows_vertex_order(self.pair, candidate.fit):
             return 1.0
-        return scorer.reliability(candidate.features, scorer.WIDEST_MARGIN if unrivalled else self.margin(candidate))
+        return scorer.reliability(candidate.features, self.margin(candidate))
 
     def _leader(self) -> Candidate:
         return min(self.full_fits.values(), key=lambda each: each.score)

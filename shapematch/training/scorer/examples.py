@@ -1,0 +1,79 @@
+"""Pairs with a known answer: procedural ones, those of benchmark folders, and pairs that have nothing in common."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from shapematch.evaluation import Truth, open_benchmark
+from shapematch.figures import zoo
+from shapematch.shape import Shape
+
+PLANS = "biped", "quadruped", "unknown", "biped", "quadruped", "bird", "unknown", "fish", "insect", "aircraft", "biped"
+DAMAGES = (
+    ("whole", "whole"),
+    ("cut", "whole"),
+    ("cut", "cut"),
+    ("seal", "seal"),
+    ("view", "whole"),
+    ("whole", "amputate"),
+)
+LEAST_KEPT, LEAST_SHARED = 0.45, 0.3  # of a damaged shape's area, and of the source's true points
+
+
+@dataclass(frozen=True)
+class Example:
+    group: str  # the set that it belongs to
+    source: Shape
+    target: Shape
+    truth: Truth | None  # None where no map is right
+
+
+def procedural_examples(count: int) -> Iterator[Example]:
+    for seed, plan, damages in zip(range(count), cycle(PLANS), cycle(DAMAGES)):
+        pair = zoo.draw_pair(seed, plan, damages, same_body=seed % 5 < 2, fused=seed % 7 == 0)
+        if max(pair.source_overlap.mean(), pair.target_overlap.mean()) > LEAST_SHARED:
+            shared = np.flatnonzero(pair.source_overlap)
+            truth = Truth(shared, pair.true_map[shared], overlap=pair.source_overlap)
+            yield Example("procedural", pair.source.shape, pair.target.shape, truth)
+
+
+def _damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.ndarray]:
+    """Also the new number of each vertex, or -1 for those that are gone."""
+    numbers = np.arange(len(shape.vertices))
+    whole = zoo.Specimen("unknown", shape.vertices, shape.faces, np.c_[numbers, numbers, numbers], numbers < 0)
+    tries = (zoo.DAMAGES[damage](whole, random) for _ in range(20))
+    piece = next((each for each in tries if each.share > LEAST_KEPT or damage == "view"), whole)
+    renamed = np.full(len(numbers), -1)
+    renamed[piece.coordinates[~piece.foreign, 0].astype(int)] = np.flatnonzero(~piece.foreign)
+    return piece.shape, renamed
+
+
+def _damaged_example(example: Example, damages: tuple[str, str], random: Generator) -> Iterator[Example]:
+    assert example.truth
+    (source, ours), (target, theirs) = map(_damaged, (example.source, example.target), damages, (random, random))
+    rows, columns = ours[example.truth.source], theirs[example.truth.target]
+    shared = (rows >= 0) & (columns >= 0)
+    if shared.sum() > max(LEAST_SHARED * (rows >= 0).sum(), 2):
+        yield Example(example.group, source, target, Truth(rows[shared], columns[shared]))
+
+
+def folder_examples(folder: Path, count: int) -> Iterator[Example]:
+    """The first pairs of a benchmark. Where its shapes are closed, as many again are damaged."""
+    benchmark, random = open_benchmark(folder), np.random.default_rng(0)
+    for (names, truth), damages in zip(islice(benchmark.truths.items(), count), cycle(DAMAGES[2:5])):
+        if isinstance(truth, Truth):
+            yield (example := Example(benchmark.name, *(benchmark.shapes[name] for name in names), truth))
+            if all(len(shape.faces) > 1.99 * len(shape.vertices) for shape in (example.source, example.target)):
+                yield from _damaged_example(example, damages, random)
+
+
+def unrelated_examples(shapes: list[Shape], count: int) -> Iterator[Example]:
+    """Each of the shapes in turn against a procedural thing that is no body, and bodies of different plans."""
+    for seed, shape in zip(range(count), cycle(shapes)):
+        other = zoo.draw_specimen(seed, "unknown" if seed % 3 else ("fish", "aircraft", "insect")[seed // 3 % 3]).shape
+        if shape.name != other.name or other.name == "unknown":
+            yield Example("unrelated", *((shape, other) if seed % 2 else (other, shape)), None)
