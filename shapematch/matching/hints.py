@@ -38,6 +38,7 @@ class FirstMap:
     points: np.ndarray  # (n_source, 3) on the target
     matched: np.ndarray  # (n_source,)
     mirrored: bool | None  # None where that is not known
+    fitted: bool = False  # it came from a registration, so only the last stage is run again
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class Hints:
     def swapped(self) -> "Hints":
         """A first map has one direction, and is left out."""
         return Hints(self.pins and self.pins[::-1], self.features and self.features[::-1], None, self.aligned)
+
+    @property
+    def fitted(self) -> bool:
+        return self.first_map is not None and self.first_map.fitted
 
     def pin_points(self) -> np.ndarray:
         """(p, 2, 3) the pins as they were given, on either side."""
@@ -160,7 +165,9 @@ def _checked_first_map(source: Prepared, target: Prepared, init: object) -> Firs
     if init.matrix.shape != (len(source.vertices), len(target.vertices)):
         raise InputError(f"init: is a match of other shapes; give one from {source.name} to {target.name}")
     matched = init.matched if init.matched.any() else ~init.matched
-    return FirstMap(init.matrix @ target.vertices, matched, None if init.method == "given" else init.mirrored)
+    return FirstMap(
+        init.matrix @ target.vertices, matched, None if init.method == "given" else init.mirrored, init.refined
+    )
 
 
 def checked_hints(source: Prepared, target: Prepared, pins: object, features: object, init: object = None) -> Hints:

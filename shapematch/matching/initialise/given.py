@@ -45,7 +45,7 @@ def from_map(pair: Pair, given: FirstMap) -> list[Start]:
     covered = reached[level.node_of_proxy]
     readings = [(np.ones_like(matched), np.ones_like(covered))]
     if pair.settings.partial is not False and min(source.proxy.areas @ matched, level.areas @ reached) < NEARLY_ALL:
-        readings.append((matched, covered))
+        readings = [*readings[: not given.fitted], (matched, covered)]
     hands = pair.hands if given.mirrored is None else (given.mirrored,)
     return [Start(_from_images(pair, images, shared, mirrored)) for shared in readings for mirrored in hands]
 

@@ -27,7 +27,7 @@ def distance_profiles(shape: Prepared) -> np.ndarray:
 
 
 def shared_profiles(pair: Pair, rows: np.ndarray, columns: np.ndarray, plan: Plan) -> Sides:
-    """The source's profiles, and the mix of the target's that best predicts them under a plan between proxy vertices."""
+    """The source's profiles, and the mix of the target's that best predicts them under a plan of proxy vertices."""
     ours, theirs = distance_profiles(pair.source)[:, :DESCRIPTOR_WIDTH], distance_profiles(pair.target)
     theirs = np.column_stack([theirs, np.ones(len(theirs), np.float32)])
     seen = theirs[columns].astype(np.float64)

@@ -123,7 +123,7 @@ def _update_rotations(
     return now / before
 
 
-def _side(level: Level, closest: np.ndarray, overlap: np.ndarray, guide: Guide, stage: Stage) -> Side:
+def build_side(level: Level, closest: np.ndarray, overlap: np.ndarray, guide: Guide, stage: Stage) -> Side:
     descriptors, optional = (values[level.proxy_of_node] for values in guide)
     parts = (
         level.points,
@@ -153,8 +153,8 @@ def _in_target_units(stage: Stage, unit: float) -> Stage:
 
 def run_stage(fit: Registration, stage: Stage, anchors: Anchors = NO_ANCHORS) -> Registration:
     stage, source = _in_target_units(stage, max(fit.scale, 1.0)), _robust_springs(fit, stage.yield_strain)
-    ours = _side(source, fit.forward, fit.overlap[0], fit.guides[0], stage)
-    theirs = _side(fit.target, fit.backward, fit.overlap[1], fit.guides[1], stage)
+    ours = build_side(source, fit.forward, fit.overlap[0], fit.guides[0], stage)
+    theirs = build_side(fit.target, fit.backward, fit.overlap[1], fit.guides[1], stage)
     positions, rotations, scale = fit.positions.copy(), fit.rotations.copy(), fit.scale
     rest, velocity = link_vectors(source), np.zeros_like(positions)
     spacings = [float(np.sqrt(level.areas.mean())) for level in (source, fit.target)]

@@ -15,6 +15,7 @@ from shapematch.matching.settings import Stage
 from shapematch.threads import thread_map
 
 ROUGH = 0.12  # see measure_roughness
+MISSED_PIN = 0.12  # over √area
 DISAGREEMENT = 0.08  # two fits farther apart than this at a node have chosen differently there; no mean suits both
 
 
@@ -35,26 +36,38 @@ def _run(pair: Pair, fit: Registration, stage: Stage, nodes: int) -> Registratio
     return run_stage(fit, adapt_stage(pair, stage, fit.stiffness), pair.hints.anchors(fit.source))
 
 
+def missed_pins(pair: Pair, fit: Registration) -> float:
+    """The share of the pins that a fit leaves far from their goals."""
+    if not (pins := pair.hints.pins):
+        return 0.0
+    moved = fit.move(fit.source.node_of_proxy[pins[0].on_proxy], pins[0].placed)
+    return float((lengths_of(moved - pins[1].placed) > MISSED_PIN * max(fit.scale, 1)).mean())
+
+
 def run_trial(pair: Pair, start: Registration) -> Registration:
-    return _run(pair, start, pair.settings.trial, COARSE)
+    return (
+        start if pair.hints.fitted and not missed_pins(pair, start) else _run(pair, start, pair.settings.trial, COARSE)
+    )
 
 
 def _untwist(pair: Pair, fit: Registration) -> Registration:
     """Turn each hand or foot that fits clearly better so. What the caller said of one is not overruled."""
-    if pair.hints.features or pair.hints.aligned:
+    if pair.hints.features or pair.hints.aligned or pair.hints.fitted:
         return fit
     pinned = pair.hints.pins[0].on_proxy if pair.hints.pins else np.empty(0, int)
     fine = fit.on_levels(*pair.levels(FINE, fit.scale))
-    for end in find_extremities(pair.source, min(fit.scale, 1.0)):
-        if not (end.from_tip[pinned] < end.length).any() and (seat := reseat(fine, end)):
+    ends = find_extremities(pair.source, min(fit.scale, 1.0))
+    free = [end for end in ends if not (end.from_tip[pinned] < end.length).any()]
+    for end, seat in zip(free, thread_map(lambda end: reseat(fine, end), free), strict=True):
+        if seat:
             twisted = twist_limb(fit, end, *seat)
             fit = min(thread_map(lambda each: _run(pair, each, pair.settings.middle, COARSE), twisted), key=fit_cost)
     return fit
 
 
-def _fit_one_way(job: tuple[Pair, Registration]) -> Registration:
-    pair, fit = job
-    return _run(pair, _run(pair, fit, pair.settings.middle, COARSE), pair.settings.fine, FINE)
+def _fit_one_way(pair: Pair, fit: Registration, fitted: bool) -> Registration:
+    fit = fit if fitted else _run(pair, fit, pair.settings.middle, COARSE)
+    return _run(pair, fit, pair.settings.fine, FINE)
 
 
 def _average(pair: Pair, there: Registration, back: Registration) -> tuple[Registration, np.ndarray]:
@@ -72,5 +85,6 @@ def fit_fully(pair: Pair, trials: list[Registration]) -> list[tuple[Registration
     """For each, the mean of fitting either shape to the other, whose errors partly cancel; and how far apart the two
     put each source node."""
     fits, swapped = thread_map(lambda fit: _untwist(pair, fit), trials), pair.swapped()
-    both = thread_map(_fit_one_way, [job for fit in fits for job in ((pair, fit), (swapped, fit.reversed()))])
+    jobs = [job for fit in fits for job in ((pair, fit), (swapped, fit.reversed()))]
+    both = thread_map(lambda job: _fit_one_way(*job, pair.hints.fitted), jobs)
     return [_average(pair, there, back) for there, back in zip(both[::2], both[1::2], strict=True)]

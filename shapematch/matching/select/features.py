@@ -46,7 +46,9 @@ def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, fl
     places, dropped = (ours[best[0]], theirs[best[1]]), 0.0
     for side, shape in enumerate((pair.source, pair.target)):
         on_proxy, other = shape.sampling.on_proxy, (pair.target, pair.source)[side].spread[:500]
-        lacking = (1 - fit.overlap[side][levels[side].node_of_proxy[on_proxy]]) * (1 - shape.embedding.foreign[on_proxy])
+        lacking = (1 - fit.overlap[side][levels[side].node_of_proxy[on_proxy]]) * (
+            1 - shape.embedding.foreign[on_proxy]
+        )
         if lacking.any():
             here, there = places[side][on_proxy], places[1 - side][other]
             present = lengths_of(here - there[nearest_rows(here, there)]) < SAME_PLACE

@@ -19,10 +19,10 @@ WEIGHTS = Path(__file__).with_name("scorer.json")
 WIDEST_MARGIN = 6.0  # a wider one says no more
 
 MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.0, 0.2, 6.0
-SAME_ORDER, ORDER_TOLERANCE = (
-    10.0,
-    0.06,
-)  # the mean distance, over √area, from a fit to the vertex order that it confirms
+OVERRULING = 20.0  # for a map that goes against the caller's pins, or against `partial=True`
+NEARLY_WHOLE = 0.97
+SAME_ORDER = 10.0
+ORDER_TOLERANCE = 0.06  # the mean distance, over √area, from a fit to the vertex order that it confirms
 SAME_FRAME, FRAME_TOLERANCE = 1.0, np.radians(25)  # enough to break a near tie, and no more
 
 
@@ -54,15 +54,18 @@ def _mirror_cost(pair: Pair, fit: Registration) -> float:
     return MIRROR_OF_BILATERAL if pair.bilateral else MIRROR_UNASKED if pair.settings.mirror == "auto" else MIRROR_ASKED
 
 
-def prior_cost(pair: Pair, fit: Registration) -> float:
+def is_whole_against_advice(pair: Pair, fit: Registration) -> bool:
+    return pair.settings.partial is True and min(fit.coverage) > NEARLY_WHOLE
+
+
+def prior_cost(pair: Pair, fit: Registration, missed_pins: float) -> float:
     """What speaks for or against a map apart from its geometry."""
-    return (
-        _mirror_cost(pair, fit) - SAME_ORDER * follows_vertex_order(pair, fit) - SAME_FRAME * _keeps_heading(pair, fit)
-    )
+    against = _mirror_cost(pair, fit) + OVERRULING * (missed_pins + is_whole_against_advice(pair, fit))
+    return against - SAME_ORDER * follows_vertex_order(pair, fit) - SAME_FRAME * _keeps_heading(pair, fit)
 
 
-def score(pair: Pair, fit: Registration, features: Features) -> float:
-    return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit)
+def score(pair: Pair, fit: Registration, missed_pins: float, features: Features) -> float:
+    return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit, missed_pins)
 
 
 def reliability_features(features: Features, margin: float | None) -> Features:

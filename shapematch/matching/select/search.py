@@ -9,7 +9,7 @@ from shapematch.matching.initialise import rounds_for
 from shapematch.matching.initialise.starts import Start
 from shapematch.matching.pair import Pair
 from shapematch.matching.register.registration import Registration
-from shapematch.matching.register.schedule import fit_fully, run_trial
+from shapematch.matching.register.schedule import fit_fully, missed_pins, run_trial
 from shapematch.matching.select import scorer
 from shapematch.matching.select.features import Features, measure_features
 from shapematch.threads import thread_map
@@ -24,6 +24,7 @@ FAR_APART, DISTINCT_SHARE, RIVAL_SHARE = 0.12, 0.02, 0.25
 class Candidate:
     fit: Registration
     coupling: Coupling | None
+    missed_pins: float  # their share at the start; any fit is then dragged onto them
     features: Features
     score: float
     disagreement: np.ndarray | None = None  # (k,) between the fits of the two directions, once it has had the full fit
@@ -62,14 +63,14 @@ class Search:
         self.trials: list[Candidate] = []
         self.full_fits: dict[Candidate, Candidate] = {}  # by their trials
 
+    def _try(self, start: Start) -> Candidate:
+        return self._scored(run_trial(self.pair, start.fit), start.coupling, missed_pins(self.pair, start.fit))
+
     def _scored(
-        self, fit: Registration, coupling: Coupling | None, disagreement: np.ndarray | None = None
+        self, fit: Registration, coupling: Coupling | None, missed: float, disagreement: np.ndarray | None = None
     ) -> Candidate:
         features = measure_features(self.pair, fit)
-        return Candidate(fit, coupling, features, scorer.score(self.pair, fit, features), disagreement)
-
-    def _try(self, start: Start) -> Candidate:
-        return self._scored(run_trial(self.pair, start.fit), start.coupling)
+        return Candidate(fit, coupling, missed, features, scorer.score(self.pair, fit, missed, features), disagreement)
 
     def run_round(self) -> None:
         generated = thread_map(lambda generate: generate(self.pair), self.rounds.pop(0))
@@ -84,8 +85,9 @@ class Search:
     def fit(self, trials: list[Candidate]) -> list[Candidate]:
         """These trials after the full fit, where fingers, toes and faces count."""
         new = [trial for trial in trials if trial not in self.full_fits]
-        jobs = zip(new, fit_fully(self.pair, [trial.fit for trial in new]), strict=True)
-        scored = thread_map(lambda job: self._scored(job[1][0], job[0].coupling, job[1][1]), jobs)
+        fits = fit_fully(self.pair, [trial.fit for trial in new])
+        jobs = [(fit, trial.coupling, trial.missed_pins, apart) for trial, (fit, apart) in zip(new, fits, strict=True)]
+        scored = thread_map(lambda job: self._scored(*job), jobs)
         self.full_fits.update(zip(new, scored, strict=True))
         return [self.full_fits[trial] for trial in trials]
 
@@ -105,9 +107,16 @@ class Search:
     def _leader(self) -> Candidate:
         return min(self.full_fits.values(), key=lambda each: each.score)
 
+    def _settled(self) -> bool:
+        if not self.full_fits:
+            return False
+        pair, leader = self.pair, self._leader()
+        heeded = not leader.missed_pins and not scorer.is_whole_against_advice(pair, leader.fit)
+        return heeded and self.reliability(leader) >= pair.settings.enough_reliability
+
     def best(self) -> Candidate:
         settings = self.pair.settings
-        while self.rounds and not (self.full_fits and self.reliability(self._leader()) >= settings.enough_reliability):
+        while self.rounds and not self._settled():
             self.run_round()
             close = [each for each in self.trials if each.score < self.trials[0].score + settings.finalist_margin]
             self.fit(close[: settings.finalists])

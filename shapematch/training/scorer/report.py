@@ -24,12 +24,17 @@ def left_out_outcomes(pairs: list[LabelledPair]) -> np.ndarray:
         for pair in (pair for pair in pairs if pair.group == name):
             least = min(each.error for each in pair.full_fits.values())
             for each in verdicts(pair, weights["score"]):
-                rows.append((name, each.kind, each.error, least, expit(weighted_sum(weights["reliability"], each.features))))
+                rows.append(
+                    (name, each.kind, each.error, least, expit(weighted_sum(weights["reliability"], each.features)))
+                )
     return np.array(rows, OUTCOME)
 
 
 def outcome_table(outcomes: np.ndarray) -> str:
-    lines = ["| Left out | Pairs | Lost | Lost by any choice | Silent | False alarms | Poor when withheld |", "|-" * 7 + "|"]
+    lines = [
+        "| Left out | Pairs | Lost | Lost by any choice | Silent | False alarms | Poor when withheld |",
+        "|-" * 7 + "|",
+    ]
     for name in [*dict.fromkeys(outcomes["set"]), "all"]:
         rows = outcomes[(outcomes["set"] == name) | (name == "all")]
         final, withheld = rows[rows["kind"] == "final"], rows[rows["kind"] == "withheld"]
