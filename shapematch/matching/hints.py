@@ -39,6 +39,7 @@ class FirstMap:
     matched: np.ndarray  # (n_source,)
     mirrored: bool | None  # None where that is not known
     fitted: bool = False  # it came from a registration, so only the last stage is run again
+    reliability: float = 1.0  # refining a map meets no rivals, so it cannot make it surer
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,9 +166,8 @@ def _checked_first_map(source: Prepared, target: Prepared, init: object) -> Firs
     if init.matrix.shape != (len(source.vertices), len(target.vertices)):
         raise InputError(f"init: is a match of other shapes; give one from {source.name} to {target.name}")
     matched = init.matched if init.matched.any() else ~init.matched
-    return FirstMap(
-        init.matrix @ target.vertices, matched, None if init.method == "given" else init.mirrored, init.refined
-    )
+    mirrored = None if init.method == "given" else init.mirrored
+    return FirstMap(init.matrix @ target.vertices, matched, mirrored, init.refined, init.reliability)
 
 
 def checked_hints(source: Prepared, target: Prepared, pins: object, features: object, init: object = None) -> Hints:

@@ -18,6 +18,7 @@ from shapematch.transport import Coupling
 # Two fits are distinct when they send a share of the source this far apart, over the target's √area: a small share
 # makes one worth keeping, and a large one makes it a rival, whose map as a whole is another.
 FAR_APART, DISTINCT_SHARE, RIVAL_SHARE = 0.12, 0.02, 0.25
+MISSED_SHARE = 0.3  # of the pins
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,7 @@ def _ranked(candidates: list[Candidate]) -> list[Candidate]:
 class Search:
     def __init__(self, pair: Pair) -> None:
         self.pair, self.rounds = pair, list(rounds_for(pair))
+        self.waiting: list[Start] = []
         self.trials: list[Candidate] = []
         self.full_fits: dict[Candidate, Candidate] = {}  # by their trials
 
@@ -72,9 +74,18 @@ class Search:
         features = measure_features(self.pair, fit)
         return Candidate(fit, coupling, missed, features, scorer.score(self.pair, fit, missed, features), disagreement)
 
+    def _heeding_pins(self, starts: list[Start]) -> list[Start]:
+        """Those that miss few pins. The others wait, in case no round raises any."""
+        starts = self.waiting + starts
+        missed = [missed_pins(self.pair, start.fit) for start in starts]
+        least = min([*missed, *(trial.missed_pins for trial in self.trials)], default=0)
+        allowed = MISSED_SHARE + (0 if self.rounds else least)
+        self.waiting = [start for start, share in zip(starts, missed, strict=True) if share > allowed]
+        return [start for start, share in zip(starts, missed, strict=True) if share <= allowed]
+
     def run_round(self) -> None:
         generated = thread_map(lambda generate: generate(self.pair), self.rounds.pop(0))
-        trials = thread_map(self._try, [start for starts in generated for start in starts])
+        trials = thread_map(self._try, self._heeding_pins([start for starts in generated for start in starts]))
         fresh = [
             trial
             for trial in trials
@@ -102,7 +113,8 @@ class Search:
     def reliability(self, candidate: Candidate) -> float:
         if scorer.follows_vertex_order(self.pair, candidate.fit):
             return 1.0
-        return scorer.reliability(candidate.features, self.margin(candidate))
+        given = self.pair.hints.first_map
+        return min(scorer.reliability(candidate.features, self.margin(candidate)), given.reliability if given else 1.0)
 
     def _leader(self) -> Candidate:
         return min(self.full_fits.values(), key=lambda each: each.score)
