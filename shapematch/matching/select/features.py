@@ -110,6 +110,7 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
     return features | {
         "size ratio": abs(float(np.log(fit.scale))),
         "embedding distance": known * float(np.log(distance / 0.15 + 0.1)),
+        "embedding spread": known * float(np.log(ours.spread.mean() + theirs.spread.mean() + 0.05)),
         "embedding chance": known * chance,
         "wrongly dropped": known * dropped,
         "size against shares": known * abs(float(np.log(fit.scale**2 * theirs.share / ours.share))),
