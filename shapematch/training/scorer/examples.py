@@ -12,14 +12,14 @@ from shapematch.evaluation import Truth, open_benchmark
 from shapematch.figures import zoo
 from shapematch.shape import Shape
 
-PLANS = "biped", "quadruped", "unknown", "biped", "quadruped", "bird", "unknown", "fish", "insect", "aircraft", "biped"
+# The two lengths share no factor, so every plan meets every damage.
+PLANS = *("biped", "quadruped", "unknown") * 2, "bird", "fish", "insect", "aircraft", "toy", "bust", "unknown"
+REAL_DAMAGES = ("cut", "cut"), ("seal", "seal"), ("view", "whole")
 DAMAGES = (
-    ("whole", "whole"),
-    ("cut", "whole"),
-    ("cut", "cut"),
-    ("seal", "seal"),
-    ("view", "whole"),
+    *REAL_DAMAGES,
+    *((each, each) for each in ("whole", "pierce", "scatter")),
     ("whole", "amputate"),
+    ("whole", "whole"),
 )
 LEAST_KEPT, LEAST_SHARED = 0.45, 0.3  # of a damaged shape's area, and of the source's true points
 
@@ -44,7 +44,7 @@ def procedural_examples(count: int) -> Iterator[Example]:
 def _damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.ndarray]:
     """Also the new number of each vertex, or -1 for those that are gone."""
     numbers = np.arange(len(shape.vertices))
-    whole = zoo.Specimen("unknown", shape.vertices, shape.faces, np.c_[numbers, numbers, numbers], numbers < 0)
+    whole = zoo.ZooShape("unknown", shape.vertices, shape.faces, np.c_[numbers, numbers, numbers], numbers < 0)
     tries = (zoo.DAMAGES[damage](whole, random) for _ in range(20))
     piece = next((each for each in tries if each.share > LEAST_KEPT or damage == "view"), whole)
     renamed = np.full(len(numbers), -1)
@@ -64,7 +64,7 @@ def _damaged_example(example: Example, damages: tuple[str, str], random: Generat
 def folder_examples(folder: Path, count: int) -> Iterator[Example]:
     """The first pairs of a benchmark. Where its shapes are closed, as many again are damaged."""
     benchmark, random = open_benchmark(folder), np.random.default_rng(0)
-    for (names, truth), damages in zip(islice(benchmark.truths.items(), count), cycle(DAMAGES[2:5])):
+    for (names, truth), damages in zip(islice(benchmark.truths.items(), count), cycle(REAL_DAMAGES)):
         if isinstance(truth, Truth):
             yield (example := Example(benchmark.name, *(benchmark.shapes[name] for name in names), truth))
             if all(len(shape.faces) > 1.99 * len(shape.vertices) for shape in (example.source, example.target)):
@@ -74,6 +74,8 @@ def folder_examples(folder: Path, count: int) -> Iterator[Example]:
 def unrelated_examples(shapes: list[Shape], count: int) -> Iterator[Example]:
     """Each of the shapes in turn against a procedural thing that is no body, and bodies of different plans."""
     for seed, shape in zip(range(count), cycle(shapes)):
-        other = zoo.draw_specimen(seed, "unknown" if seed % 3 else ("fish", "aircraft", "insect")[seed // 3 % 3]).shape
-        if shape.name != other.name or other.name == "unknown":
+        other = zoo.draw_specimen(
+            seed, "unknown" if seed % 3 else ("fish", "aircraft", "insect", "bust")[seed // 3 % 4]
+        ).shape
+        if shape.name != other.name:
             yield Example("unrelated", *((shape, other) if seed % 2 else (other, shape)), None)
