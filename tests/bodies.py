@@ -81,3 +81,38 @@ def scattered(shape, count, seed=0):
     corners, shares = shape.faces[rng.choice(len(areas), count, p=areas / areas.sum())], rng.dirichlet([1, 1, 1], count)
     points = np.einsum("nk,nkd->nd", shares, shape.vertices[corners])
     return shapematch.Shape(points), corners[np.arange(count), shares.argmax(axis=1)]
+
+
+def mirror_image(shape):
+    return shapematch.Shape(shape.vertices * [-1, 1, 1], shape.faces[:, ::-1].copy())
+
+
+@cache
+def bone(girth=1.0):
+    """A twisted shaft along x, from -1 to 1, with unlike knobs at its ends. It has no symmetry."""
+    tube = trimesh.creation.uv_sphere(count=[90, 20])
+    along, angle = np.arcsin(tube.vertices[:, 2].clip(-1, 1)) * 2 / np.pi, np.arctan2(*tube.vertices[:, 1::-1].T)
+    radius = 0.11 * (1 + 0.22 * np.cos(3 * angle + 2.5 * along) + 0.15 * along * np.cos(2 * angle))
+    for at, around, height in (0.85, 0, 0.25), (0.7, 2, 0.12), (-0.85, 1, 0.16), (-0.85, 4, 0.2), (0.2, 3, 0.05):
+        radius += height * np.exp(-(((along - at) / 0.13) ** 2) + 2.5 * (np.cos(angle - around) - 1))
+    radius *= girth * np.sqrt(1 - along**12)
+    points = np.c_[along, radius * np.cos(angle) + 0.08 * along**2, radius * np.sin(angle)]
+    return shapematch.Shape(points, np.array(tube.faces))
+
+
+def cut(shape, kept, sealed):
+    """As `piece`. A sealed one has its one boundary closed by rings of further vertices."""
+    part, origin = piece(shape, kept)
+    if not sealed:
+        return part, origin
+    sides = part.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    rim, ends = np.unique(sides[~np.isin(sides @ [10**6, 1], sides @ [1, 10**6])], return_inverse=True)
+    rings = np.linspace(part.vertices[rim], part.vertices[rim].mean(axis=0), 7)[1:]
+    numbers = np.vstack([rim, len(origin) + np.arange(rings.size // 3).reshape(6, -1)])
+    (a, b), outer, inner = ends.reshape(-1, 2).T, numbers[:-1], numbers[1:]
+    cap = np.stack([outer[:, b], outer[:, a], inner[:, a], outer[:, b], inner[:, a], inner[:, b]], -1).reshape(-1, 3)
+    return shapematch.Shape(np.r_[part.vertices, rings.reshape(-1, 3)], np.r_[part.faces, cap]), origin
+
+
+def overlap_score(found, true):
+    return (found & true).sum() / (found | true).sum()

@@ -49,7 +49,7 @@ class Settings:
     middle: Stage = MIDDLE
     fine: Stage = FINE
     finalists: int = 3  # at most, in each round of the search
-    finalist_margin: float = 2.5  # in score, behind the best trial
+    finalist_margin: float = 3.5  # in score, behind the best trial
     enough_reliability: float = 0.95  # to end the search early
 
     def __post_init__(self) -> None:

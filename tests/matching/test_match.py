@@ -1,4 +1,7 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,21 +43,10 @@ def test_calls_repeat_exactly_even_from_several_threads():
             assert_array_equal(other.points, result.points)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-def test_cuda_finds_the_same_match():
-    source, target, _, truth = horses()
-    assert error(target, match(source, target, device="cuda").points, truth) < 1.5
-
-
-def test_handedness_is_kept_unless_a_mirror_is_allowed():
-    source = prepared("person", 4)
-    image = Shape(source.vertices * [-1, 1, 1], source.faces[:, ::-1].copy())
-    same = np.arange(len(image.vertices))
-    kept, allowed = match(source, image), match(source, image, mirror=True)
-    assert not kept.mirrored and error(image, kept.points, same) > 10
-    assert allowed.mirrored and error(image, allowed.points, same) < 0.1
-    assert "mirrored" in allowed.summary()
-    assert not match(source, source, mirror=True).mirrored
+def test_the_default_path_imports_no_torch(tmp_path):
+    files = [str(Path(__file__).parents[2] / "assets" / f"horse-{pose}.ply") for pose in (2, 5)]
+    script = f"import sys, shapematch; shapematch.match(*{files}).save('m.npz'); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "False"
 
 
 def test_pins_are_met_exactly_and_turn_the_whole_map():
@@ -160,6 +152,8 @@ def test_awkward_shapes_still_get_a_valid_map(shape):
         ({"seed": "one"}, "seed"),
         ({"miror": True}, "miror"),
         ({"mirror": "no"}, "True or False"),
+        ({"partial": "yes"}, "True or False"),
+        ({"alternative": 9}, "alternative"),
         ({"method": None}, "method"),
         ({"progress": 1}, "a function"),
         ({"source_mask": [[1], []]}, "mask"),

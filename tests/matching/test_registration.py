@@ -114,7 +114,9 @@ def test_local_maps_give_the_rotations_of_scipys_procrustes_fit(fit):
         now, before = (each[node] - each[level.graph.indices[links]] for each in (positions, level.points))
         left, _, right = np.linalg.svd(maps[node])
         left[:, 2] *= np.linalg.det(left @ right)
-        assert_allclose(left @ right, Rotation.align_vectors(now, before, level.springs[links])[0].as_matrix(), atol=1e-3)
+        assert_allclose(
+            left @ right, Rotation.align_vectors(now, before, level.springs[links])[0].as_matrix(), atol=1e-3
+        )
 
 
 def test_walking_finds_the_closest_rows_from_nearby(fit):

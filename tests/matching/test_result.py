@@ -51,7 +51,7 @@ def test_a_person_turned_front_to_back_is_an_alternative():
     result = match(prepared("person", 0), prepared("person", 0, 1))
     other = result.alternatives[0]
     assert error(result.target, other.points, result.vertex_map) > 10
-    assert other.confidence.mean() < result.confidence.mean()
+    assert other.reliability < result.reliability
 
 
 def test_a_saved_match_stands_alone(tmp_path):
@@ -73,7 +73,7 @@ def test_a_saved_match_stands_alone(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"shapematch_version": 2}, "newer"),
+        ({"shapematch_version": 3}, "newer"),
         ({"matrix/indices": np.full(642, 10**6)}, "damaged"),
         ({"deformed": np.zeros(3)}, "damaged"),
         ({"confidence": np.array([{}], object)}, "damaged"),

@@ -16,9 +16,9 @@ from shapematch.matching.register.registration import Registration
 from shapematch.matching.select.features import Features
 
 WEIGHTS = Path(__file__).with_name("scorer.json")
-WIDEST_MARGIN = 6.0  # a wider one says no more
+WIDEST_MARGIN = 10.0  # a wider one says no more
 
-MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.0, 0.2, 6.0
+MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 2.0, 0.5, 8.0
 OVERRULING = 20.0  # for a map that goes against the caller's pins, or against `partial=True`
 NEARLY_WHOLE = 0.97
 SAME_ORDER = 10.0
