@@ -45,9 +45,9 @@ class RigTransfer:
     def skin(self) -> Skin | None:
         if not (skin := self._source.skin):
             return None
-        return fit_skeleton(
-            skin if self._weights is None else blend_skin(skin, self._weights), self._frames, self._heading
-        )
+        if self._weights is not None:
+            skin = blend_skin(skin, self._weights, self._frames, self._faces)
+        return fit_skeleton(skin, self._frames, self._heading)
 
     def carry_offsets(self, morphs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         if not morphs:

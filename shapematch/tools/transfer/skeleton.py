@@ -7,13 +7,20 @@ from scipy import sparse
 from scipy.spatial.transform import Rotation
 
 from shapematch.geometry.closest import weight_matrix
+from shapematch.geometry.fields import smoothed
+from shapematch.geometry.graph import edge_graph, link_lengths
+from shapematch.geometry.measures import sum_by
+from shapematch.geometry.repair import weld
 from shapematch.shape import Skin
 from shapematch.tools.alignment import FLIP
+from shapematch.tools.nodes import nodes_at
 from shapematch.tools.transfer.blending import heaviest
 from shapematch.tools.transfer.frames import LocalFrames, fit_rotations
 
 # A round part that seems turned by less than this against its parent is more likely built differently than posed so.
 POSTURE = np.radians(25)
+DISTORTED = 0.1, 0.3  # the log stretch at which weights begin to be smoothed, and at which they are wholly
+SMOOTHING = 1 / 600  # rounds for each proxy vertex, which reach about 3% of √area
 
 
 def influences_of(skin: Skin) -> sparse.csr_array:
@@ -28,9 +35,29 @@ def parents_first(skin: Skin) -> np.ndarray:
     return np.argsort(depths, kind="stable")
 
 
-def blend_skin(skin: Skin, weights: sparse.csr_array) -> Skin:
-    """Each vertex keeps its strongest joints: four, or as many as the source's vertices have."""
-    joints, shares = heaviest(weights @ influences_of(skin), max(skin.joints.shape[1], 4))
+def _distortion(frames: LocalFrames, faces: np.ndarray) -> np.ndarray:
+    """(n,) the mean of |log stretch| over the edges around each vertex."""
+    faces, welded, _ = weld(frames.end, faces)
+    graph = edge_graph(frames.end, faces)
+    before, after = (link_lengths(pose, graph.links()) + 1e-9 * frames.size for pose in (frames.scale * frames.start, frames.end))
+    sums = sum_by(graph.links(), np.column_stack([np.abs(np.log(before / after)), np.ones(len(after))]), graph.size)
+    strain, count = smoothed(graph, sums, 2)[welded].T
+    return strain / (count + 1e-300)
+
+
+def blend_skin(skin: Skin, weights: sparse.csr_array, frames: LocalFrames, faces: np.ndarray) -> Skin:
+    """Each vertex keeps its strongest joints: four, or as many as the source's vertices have.
+
+    Where the shapes differ, as a neck does from a collar, the map crowds the weights' slopes into creases. So they are
+    smoothed as far as the map is distorted.
+    """
+    mixed, proxy = weights @ influences_of(skin), frames.surface.proxy
+    doubts = np.interp(_distortion(frames, faces), DISTORTED, (0, 1))
+    if doubts.any():
+        smooth = smoothed(proxy.graph(), mixed[proxy.origin].toarray(), round(SMOOTHING * len(proxy)))
+        smooth = nodes_at(frames.surface, frames.end, proxy.origin).blend() @ sparse.csr_array(smooth * (smooth > 1e-3))
+        mixed = sparse.csr_array(mixed * (1 - doubts[:, None]) + smooth * doubts[:, None])
+    joints, shares = heaviest(mixed, max(skin.joints.shape[1], 4))
     return replace(skin, joints=joints, weights=shares)
 
 
