@@ -8,8 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from shapematch.cli import main
 from shapematch.geometry.closest import closest_points
+from shapematch.geometry.measures import unit
 from shapematch.matching import Match
-from shapematch.shape import Shape
+from shapematch.shape import Shape, Skin, Texture
+from shapematch.tools.transfer.texels import colors_at
 
 LENGTH, RADIUS = 6.0, 0.25
 
@@ -44,6 +46,37 @@ def exact_match(source, target, move=lambda points: points, **changes):
     ones = np.ones(len(source.vertices))
     moved = target.replace(vertices=move(target.vertices), name="target")
     return replace(Match(source, moved, matrix, move(source.vertices), ones, ones > 0), **changes)
+
+
+def paint(points):
+    """A colour for each place on the straight tube."""
+    return 0.5 + 0.4 * np.column_stack([unit(points[:, :2]), np.sin(points[:, 2])])
+
+
+def textured(shape, inset=0.0):
+    """Painted in a texture that repeats, or that is inset in a black border."""
+    v, u = (np.mgrid[255:-1:-1, :256] + 0.5).reshape(2, -1) / 256
+    u, v = ((each - inset) / (1 - 2 * inset) for each in (u, v))
+    pixels = paint(np.column_stack([np.cos(2 * np.pi * u), np.sin(2 * np.pi * u), LENGTH * v]))
+    pixels[(np.abs(u - 0.5) > 0.51) | (np.abs(v - 0.5) > 0.51)] = 0
+    texture = Texture.from_image(np.rint(255 * pixels).astype(np.uint8).reshape(256, 256, 3))
+    return shape.replace(uvs=inset + (1 - 2 * inset) * shape.uvs, textures=(texture,))
+
+
+def texture_error(made, straight):
+    weights = np.random.default_rng(0).dirichlet((2, 2, 2), 8)
+    points, uvs = (weights @ straight.vertices[made.faces]).reshape(-1, 3), (weights @ made.uvs).reshape(-1, 2)
+    inner = np.abs(points[:, 2] - LENGTH / 2) < 0.48 * LENGTH
+    return np.abs(colors_at(made, np.zeros(len(uvs), int), uvs) - paint(points))[inner].max()
+
+
+def rigged(shape):
+    along = np.clip(shape.vertices[:, 2] - LENGTH / 2 + 0.5, 0, 1)
+    rest = np.tile(np.eye(4), (3, 1, 1))
+    rest[:, 2, 3] = 0.5, LENGTH / 2, LENGTH - 0.5
+    joints, weights = np.tile([0, 1], (len(along), 1)), np.column_stack([1 - along, along])
+    morphs = {"swell": 0.2 * shape.vertices * [1, 1, 0], "nothing": 0 * shape.vertices}
+    return shape.replace(skin=Skin(joints, weights, ("hip", "knee", "toe"), np.array([-1, 0, 1]), rest), morphs=morphs)
 
 
 def bare(shape):

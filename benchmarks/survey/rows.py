@@ -170,6 +170,7 @@ TOOLS = [
     Row("transfer a texture", lambda result: sm.transfer(result, "uvs")),
     Row("transfer_labels", lambda result, labels: sm.transfer_labels(result, labels)),
     Row("transfer_values", lambda result, colors: sm.transfer_values(result, colors)),
+    Row("transfer_poses", lambda result, source: sm.transfer_poses(result, [source.vertices * [1, 1.2, 1]])),
     Row("wrap", lambda result: sm.wrap(result)),
     Row("curve_pins", lambda source, target: sm.curve_pins(source.vertices[:100], target.vertices[:100])),
     Row("interpolate", lambda result: sm.interpolate(result, 0.5)),

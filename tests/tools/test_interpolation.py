@@ -1,8 +1,9 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from carried_samples import AWKWARD, LENGTH, RADIUS, cloud, curled, elsewhere, exact_match, run_command, tube
+from carried_samples import AWKWARD, LENGTH, RADIUS, cloud, curled, elsewhere, exact_match, rigged, run_command, tube
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -177,6 +178,49 @@ def test_frames_of_a_longer_run_are_not_mixed_in(tmp_path):
     save_morph(morph, tmp_path / "a.ply", 4)
     with pytest.raises(shapematch.InputError, match=r"a_003\.ply"):
         save_morph(morph, tmp_path / "a.ply", 3)
+
+
+def test_frames_never_replace_a_file_that_we_did_not_write(tmp_path):
+    morph = Morph(bend(tube(10)))
+    (mine := tmp_path / "a_001.ply").write_text("mine")
+    with pytest.raises(shapematch.InputError, match=r"a_001\.ply"):
+        save_morph(morph, tmp_path / "a.ply", 3)
+    assert list(tmp_path.iterdir()) == [mine] and mine.read_text() == "mine"
+    save_morph(morph, tmp_path / "b.ply", 3)
+    paths = save_morph(Morph(bend(tube(10), 60)), tmp_path / "b.ply", 3)
+    paths[2].write_text("edited since")
+    with pytest.raises(shapematch.InputError, match=r"b_002\.ply"):
+        save_morph(morph, tmp_path / "b.ply", 3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_morph_and_its_match_pickle(method):
+    result = bend(tube(10))
+    half = shapematch.interpolate(result, 0.5, method).vertices
+    assert_array_equal(pickle.loads(pickle.dumps(Morph(result, method))).vertices(0.5), half)
+    assert_array_equal(shapematch.interpolate(pickle.loads(pickle.dumps(result)), 0.5, method).vertices, half)
+
+
+def test_a_rig_follows_to_each_frame():
+    source = rigged(tube())
+    half = shapematch.interpolate(bend(source), 0.5)
+    on_axis = np.vstack([source.vertices, source.skin.rest[:, :3, 3]])
+    assert misfit(np.vstack([half.vertices, half.skin.rest[:, :3, 3]]), curled(on_axis, 60)) < RADIUS / 5
+    assert_allclose(np.linalg.norm(half.morphs["swell"], axis=1), 0.2 * RADIUS, rtol=0.1)
+
+
+def test_two_expressions_of_one_mesh_end_on_the_second():
+    first = figure("cat", 0, vertices=900).shape
+    second = first.with_vertices(first.vertices + [0, 0.01, 0] * np.sin(20 * first.vertices[:, 2:]))
+    assert_allclose(shapematch.interpolate(shapematch.match(first, second), 1).vertices, second.vertices, atol=1e-9)
+
+
+def test_a_gif_shows_the_cautions(tmp_path):
+    for reliability in 1.0, 0.1:
+        save_morph(Morph(bend(tube(10), reliability=reliability)), tmp_path / "a.gif", 2)
+        with Image.open(tmp_path / "a.gif") as film:
+            red, _, blue = film.convert("RGB").getpixel((1, 1))
+        assert (red > blue + 30) == (reliability < 0.5)
 
 
 def test_the_command_takes_shapes_or_saved_matches(tmp_path, monkeypatch, capsys):

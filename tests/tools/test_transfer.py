@@ -13,8 +13,12 @@ from carried_samples import (
     curled,
     elsewhere,
     exact_match,
+    paint,
+    rigged,
     run_command,
     soup,
+    texture_error,
+    textured,
     tube,
 )
 from numpy.testing import assert_allclose, assert_array_equal
@@ -23,9 +27,8 @@ from scipy import sparse
 import shapematch
 from shapematch.geometry.measures import face_normals, unit
 from shapematch.io.values import load_values
-from shapematch.shape import Groups, Shape, Skin, Texture
+from shapematch.shape import Groups, Shape
 from shapematch.tools.transfer import transfer, transfer_labels, transfer_values, wrap
-from shapematch.tools.transfer.texels import colors_at
 from shapematch.transport import Coupling, Space
 
 OTHER = tube(47, 17, twist=0.5)
@@ -33,37 +36,6 @@ OTHER = tube(47, 17, twist=0.5)
 
 def far_curl(points):
     return elsewhere(curled(points, 120))
-
-
-def paint(points):
-    """A colour for each place on the straight tube."""
-    return 0.5 + 0.4 * np.column_stack([unit(points[:, :2]), np.sin(points[:, 2])])
-
-
-def textured(shape, inset=0.0):
-    """Painted in a texture that repeats, or that is inset in a black border."""
-    v, u = (np.mgrid[255:-1:-1, :256] + 0.5).reshape(2, -1) / 256
-    u, v = ((each - inset) / (1 - 2 * inset) for each in (u, v))
-    pixels = paint(np.column_stack([np.cos(2 * np.pi * u), np.sin(2 * np.pi * u), LENGTH * v]))
-    pixels[(np.abs(u - 0.5) > 0.51) | (np.abs(v - 0.5) > 0.51)] = 0
-    texture = Texture.from_image(np.rint(255 * pixels).astype(np.uint8).reshape(256, 256, 3))
-    return shape.replace(uvs=inset + (1 - 2 * inset) * shape.uvs, textures=(texture,))
-
-
-def texture_error(made, straight):
-    weights = np.random.default_rng(0).dirichlet((2, 2, 2), 8)
-    points, uvs = (weights @ straight.vertices[made.faces]).reshape(-1, 3), (weights @ made.uvs).reshape(-1, 2)
-    inner = np.abs(points[:, 2] - LENGTH / 2) < 0.48 * LENGTH
-    return np.abs(colors_at(made, np.zeros(len(uvs), int), uvs) - paint(points))[inner].max()
-
-
-def rigged(shape):
-    along = np.clip(shape.vertices[:, 2] - LENGTH / 2 + 0.5, 0, 1)
-    rest = np.tile(np.eye(4), (3, 1, 1))
-    rest[:, 2, 3] = 0.5, LENGTH / 2, LENGTH - 0.5
-    joints, weights = np.tile([0, 1], (len(along), 1)), np.column_stack([1 - along, along])
-    morphs = {"swell": 0.2 * shape.vertices * [1, 1, 0], "nothing": 0 * shape.vertices}
-    return shape.replace(skin=Skin(joints, weights, ("hip", "knee", "toe"), np.array([-1, 0, 1]), rest), morphs=morphs)
 
 
 @pytest.mark.parametrize("spoil_target", AWKWARD)

@@ -8,7 +8,7 @@ import numpy as np
 
 from shapematch.io.checks import Unusable, blaming
 from shapematch.io.gltf.document import Document, Json, extras_of, refusing_malformed
-from shapematch.io.gltf.scene import Scene, read_scene
+from shapematch.io.gltf.scene import NodeTree, read_scene
 from shapematch.io.gltf.transforms import AT_REST, compose, node_matrix, node_parts
 from shapematch.shape import Animation, Original
 
@@ -99,7 +99,7 @@ def read_clips(document: Document) -> tuple[Animation, ...]:
     return tuple(_read_clip(document, scene, name, animation) for name, animation in animations)
 
 
-def _read_clip(document: Document, scene: Scene, name: str, animation: Json) -> Animation:
+def _read_clip(document: Document, scene: NodeTree, name: str, animation: Json) -> Animation:
     chains = [[joint, *scene.chain(joint)] for joint in scene.joints]
     skeleton = {node for chain in chains for node in chain}
     tracks: dict[tuple[int, str], _Track] = {}

@@ -38,7 +38,7 @@ def _decode_meshopt(view: Json, how: Json) -> None:
 
     try:
         rows = meshopt.decode_gltf_buffer(view["data"], how["count"], how["byteStride"], how["mode"], how.get("filter"))
-    except RuntimeError as error:
+    except (RuntimeError, ValueError) as error:
         raise Unusable("its meshopt data is damaged; copy or export it again") from error
     view["data"] = memoryview(rows.tobytes())
 

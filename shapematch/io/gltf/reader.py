@@ -19,7 +19,7 @@ from shapematch.io.gltf.compression import decompress
 from shapematch.io.gltf.document import Document, Json, extras_of, refusing_malformed
 from shapematch.io.gltf.materials import MaterialReader, transform_uvs
 from shapematch.io.gltf.scalars import decode_scalar
-from shapematch.io.gltf.scene import Scene, build_skin, read_scene
+from shapematch.io.gltf.scene import NodeTree, build_skin, read_scene
 from shapematch.io.gltf.transforms import apply_linear, normal_matrix
 from shapematch.io.materials import base_slot, is_decodable, to_srgb
 from shapematch.io.normals import normalize
@@ -143,7 +143,7 @@ def _list_primitives(document: Document, meshes: dict[int, Any]) -> list[tuple[t
     return listed
 
 
-def _read_vertices(document: Document, scene: Scene, index: int, primitive: Json) -> tuple[_VertexData, np.ndarray]:
+def _read_vertices(document: Document, scene: NodeTree, index: int, primitive: Json) -> tuple[_VertexData, np.ndarray]:
     """As the scene shows them, with the matrices that took them there."""
     node, attributes = document.item("nodes", index), primitive["attributes"]
     mesh = document.item("meshes", node["mesh"])
@@ -191,7 +191,7 @@ def scalar_notes(document: Document, mesh: Json, attributes: dict[str, int]) -> 
 
 
 def _read_influences(
-    document: Document, scene: Scene, index: int, attributes: dict[str, int], per_vertex: Callable[[int], np.ndarray]
+    document: Document, scene: NodeTree, index: int, attributes: dict[str, int], per_vertex: Callable[[int], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Joints, weights, and each vertex's (4, 4) matrix to the pose that the skeleton stands in."""
     skin = document.item("skins", index)

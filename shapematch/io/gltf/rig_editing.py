@@ -8,7 +8,7 @@ import numpy as np
 from shapematch.io.checks import Unusable
 from shapematch.io.gltf.clips import clip_names, morph_defaults
 from shapematch.io.gltf.document import Document, Json
-from shapematch.io.gltf.scene import Scene, read_scene
+from shapematch.io.gltf.scene import NodeTree, read_scene
 from shapematch.io.gltf.transforms import decompose, node_matrix, node_parts, place_node
 from shapematch.shape import Animation, Skin
 
@@ -51,7 +51,7 @@ def pose_skeleton(document: Document, skin: Skin, joints: Sequence[int], origin:
             each["inverseBindMatrices"] = document.add_array(binds.transpose(0, 2, 1))
 
 
-def joints_and_tips(scene: Scene) -> set[int]:
+def joints_and_tips(scene: NodeTree) -> set[int]:
     """The joints' nodes and all that hang from them."""
     return {node for node, above in scene.joint_above.items() if above >= 0} | set(scene.joints)
 
@@ -59,11 +59,13 @@ def joints_and_tips(scene: Scene) -> set[int]:
 class ClipWriter:
     """Replaces the channels of joints and of morph weights that have changed. All other channels stay."""
 
-    def __init__(self, document: Document, old_scene: Scene, joints: Sequence[int]) -> None:
+    def __init__(self, document: Document, old_scene: NodeTree, joints: Sequence[int], spare: set[int]) -> None:
+        """`spare` are the nodes of a skeleton that has been replaced."""
         self._document, self._joints = document, joints
         self._scene = read_scene(document)
         # A clip's poses include the motion of the nodes above its joints.
         self._skeleton = {node for joint in old_scene.joints for node in (joint, *old_scene.chain(joint))}
+        self._skeleton |= spare
 
     def write(self, clips: Sequence[Animation], unchanged: dict[str, set[str]]) -> None:
         """`unchanged` says, by a clip's name, which of its "poses" and "weights" the file has already."""

@@ -11,7 +11,7 @@ from shapematch.shape import Skin
 
 
 @dataclass(frozen=True)
-class Scene:
+class NodeTree:
     shown: list[int]  # the default scene's nodes, depth first
     to_world: dict[int, np.ndarray]  # (4, 4) for every node
     joints: dict[int, int]  # a number for each node that some skin uses
@@ -27,7 +27,7 @@ class Scene:
         return between
 
 
-def read_scene(document: Document) -> Scene:
+def read_scene(document: Document) -> NodeTree:
     nodes = document.tree.get("nodes", [])
     children = [child for node in nodes for child in node.get("children", ())]
     roots = sorted(set(range(len(nodes))) - set(children))
@@ -46,10 +46,10 @@ def read_scene(document: Document) -> Scene:
     if document.tree.get("scenes"):
         roots = list(dict.fromkeys(document.item("scenes", document.tree.get("scene", 0)).get("nodes", ())))
     shown = dict.fromkeys(index for index, _ in _depth_first(document, roots))
-    return Scene(list(shown), to_world, joints, joint_above, parents)
+    return NodeTree(list(shown), to_world, joints, joint_above, parents)
 
 
-def build_skin(document: Document, scene: Scene, joints: np.ndarray, weights: np.ndarray) -> Skin:
+def build_skin(document: Document, scene: NodeTree, joints: np.ndarray, weights: np.ndarray) -> Skin:
     """Joint -1 stands for parts that no joint moves; they get a still joint of their own."""
     names = [str(document.item("nodes", node).get("name", f"joint {number}")) for node, number in scene.joints.items()]
     parents = [scene.joint_above[node] for node in scene.joints]

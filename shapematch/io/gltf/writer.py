@@ -122,7 +122,8 @@ def _edit(document: Document, changes: Changes, blocks: list[Block], origin: np.
         stale |= {"weights"} if relisted else set()
         clips = changes.after.animations
         same = {clip.name: {"poses", "weights"} for clip in clips} if had_clips is None else had_clips
-        ClipWriter(document, old_scene, joints).write(clips, {name: kept - stale for name, kept in same.items()})
+        writer = ClipWriter(document, old_scene, joints, spare_nodes)
+        writer.write(clips, {name: kept - stale for name, kept in same.items()})
 
 
 def _compare_clips(document: Document, changes: Changes) -> dict[str, set[str]] | None:

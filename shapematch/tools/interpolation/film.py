@@ -5,13 +5,14 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import GifImagePlugin, Image
 
 from shapematch.io.atomic import atomic_output
 from shapematch.render import standing_frame
 from shapematch.render.canvas import WHITE, Canvas
 from shapematch.render.colors import own_colors
 from shapematch.render.layout import turn
+from shapematch.render.lettering import caution_band
 from shapematch.render.pictures import VIEW
 from shapematch.render.surface import sketch
 from shapematch.threads import thread_count, thread_map
@@ -32,16 +33,26 @@ def save_gif(morph: Morph, frames: Iterator[np.ndarray], path: Path, fps: float)
     shift = np.r_[SIZE, 0] / 2 - zoom * (low + high) / 2
     colors, unit = own_colors(shape), zoom * sketch(shape).radius
 
-    def drawn(vertices: np.ndarray) -> Image.Image:
+    band = caution_band(morph.cautions, SIZE[0], 16)
+
+    def draw(vertices: np.ndarray) -> Image.Image:
         canvas = Canvas(*SIZE, WHITE)
         canvas.add_shape(vertices @ (zoom * camera.T) + shift, shape.faces, colors)
-        return canvas.finish(unit)
+        picture = canvas.finish(unit)
+        picture.paste(band)
+        return picture
 
-    first = drawn(next(frames))
-    palette = first.quantize(255)  # one throughout, or the colours flicker
-    pictures = [first.quantize(palette=palette, dither=Image.Dither.NONE)]
-    while batch := list(islice(frames, thread_count())):
-        pictures += [each.quantize(palette=palette, dither=Image.Dither.NONE) for each in thread_map(drawn, batch)]
+    first = draw(next(frames))
+    palette = first.reduce(2).quantize(255)  # one throughout, or the colours flicker
+
+    def encode(picture: Image.Image) -> bytes:
+        indexed = picture.quantize(palette=palette, dither=Image.Dither.NONE)
+        return b"".join(GifImagePlugin.getdata(indexed, duration=10 * round(100 / fps)))
+
+    encoded = [encode(first)]
+    while batch := list(islice(frames, 4 * thread_count())):
+        encoded += thread_map(lambda vertices: encode(draw(vertices)), batch)
+    # Pillow's own writer would compress each frame again for the way back.
+    header = GifImagePlugin.getheader(palette.resize(SIZE), info={"loop": 0, "optimize": False})[0]
     with atomic_output(path) as scratch:
-        options = {"duration": 10 * round(100 / fps), "loop": 0, "optimize": False}
-        pictures[0].save(scratch, "GIF", save_all=True, append_images=pictures[1:] + pictures[-2:0:-1], **options)
+        scratch.write_bytes(b"".join([*header, *encoded, *encoded[-2:0:-1], b";"]))

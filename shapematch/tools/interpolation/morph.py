@@ -98,6 +98,7 @@ class Morph:
             poses.append(motion.inverse()(end) if aligned[-1] else end)
         self.source: Shape = source.replace()
         self.aligned = tuple(aligned)  # for each target, whether it was moved into the source's frame
+        self.cautions = list(dict.fromkeys(line for result in results for line in result.cautions()))
         self.files = [*source.files, *(file for result in results for file in result.target.files)]
         self._poses, self._surface = poses, surface
         self._steps = [_step(nodes, start, end, method) for start, end in pairwise(poses)]

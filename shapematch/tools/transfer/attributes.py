@@ -19,11 +19,11 @@ from shapematch.shape import Shape
 from shapematch.threads import serial_blas
 from shapematch.tools.transfer.baking import bake_maps, check_bakeable
 from shapematch.tools.transfer.blending import blended, fine_match, source_weights, voted
-from shapematch.tools.transfer.locating import Sheet
+from shapematch.tools.transfer.locating import WeldedMesh
 from shapematch.tools.transfer.materials import carry_materials, whiten
-from shapematch.tools.transfer.polygons import Footprints
+from shapematch.tools.transfer.polygons import PolygonMap
 from shapematch.tools.transfer.rigging import moving_clips, transfer_rig
-from shapematch.tools.transfer.texels import Look
+from shapematch.tools.transfer.texels import MaterialSampler
 from shapematch.transport import Coupling
 
 ATTRIBUTES = "colors", "uvs", "scalars", "groups", "skin", "morphs", "animations"
@@ -156,14 +156,16 @@ def _on_faces(result: Match, names: tuple[str, ...], matched: np.ndarray, bake: 
     source = result.source
     if not len(result.target.faces):
         return {
-            "colors": Look(source).sample(BASE_COLOR, Sheet(source).spots(result.inverse().matrix))[:, :3].astype(float)
+            "colors": MaterialSampler(source)
+            .sample(BASE_COLOR, WeldedMesh(source).spots(result.inverse().matrix))[:, :3]
+            .astype(float)
         }
-    prints = Footprints(result, matched)
-    changes: dict[str, Any] = {"groups": prints.groups} if "groups" in names else {}
+    mapping = PolygonMap(result, matched)
+    changes: dict[str, Any] = {"groups": mapping.groups} if "groups" in names else {}
     if bake is not None:
-        changes |= bake_maps(result, prints, bake)
+        changes |= bake_maps(result, mapping, bake)
     elif "uvs" in names:
-        changes |= carry_materials(prints)
+        changes |= carry_materials(mapping)
     return changes
 
 

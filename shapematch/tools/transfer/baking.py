@@ -26,9 +26,9 @@ from shapematch.matching import Match
 from shapematch.shape import Material, Materials, Shape, Texture, TextureMap
 from shapematch.threads import thread_map
 from shapematch.tools.transfer.layout import check_layout, rasterise, with_layout
-from shapematch.tools.transfer.locating import Spots
-from shapematch.tools.transfer.polygons import Footprints
-from shapematch.tools.transfer.texels import FINISH, Look, is_normal_map
+from shapematch.tools.transfer.locating import SurfacePoints
+from shapematch.tools.transfer.polygons import PolygonMap
+from shapematch.tools.transfer.texels import FINISH, MaterialSampler, is_normal_map
 from shapematch.tools.transfer.visible import VisibleSurface
 
 SIZES = 16, 8192
@@ -74,17 +74,21 @@ def _turn_normals(values: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> n
 
 
 class _Baker:
-    def __init__(self, result: Match, prints: Footprints, laid_out: Shape) -> None:
+    def __init__(self, result: Match, mapping: PolygonMap, laid_out: Shape) -> None:
         assert laid_out.uvs is not None
-        self.look, self.own, self._matched = Look(result.source), Look(result.target), prints.matched
+        self.look, self.own, self._matched = (
+            MaterialSampler(result.source),
+            MaterialSampler(result.target),
+            mapping.matched,
+        )
         self.slots, self._uvs = _slots_to_bake(self.look.materials.definitions), laid_out.uvs
-        self._visible = VisibleSurface(result, prints, self.look)
+        self._visible = VisibleSurface(result, mapping, self.look)
         self._frames = {
             slot: _tangent_frames(result.source, self.look.uvs(slot)) for slot in self.slots if is_normal_map(slot)
         }
-        self._own_frames = _tangent_frames(Shape(prints.points, laid_out.faces), self._uvs) if self._frames else None
+        self._own_frames = _tangent_frames(Shape(mapping.points, laid_out.faces), self._uvs) if self._frames else None
 
-    def _values(self, slot: str, spots: Spots, shown: Spots, has_alpha: bool) -> np.ndarray:
+    def _values(self, slot: str, spots: SurfacePoints, shown: SurfacePoints, has_alpha: bool) -> np.ndarray:
         values, unmatched = self.look.sample(slot, shown), ~self._matched[spots.faces]
         if self._own_frames is not None and slot in self._frames:
             values = _turn_normals(values, spots.blend(self._own_frames), shown.blend(self._frames[slot]))
@@ -103,7 +107,7 @@ class _Baker:
         def fill(first: int) -> None:
             texels = covered[first : first + BATCH]
             s, t = weights.reshape(-1, 2)[texels].astype(np.float64).T
-            spots = Spots(owners.ravel()[texels].astype(np.int64), np.column_stack([1 - s - t, s, t]))
+            spots = SurfacePoints(owners.ravel()[texels].astype(np.int64), np.column_stack([1 - s - t, s, t]))
             shown = self._visible(spots)
             for slot, image in zip(self.slots, images, strict=True):
                 image[texels] = np.rint(255 * self._values(slot, spots, shown, has_alpha).clip(0, 1))
@@ -141,10 +145,10 @@ class _Baker:
         return Material(put_settings(settings, {factor_path(base): [1.0] * 4}), maps, plain.statements)
 
 
-def bake_maps(result: Match, prints: Footprints, size: int) -> dict[str, Any]:
+def bake_maps(result: Match, mapping: PolygonMap, size: int) -> dict[str, Any]:
     """The target's new fields. Its materials keep their names, and faces with no counterpart keep their look."""
     target, pictures = with_layout(result.target, size)
-    baker = _Baker(result, prints, target)
+    baker = _Baker(result, mapping, target)
     painted = [baker.paint(np.flatnonzero(pictures == number), size) for number in range(pictures.max() + 1)]
     own = baker.own.materials
     pairs, ids = np.unique(own.ids * len(painted) + pictures, return_inverse=True)

@@ -14,7 +14,7 @@ from shapematch.matching.upsample.fine import refine_match
 from shapematch.shape import Shape
 from shapematch.tools.matches import is_read_from_plan, require_match, whole_surface
 from shapematch.tools.nodes import nodes_at
-from shapematch.tools.transfer.locating import Sheet
+from shapematch.tools.transfer.locating import WeldedMesh
 
 PLAN_SENDERS = 8  # of each target sample, the heaviest; a dense plan's other entries are noise
 CLOUD_NEIGHBOURS = 6
@@ -57,7 +57,7 @@ def source_weights(result: Match) -> sparse.csr_array:
         return _through_plan(result)
     if not len(result.source.faces):
         return _from_cloud(result)
-    sheet, matrix = Sheet(result.source), result.inverse().matrix
+    sheet, matrix = WeldedMesh(result.source), result.inverse().matrix
     if (sheet.welded == np.arange(len(sheet.welded))).all():
         return matrix
     spots = sheet.spots(matrix)

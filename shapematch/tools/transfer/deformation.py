@@ -117,13 +117,16 @@ class DeformationTransfer:
         for ends in self._links.T:
             residuals = (moved_edges - _apply(gradients[ends], self._source_edges)) * self._is_whole[:, None]
             wanted = wanted + (_apply(shown[ends], self._edges) + scale * _apply(carried[ends], residuals)) / 2
-        # Edges alone let errors add up along a limb, so each vertex is also drawn to the source's own offset: firmly
-        # where that is short for the strain around it. A trace of it places a shape that moves as a whole.
-        strain = np.average(strains[free] ** 2, weights=self._shares[free])
+        # Where the surface stretches, edges alone let errors add up along a limb. So each vertex is also drawn to the
+        # source's own offset, scaled to fit those edges: firmly where that offset is short for the stretch.
+        turned = _apply(self._rotations, pulled)
+        forces = self._laplacian @ turned
+        turned *= np.vdot(turned, self._gather @ wanted) / (np.vdot(turned, forces) + 1e-300)
+        stretch = np.average(((gradients - turns) ** 2).sum(axis=(1, 2))[free], weights=self._shares[free])
         lengths = (sizes + SHORT * sizes.max()) * scale / self._frames.size
-        anchors, result = ANCHOR * strain * self._shares / lengths**2, scale * _apply(region, pulled)
-        pulls = self._gather @ (wanted - self._differences @ result)
-        pulls += anchors[:, None] * (scale * _apply(self._rotations, pulled) - result)
+        anchors, result = ANCHOR * stretch * self._shares / lengths**2, scale * _apply(region, pulled)
+        pulls = self._gather @ wanted - self._laplacian @ result + anchors[:, None] * (turned - result)
+        # A trace of the first guess places a shape that moves as a whole.
         system = sparse.csr_array(self._laplacian + sparse.diags_array(anchors + 1e-6 * self._shares + 1e-11))
         solver = splu(sparse.csc_array(system[free][:, free]), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
         result[free] += solver.solve(pulls[free])

@@ -16,14 +16,14 @@ WALK_STEPS = 256
 
 
 @dataclass(frozen=True)
-class Spots:
+class SurfacePoints:
     """Points on a mesh."""
 
     faces: np.ndarray  # (k,)
     weights: np.ndarray  # (k, 3) on that face's corners
 
-    def __getitem__(self, chosen: np.ndarray) -> "Spots":
-        return Spots(self.faces[chosen], self.weights[chosen])
+    def __getitem__(self, chosen: np.ndarray) -> "SurfacePoints":
+        return SurfacePoints(self.faces[chosen], self.weights[chosen])
 
     def blend(self, corner_values: np.ndarray) -> np.ndarray:
         """(k, d) from (m, 3, d) values at the mesh's corners."""
@@ -63,14 +63,14 @@ def _holding_faces(
     return found, weights
 
 
-def walk(vertices: np.ndarray, faces: np.ndarray, points: np.ndarray, starts: np.ndarray) -> Spots:
+def walk(vertices: np.ndarray, faces: np.ndarray, points: np.ndarray, starts: np.ndarray) -> SurfacePoints:
     """The closest spots to (k, 3) points that can be reached on the faces from their (k, s) start vertices."""
     corners, weights = walk_to_closest(vertices, faces, points, np.ascontiguousarray(starts), WALK_STEPS)
     rows = np.arange(0, corners.size + 1, 3)
-    return Spots(*_holding_faces(faces, len(vertices), rows, corners.ravel(), weights.ravel()))
+    return SurfacePoints(*_holding_faces(faces, len(vertices), rows, corners.ravel(), weights.ravel()))
 
 
-class Sheet:
+class WeldedMesh:
     """A mesh with its seams joined, and its faces still in file order."""
 
     def __init__(self, shape: Shape) -> None:
@@ -86,11 +86,13 @@ class Sheet:
         """(n,) False for a vertex that no face uses."""
         return (np.bincount(self.faces.ravel(), minlength=len(self.welded)) > 0)[self.welded]
 
-    def spots(self, matrix: sparse.csr_array) -> Spots:
+    def spots(self, matrix: sparse.csr_array) -> SurfacePoints:
         """From a map's (k, n) barycentric weights. A row on an unused vertex has no weights."""
         rows, columns = matrix.indptr.astype(np.int64), self.welded[matrix.indices]
-        return Spots(*_holding_faces(self.faces, len(self.welded), rows, columns, matrix.data.astype(np.float64)))
+        return SurfacePoints(
+            *_holding_faces(self.faces, len(self.welded), rows, columns, matrix.data.astype(np.float64))
+        )
 
-    def closest(self, points: np.ndarray, starts: np.ndarray) -> Spots:
+    def closest(self, points: np.ndarray, starts: np.ndarray) -> SurfacePoints:
         """Across seams, but never across a gap."""
         return walk(self.shape.vertices, self.faces, points, starts)

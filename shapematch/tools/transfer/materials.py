@@ -7,7 +7,7 @@ import numpy as np
 
 from shapematch.io.materials import PLAIN, resolve_materials, without_base_color
 from shapematch.shape import Material, Materials
-from shapematch.tools.transfer.polygons import NO_GROUP, Footprints
+from shapematch.tools.transfer.polygons import NO_GROUP, PolygonMap
 from shapematch.tools.transfer.uvs import carry_uvs
 
 
@@ -20,10 +20,10 @@ def _without_maps(material: Material) -> Material:
     return replace(without_base_color(material), maps={})
 
 
-def carry_materials(prints: Footprints) -> dict[str, Any]:
+def carry_materials(mapping: PolygonMap) -> dict[str, Any]:
     """The target's new fields. A face with no counterpart keeps its own material, and the UVs that this needs."""
-    source, target, matched = prints.source, prints.target, prints.matched
-    sets, under = carry_uvs(prints)
+    source, target, matched = mapping.source, mapping.target, mapping.matched
+    sets, under = carry_uvs(mapping)
     texture_ids = np.where(matched, source.texture_ids()[under], -1)
     own, textures = resolve_materials(target), source.textures
     if target.uvs is not None and not matched.all():

@@ -39,7 +39,9 @@ def _distortion(frames: LocalFrames, faces: np.ndarray) -> np.ndarray:
     """(n,) the mean of |log stretch| over the edges around each vertex."""
     faces, welded, _ = weld(frames.end, faces)
     graph = edge_graph(frames.end, faces)
-    before, after = (link_lengths(pose, graph.links()) + 1e-9 * frames.size for pose in (frames.scale * frames.start, frames.end))
+    before, after = (
+        link_lengths(pose, graph.links()) + 1e-9 * frames.size for pose in (frames.scale * frames.start, frames.end)
+    )
     sums = sum_by(graph.links(), np.column_stack([np.abs(np.log(before / after)), np.ones(len(after))]), graph.size)
     strain, count = smoothed(graph, sums, 2)[welded].T
     return strain / (count + 1e-300)

@@ -19,7 +19,7 @@ from shapematch.io.materials import (
 from shapematch.jit import kernel
 from shapematch.render import MISSING
 from shapematch.shape import Material, Shape
-from shapematch.tools.transfer.locating import Spots
+from shapematch.tools.transfer.locating import SurfacePoints
 
 FINISH = "pbrMetallicRoughness/roughnessFactor", "pbrMetallicRoughness/metallicFactor"
 
@@ -81,7 +81,7 @@ def _with_factors(material: Material, slot: str, options: dict) -> np.ndarray:
     return table.clip(0, 1)
 
 
-class Look:
+class MaterialSampler:
     """A mesh's materials, to be sampled. A base colour is always asked for as BASE_COLOR."""
 
     def __init__(self, shape: Shape) -> None:
@@ -112,7 +112,7 @@ class Look:
         sets = np.array([each.maps[slot].uv_set if slot in each.maps else 0 for each in self.materials.definitions])
         return np.choose(sets[self.materials.ids, None, None], (self.shape.uvs, *self.shape.extra_uvs))
 
-    def sample(self, slot: str, spots: Spots) -> np.ndarray:
+    def sample(self, slot: str, spots: SurfacePoints) -> np.ndarray:
         """(k, 4) in [0, 1]. On a shape with no textures, the base colour includes the vertex colours."""
         shape, ids = self.shape, self.materials.ids[spots.faces]
         values, used = np.empty((len(ids), 4), np.float32), np.flatnonzero(np.bincount(ids))

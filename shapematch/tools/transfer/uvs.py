@@ -14,17 +14,17 @@ from shapematch.geometry.topology import piece_labels
 from shapematch.io.distinct import distinct_rows
 from shapematch.io.materials import resolve_materials
 from shapematch.shape import Shape
-from shapematch.tools.transfer.locating import Spots, walk
-from shapematch.tools.transfer.polygons import Footprints
+from shapematch.tools.transfer.locating import SurfacePoints, walk
+from shapematch.tools.transfer.polygons import PolygonMap
 from shapematch.tools.transfer.texels import colors_at
 
 TORN = 4.0  # a face that the map stretches this much more than most has corners on different parts of the source
 _PROBES = np.array([[10, 1, 1], [1, 10, 1], [1, 1, 10], [5, 5, 2], [2, 5, 5], [5, 2, 5]]) / 12
 
 
-def _cut_at_seams(prints: Footprints, uvs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cut_at_seams(mapping: PolygonMap, uvs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The source with a vertex for each side of a seam: the welded vertex that each copies, and (m, 3) faces."""
-    corners, ids = prints.sheet.faces.ravel(), np.repeat(resolve_materials(prints.source).ids, 3)
+    corners, ids = mapping.welded_source.faces.ravel(), np.repeat(resolve_materials(mapping.source).ids, 3)
     firsts, numbers = distinct_rows(
         np.column_stack([corners, ids, np.round(uvs.reshape(len(ids), -1), 6)]).astype(float)
     )
@@ -36,21 +36,21 @@ def _longest_sides(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return np.maximum(np.maximum(lengths_of(a - b), lengths_of(b - c)), lengths_of(c - a))
 
 
-def _doubtful_faces(prints: Footprints, originals: np.ndarray, cut_faces: np.ndarray) -> np.ndarray:
+def _doubtful_faces(mapping: PolygonMap, originals: np.ndarray, cut_faces: np.ndarray) -> np.ndarray:
     """(k,) all the triangles of those target polygons that may lie over a seam."""
-    source, faces = prints.source, prints.target.faces
+    source, faces = mapping.source, mapping.target.faces
     on_seam = np.flatnonzero(np.bincount(originals) > 1)
-    to_seam = nearest_sources(link_graph(source.vertices, face_sides(prints.sheet.faces)), on_seam)[0]
-    clearance = to_seam[prints.sheet.faces[prints.corners.faces]].min(axis=1)[faces].min(axis=1)
-    islands = piece_labels(cut_faces, len(originals))[cut_faces[prints.corners.faces, 0]][faces]
-    widths = _longest_sides(prints.points, faces)
-    stretch = widths / (_longest_sides(prints.target.vertices, faces) + 1e-300)
+    to_seam = nearest_sources(link_graph(source.vertices, face_sides(mapping.welded_source.faces)), on_seam)[0]
+    clearance = to_seam[mapping.welded_source.faces[mapping.corners.faces]].min(axis=1)[faces].min(axis=1)
+    islands = piece_labels(cut_faces, len(originals))[cut_faces[mapping.corners.faces, 0]][faces]
+    widths = _longest_sides(mapping.points, faces)
+    stretch = widths / (_longest_sides(mapping.target.vertices, faces) + 1e-300)
     torn = (stretch > TORN * np.median(stretch)) & bool(len(on_seam))
     doubtful = (clearance < widths) | (islands != islands[:, :1]).any(axis=1) | torn
-    return np.flatnonzero((np.bincount(prints.polygon_of, doubtful) > 0)[prints.polygon_of])
+    return np.flatnonzero((np.bincount(mapping.polygon_of, doubtful) > 0)[mapping.polygon_of])
 
 
-def _run_on(source: Shape, uvs: np.ndarray, stops: Spots, points: np.ndarray) -> np.ndarray:
+def _run_on(source: Shape, uvs: np.ndarray, stops: SurfacePoints, points: np.ndarray) -> np.ndarray:
     """(k, d) the UVs at (k, 3) points, were the faces that they stopped on to go on."""
     faces = source.faces[stops.faces]
     corners = source.vertices[faces]
@@ -61,12 +61,14 @@ def _run_on(source: Shape, uvs: np.ndarray, stops: Spots, points: np.ndarray) ->
         np.einsum("kd,kd->k", np.cross(*pair), normals) / np.where(sound, squared, 1)
         for pair in ((offsets, v), (u, offsets))
     )
-    return Spots(stops.faces, np.where(sound[:, None], np.column_stack([1 - s - t, s, t]), stops.weights)).blend(uvs)
+    return SurfacePoints(
+        stops.faces, np.where(sound[:, None], np.column_stack([1 - s - t, s, t]), stops.weights)
+    ).blend(uvs)
 
 
-def _color_errors(prints: Footprints, faces: np.ndarray, ids: np.ndarray, choices: list[np.ndarray]) -> np.ndarray:
+def _color_errors(mapping: PolygonMap, faces: np.ndarray, ids: np.ndarray, choices: list[np.ndarray]) -> np.ndarray:
     """For each choice of (k, 3, 2) UVs on those target faces, (k,) how far its colours are from the source's."""
-    source, probes = prints.source, prints.within(np.repeat(faces, len(_PROBES)), np.tile(_PROBES, (len(faces), 1)))
+    source, probes = mapping.source, mapping.within(np.repeat(faces, len(_PROBES)), np.tile(_PROBES, (len(faces), 1)))
     assert source.uvs is not None
     true = colors_at(source, source.texture_ids()[probes.faces], probes.blend(source.uvs))
     shown = [
@@ -75,23 +77,23 @@ def _color_errors(prints: Footprints, faces: np.ndarray, ids: np.ndarray, choice
     return np.abs(shown - true).reshape(len(choices), len(faces), -1).sum(axis=2)
 
 
-def carry_uvs(prints: Footprints) -> tuple[list[np.ndarray], np.ndarray]:
+def carry_uvs(mapping: PolygonMap) -> tuple[list[np.ndarray], np.ndarray]:
     """Each of the source's UV sets as (m_target, 3, 2), and (m_target,) the source face that gives the material."""
-    source, faces = prints.source, prints.target.faces
+    source, faces = mapping.source, mapping.target.faces
     assert source.uvs is not None
     sets = np.concatenate([source.uvs, *source.extra_uvs], axis=2)
-    uvs, under = prints.corners.blend(sets)[faces], prints.corners.faces[faces[:, 0]]
-    originals, cut_faces = _cut_at_seams(prints, sets)
-    doubtful = _doubtful_faces(prints, originals, cut_faces)
+    uvs, under = mapping.corners.blend(sets)[faces], mapping.corners.faces[faces[:, 0]]
+    originals, cut_faces = _cut_at_seams(mapping, sets)
+    doubtful = _doubtful_faces(mapping, originals, cut_faces)
     if len(doubtful):
-        polygons, places = np.unique(prints.polygon_of[doubtful], return_inverse=True)
-        middles, corners = prints.middles(polygons)[places], faces[doubtful].ravel()
+        polygons, places = np.unique(mapping.polygon_of[doubtful], return_inverse=True)
+        middles, corners = mapping.middles(polygons)[places], faces[doubtful].ravel()
         starts = np.repeat(middles.nearest(cut_faces), 3)[:, None]
-        stops = walk(source.vertices[originals], cut_faces, prints.points[corners], starts)
+        stops = walk(source.vertices[originals], cut_faces, mapping.points[corners], starts)
         chosen, under[doubtful] = stops.blend(sets).reshape(len(doubtful), 3, -1), middles.faces
         if source.textures:
-            further = _run_on(source, sets, stops, prints.points[corners]).reshape(chosen.shape)
-            stopping, running = _color_errors(prints, doubtful, source.texture_ids()[middles.faces], [chosen, further])
+            further = _run_on(source, sets, stops, mapping.points[corners]).reshape(chosen.shape)
+            stopping, running = _color_errors(mapping, doubtful, source.texture_ids()[middles.faces], [chosen, further])
             better = (np.bincount(places, stopping - running) > 1e-6)[places]
             chosen[better] = further[better]
         # A corner that was reached keeps its UV to the last bit, or writers would split the mesh there.

@@ -12,9 +12,9 @@ from shapematch.io.materials import BASE_COLOR, get_setting
 from shapematch.jit import kernel
 from shapematch.matching import Match
 from shapematch.tools.matches import welded_vertices
-from shapematch.tools.transfer.locating import Spots
-from shapematch.tools.transfer.polygons import Footprints
-from shapematch.tools.transfer.texels import Look
+from shapematch.tools.transfer.locating import SurfacePoints
+from shapematch.tools.transfer.polygons import PolygonMap
+from shapematch.tools.transfer.texels import MaterialSampler
 
 REACH = 0.02  # of √area, each way along the normal
 MOST_HITS = 8
@@ -74,10 +74,12 @@ class VisibleSurface:
     A source in one piece has no layers, and its map is followed as it is.
     """
 
-    def __init__(self, result: Match, prints: Footprints, look: Look) -> None:
+    def __init__(self, result: Match, mapping: PolygonMap, look: MaterialSampler) -> None:
         source, target = result.source, result.target
-        self._result, self._prints, self._look = result, prints, look
-        self._shells = piece_labels(prints.sheet.faces, len(source.vertices))[prints.sheet.faces[:, 0]]
+        self._result, self._prints, self._look = result, mapping, look
+        self._shells = piece_labels(mapping.welded_source.faces, len(source.vertices))[
+            mapping.welded_source.faces[:, 0]
+        ]
         self._order = morton_order(source.vertices[source.faces].mean(axis=1))
         self._order = self._order[result.matched[source.faces[self._order]].any(axis=1)]
         self._is_layered = bool(np.ptp(self._shells) and len(self._order))
@@ -88,13 +90,13 @@ class VisibleSurface:
         welded = welded_vertices(target)
         faces = welded[target.faces]
         self._target_shells = piece_labels(faces, len(welded))[welded]
-        sizes = [REACH * np.sqrt(face_areas(each, faces).sum()) for each in (prints.points, target.vertices)]
-        self._rays = sizes[0] * _outward_normals(prints.points, faces, welded)
+        sizes = [REACH * np.sqrt(face_areas(each, faces).sum()) for each in (mapping.points, target.vertices)]
+        self._rays = sizes[0] * _outward_normals(mapping.points, faces, welded)
         self._normals, self._reach = _outward_normals(target.vertices, faces, welded), sizes[1] + 1e-300
         modes = (get_setting(each, "alphaMode", "OPAQUE") for each in look.materials.definitions)
         self._has_alpha = any(mode != "OPAQUE" for mode in modes)
 
-    def __call__(self, spots: Spots) -> Spots:
+    def __call__(self, spots: SurfacePoints) -> SurfacePoints:
         if not self._is_layered:
             return self._prints.within(spots.faces, spots.weights)
         result, count = self._result, len(spots.faces)
@@ -105,7 +107,7 @@ class VisibleSurface:
         )
         found, where = _cast(source.vertices, self._faces, self._boxes, origins, rays)
         rays, (along, s, t) = found[:, 0], where.T
-        hits = Spots(self._order[found[:, 1]], np.column_stack([1 - s - t, s, t]))
+        hits = SurfacePoints(self._order[found[:, 1]], np.column_stack([1 - s - t, s, t]))
         is_solid = self._look.sample(BASE_COLOR, hits)[:, 3] >= 0.5 if self._has_alpha else True
         base = _last_of_each(rays, np.where(is_solid, -np.abs(along), -np.inf), count)
 
@@ -120,7 +122,7 @@ class VisibleSurface:
         cover = _last_of_each(rays, np.where(covers, along, -np.inf), count)
 
         chosen = np.where(cover >= 0, cover, base)
-        shown, missed = Spots(np.empty(count, np.int64), np.empty((count, 3))), chosen < 0
+        shown, missed = SurfacePoints(np.empty(count, np.int64), np.empty((count, 3))), chosen < 0
         walked = self._prints.within(spots.faces[missed], spots.weights[missed])
         for rows, part in (missed, walked), (~missed, hits[chosen[~missed]]):
             shown.faces[rows], shown.weights[rows] = part.faces, part.weights
