@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from shapematch.arguments import require_choice
 from shapematch.errors import InputError
 from shapematch.geometry.graph import geodesic_graph, link_graph
-from shapematch.geometry.nearest import neighbour_links
+from shapematch.geometry.nearest import KDTree, neighbour_links
 from shapematch.geometry.paths import distance_table
 from shapematch.geometry.repair import repair, weld
 from shapematch.geometry.topology import sort_spatially
@@ -49,7 +49,9 @@ def _along_graph(points: np.ndarray, faces: np.ndarray, chosen: np.ndarray) -> n
         graph, chosen = geodesic_graph(points, faces, depth=3), welded[chosen]
     else:
         graph = link_graph(points, neighbour_links(points, CLOUD_NEIGHBOURS))
-    return distance_table(graph, chosen, rows=chosen)
+    # Sources that lie close together have like shortest paths, so a block of them settles in fewer sweeps.
+    order = KDTree(points[chosen]).order if len(chosen) else chosen
+    return distance_table(graph, chosen[order], rows=chosen).take(np.argsort(order), axis=1)
 
 
 def _by_potpourri(points: np.ndarray, faces: np.ndarray, chosen: np.ndarray, method: str, name: str) -> np.ndarray:

@@ -94,8 +94,11 @@ def mesh_proxy(
 
 def grid_keys(points: np.ndarray, width: float) -> np.ndarray:
     """(n,) equal for the points in one cube of a grid."""
-    x, y, z = np.floor(points / width).astype(np.int64).T & (2**21 - 1)
-    return x << 42 | y << 21 | z
+    keys = np.zeros(len(points), np.int64)
+    for axis in range(3):
+        keys <<= 21
+        keys |= np.floor(points[:, axis] / width).astype(np.int64) & (2**21 - 1)
+    return keys
 
 
 def central_members(points: np.ndarray, cells: np.ndarray) -> np.ndarray:

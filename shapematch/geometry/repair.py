@@ -84,6 +84,15 @@ def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 @kernel
+def _is_consistent(starts: np.ndarray, twins: np.ndarray) -> bool:
+    """Whether each side, which starts at one of the (3m,) vertices, runs against its twin."""
+    clashes = 0
+    for side in range(len(twins)):
+        clashes += twins[side] >= 0 and starts[twins[side]] == starts[side]
+    return clashes == 0
+
+
+@kernel
 def _against_majority(faces: np.ndarray, twins: np.ndarray) -> np.ndarray:
     """(m,) True for the faces that are wound against most of their piece."""
     flipped, seen = np.zeros(len(faces), np.bool_), np.zeros(len(faces), np.bool_)
@@ -131,7 +140,7 @@ def flip_faces(faces: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 def repair(vertices: np.ndarray, file_faces: np.ndarray) -> Repair:
     faces, welded, twins = weld(vertices, file_faces)
-    flipped = _against_majority(faces, twins)
+    flipped = np.zeros(len(faces), bool) if _is_consistent(faces.ravel(), twins) else _against_majority(faces, twins)
     areas, facing = vertex_areas_and_normals(vertices, flip_faces(faces, flipped))
     shell = piece_labels(faces, len(vertices))
     turned = _inside_out(vertices, shell, areas, facing, flipped.sum() < 0.05 * len(faces))[shell]

@@ -91,7 +91,8 @@ class _Draft:
 
     def normalise(self) -> None:
         """Move it to its principal frame, at unit area."""
-        upright, scale = principal_frame(self.proxy.points, self.proxy.areas), 1 / np.sqrt(self.proxy.areas.sum())
+        points, areas, step = self.proxy.points, self.proxy.areas, len(self.proxy) // 200_000 + 1
+        upright, scale = principal_frame(points[::step], areas[::step]), 1 / np.sqrt(areas.sum())
         motion, before = Similarity(upright.rotation, scale, upright.shift * scale), self.frame
         self.proxy = self.proxy.moved(motion)
         self.frame = Similarity(motion.rotation @ before.rotation, scale * before.scale, motion(before.shift))

@@ -26,24 +26,30 @@ def group_slots(groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]
 @kernel
 def side_twins(faces: np.ndarray, vertex_count: int) -> np.ndarray:
     """(3m,) the other side on the same edge, whichever way it runs; or OPEN, or CROWDED."""
-    low, high = np.empty(faces.size, np.int64), np.empty(faces.size, np.int64)
-    for side in range(faces.size):
-        a, b = faces[side // 3, side % 3], faces[side // 3, (side + 1) % 3]
-        low[side], high[side] = min(a, b), max(a, b)
-    starts, sides = group_slots(low, vertex_count)
-    twins = np.full(faces.size, OPEN, np.int64)
-    first = np.full(vertex_count, -1, np.int64)
+    # A counting sort of the sides by their lower vertex. Narrow and unsigned numbers save memory and numba's checks.
+    ends = np.zeros(vertex_count + 1, np.uint32)
+    for face in range(len(faces)):
+        for k in range(3):
+            ends[np.uint32(min(faces[face, k], faces[face, k - 2]) + 1)] += 1
     for vertex in range(vertex_count):
-        for side in sides[starts[vertex] : starts[vertex + 1]]:
-            other = first[high[side]]
-            if other < 0 or low[other] != vertex:
-                first[high[side]] = side
-            elif twins[other] == OPEN:
-                twins[side], twins[other] = other, side
-            else:
-                if twins[other] >= 0:
-                    twins[twins[other]] = CROWDED
-                twins[side] = twins[other] = CROWDED
+        ends[vertex + 1] += ends[vertex]
+    sides, highs = np.empty(faces.size, np.uint32), np.empty(faces.size, np.uint32)
+    for face in range(len(faces)):
+        for k in range(3):
+            a, b = np.uint32(faces[face, k]), np.uint32(faces[face, k - 2])
+            slot = ends[min(a, b)]
+            sides[slot], highs[slot], ends[min(a, b)] = 3 * face + k, max(a, b), slot + 1
+    # For each edge at one vertex: its number of sides in the high bits, and the sum of their numbers in the low ones.
+    twins, tallies, start = np.empty(faces.size, np.int64), np.zeros(vertex_count, np.int64), np.uint32(0)
+    for end in ends:
+        for slot in range(start, end):
+            tallies[highs[slot]] += (1 << 34) + sides[slot]
+        for slot in range(start, end):
+            count, twin = tallies[highs[slot]] >> 34, tallies[highs[slot]] - (2 << 34) - sides[slot]
+            twins[sides[slot]] = twin if count == 2 else OPEN if count == 1 else CROWDED
+        for slot in range(start, end):
+            tallies[highs[slot]] = 0
+        start = end
     return twins
 
 
@@ -84,8 +90,10 @@ def sort_spatially(points: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, n
     """Renumber a mesh so that neighbours lie side by side in memory: the old number of each vertex, the new number of
     each, and the new faces in a new order. On a large mesh in no order, every later pass is several times faster."""
     low, high = np.quantile(points[:: len(points) // 1000 + 1], [0.01, 0.99], axis=0)
-    voxels = np.clip((points - low) * (64 / ((high - low).max() or 1)), 0, 63).astype(np.uint8)
-    order = group_slots(voxels @ np.array([64 * 64, 64, 1]), 64**3)[1]
+    voxels, scale = np.zeros(len(points), np.int64), 64 / ((high - low).max() or 1)
+    for axis in range(3):
+        voxels += np.clip((points[:, axis] - low[axis]) * scale, 0, 63).astype(np.int32) << 6 * axis
+    order = group_slots(voxels, 64**3)[1]
     renamed = np.empty_like(order)
     renamed[order] = np.arange(len(order))
     faces = renamed.take(faces)
