@@ -12,6 +12,7 @@ from shapematch.geometry.nearest import KDTree, nearest_points
 from shapematch.geometry.neighbourhoods import Neighbourhoods, Planes
 from shapematch.geometry.proxy import Proxy, central_members, grid_keys
 from shapematch.geometry.repair import count_note
+from shapematch.geometry.rigid import Similarity, principal_frame
 from shapematch.geometry.topology import piece_labels
 
 MOST_POINTS = 20_000
@@ -26,18 +27,36 @@ class Cloud(NamedTuple):
     notes: tuple[str, ...]
 
 
-def _downsample(points: np.ndarray) -> np.ndarray:
-    """At most MOST_POINTS of the points, none repeated, by a voxel grid. Near ones follow each other, for the cache."""
+def cloud_frame(points: np.ndarray) -> Similarity:
+    """The principal frame of a cloud's bulk. A depth camera writes failed pixels at one place, or very far away."""
+    distinct = np.unique(points[:: len(points) // 500 + 1], axis=0)
+    centre = np.median(distinct, axis=0)
+    is_near = lengths_of(points - centre) <= 20 * np.median(lengths_of(distinct - centre))
+    return principal_frame(points, is_near.astype(float))
+
+
+def _downsample(points: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the points, none repeated, by a voxel grid. Near ones follow each other, for the cache."""
     # A grid keeps every outlier, so most of a very large cloud is first dropped at random.
     kept = np.sort(np.random.default_rng(0).choice(len(points), min(len(points), 3 * MOST_POINTS), replace=False))
-    radius = np.median(lengths_of(points[kept])) or 1e-9
-    width = radius / (2000 if len(kept) <= MOST_POINTS else 200)
+    width = (np.median(lengths_of(points[kept])) or 1e-9) / (2000 if len(kept) <= most else 200)
     while True:
         cells = np.unique(grid_keys(points[kept], width), return_inverse=True)[1]
         kept = kept[central_members(points[kept], cells)]
-        if len(kept) <= MOST_POINTS:
+        if len(kept) <= most:
             return kept[KDTree(points[kept]).order]
-        width *= max(np.sqrt(len(kept) / MOST_POINTS), 1.2)
+        width *= max(np.sqrt(len(kept) / most), 1.2)
+
+
+def _sample_evenly(points: np.ndarray) -> tuple[np.ndarray, Neighbourhoods] | None:
+    """Some of the points. Scan lines are downsampled until a point's neighbours reach the next line."""
+    most = MOST_POINTS
+    while len(chosen := _downsample(points, most)) > 3:
+        cloud, most = Neighbourhoods(points[chosen]), len(chosen) // 2
+        _, across, along = cloud.planes().variances.T
+        if most < 300 or (across > 0.15 * along).mean() > 0.6:
+            return chosen, cloud
+    return None
 
 
 def _propagate_signs(count: int, links: np.ndarray, votes: np.ndarray) -> np.ndarray:
@@ -117,10 +136,9 @@ def _build_proxy(cloud: Neighbourhoods, origin: np.ndarray, rings: int) -> Proxy
 
 def reconstruct_cloud(points: np.ndarray) -> Cloud | None:
     """For (n, 3) points, centred on the origin; None if fewer than four of them differ."""
-    origin = _downsample(points)
-    if len(origin) < 4:
+    if not (sampled := _sample_evenly(points)):
         return None
-    clean = denoise(points[origin])
+    origin, clean = sampled[0], denoise(sampled[1])
     proxy = _build_proxy(clean.cloud, origin[clean.kept], 3 if clean.projected else 1)
 
     # A point that was passed over shares the fate of the nearest that was not, unless it is far from that too.

@@ -6,10 +6,11 @@ import numpy as np
 
 from shapematch.geometry.measures import lengths_of, unit
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.neighbourhoods import NEIGHBOURS, Neighbourhoods, Planes
+from shapematch.geometry.neighbourhoods import Neighbourhoods, Planes
 
 THIN, FILLED = 0.85, 0.52  # median flatness: the least of a clean surface, and the most of a filled volume
 PROJECTIONS = 3
+LEAST_POINTS = 200  # among fewer, an outlier cannot be told from a detail
 LEAST_FOR_NOISE = 1500  # fewer points look thick because the surface curves between them
 MOST_LAYERING = 0.2  # in a single view; a closed surface has about 0.5
 LEAST_FLOOR = 0.03  # of the points
@@ -107,15 +108,16 @@ def _find_floor(cloud: Neighbourhoods) -> np.ndarray:
     return none if find_view_axis(points[body], planes.normals[body], np.median(cloud.radii)) is None else ~body
 
 
-def denoise(points: np.ndarray) -> Denoised:
+def denoise(cloud: Neighbourhoods) -> Denoised:
     """Noise is removed by projecting each point onto a local plane (moving least squares, Levin 2004)."""
-    cloud, kept, projected = Neighbourhoods(points), np.arange(len(points)), False
+    count = len(cloud.points)
+    kept, projected = np.arange(count), False
 
     def drop(chosen: np.ndarray) -> np.ndarray:
         """Unless too few would be left. Returns the (n,) mask of the given points that went."""
         nonlocal cloud, kept
-        gone = np.zeros(len(points), bool)
-        if chosen.any() and (~chosen).sum() > max(NEIGHBOURS, 0.1 * len(chosen)):
+        gone = np.zeros(count, bool)
+        if chosen.any() and (~chosen).sum() > max(LEAST_POINTS, 0.1 * len(chosen)):
             gone[kept[chosen]] = True
             cloud, kept = cloud.subset(~chosen), kept[~chosen]
         return gone

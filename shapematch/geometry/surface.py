@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shapematch.errors import InputError
-from shapematch.geometry.cloud import reconstruct_cloud
+from shapematch.geometry.cloud import cloud_frame, reconstruct_cloud
 from shapematch.geometry.graph import Graph, geodesic_graph
 from shapematch.geometry.handles import MOST_HANDLES, without_bridges
 from shapematch.geometry.joining import SPECK, join_pieces, links_across_holes
@@ -144,7 +144,7 @@ def _mesh_draft(vertices: np.ndarray, mesh: Repair, welded: np.ndarray, mask: np
 
 def _cloud_draft(shape: Shape, mask: np.ndarray) -> _Draft:
     members = np.flatnonzero(mask)
-    upright = principal_frame(shape.vertices[members], np.ones(len(members)))
+    upright = cloud_frame(shape.vertices[members])
     points = upright(shape.vertices[members])
     cloud = reconstruct_cloud(points) if np.ptp(points[:, 1]) > 1e-9 * np.ptp(points[:, 0]) else None
     if cloud is None or not cloud.proxy.areas.sum() > 0:

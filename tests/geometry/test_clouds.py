@@ -75,6 +75,21 @@ def test_a_filled_volume_gets_its_outer_surface():
     assert share_facing_outward(surface, unit(points)) > 0.9
 
 
+@pytest.mark.parametrize("failed", [[[1e7, 0, 0]], [[0, 0, 5]] * 3000])
+def test_a_depth_cameras_failed_pixels_change_nothing(failed):
+    surface = surface_of(Shape(np.r_[sphere().vertices, failed]))
+    assert_array_equal(np.sort(surface.proxy.origin), np.arange(642))
+    assert surface.taking_part.sum() == 642
+
+
+def test_scan_lines_make_one_surface():
+    heights, angles = (each.ravel() for each in np.meshgrid(np.linspace(-1, 1, 30), np.linspace(0, 3, 600)))
+    normals = np.c_[0 * angles, np.cos(angles), np.sin(angles)]
+    surface = surface_of(Shape(normals + np.outer(heights, [1, 0, 0])))
+    assert share_facing_outward(surface, normals) > 0.99
+    assert_allclose(surface.frame.scale**-2, 6, rtol=0.25)
+
+
 def test_points_that_are_not_finite_keep_their_numbers_and_take_no_part():
     missing = np.arange(642) % 7 == 0
     surface = surface_of(Shape(sphere().vertices * ~missing[:, None], missing=missing))

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from shapematch import InputError, Shape
-from shapematch.geometry.measures import face_normals
+from shapematch.geometry.measures import face_normals, face_sides
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.repair import repair
 from shapematch.geometry.surface import PROXY_VERTICES, surface_of
+from shapematch.geometry.topology import CROWDED, OPEN, side_twins
 
 
 @given(st.integers(0, 999), st.floats(0, 1))
@@ -76,9 +77,48 @@ def test_a_thin_bridge_is_cut_and_a_true_handle_is_not():
     assert surface_of(Shape(np.array(ring.vertices), np.array(ring.faces))).repairs == ()
 
 
+@given(st.integers(0, 999))
+def test_twins_are_the_sides_on_one_edge(seed):
+    faces = np.random.default_rng(seed).permuted(np.tile(np.arange(9), (14, 1)), axis=1)[:, :3].copy()
+    edges = np.sort(face_sides(faces), axis=1)
+    for side, twin in enumerate(side_twins(faces, 9)):
+        others = np.setdiff1d(np.flatnonzero((edges == edges[side]).all(axis=1)), side)
+        assert twin == (OPEN if not len(others) else others[0] if len(others) == 1 else CROWDED)
+
+
+def test_a_wide_weld_is_cut_along_its_crease():
+    """A ring that is pinched to a groove at one place, where it is still far thicker than a bridge."""
+    ring = trimesh.creation.torus(1, 0.4, major_sections=120, minor_sections=40)
+    angles = np.arctan2(ring.vertices[:, 1], ring.vertices[:, 0])
+    axis = np.c_[np.cos(angles), np.sin(angles), 0 * angles]
+    points = axis + (ring.vertices - axis) * np.minimum(0.6 + 4 * abs(angles), 1)[:, None]
+    surface = surface_of(Shape(points, np.array(ring.faces)))
+    before, after = surface.proxy_of[[abs(angles - 0.3).argmin(), abs(angles + 0.3).argmin()]]
+    assert nearest_sources(surface.geodesic, [before])[0][after] / surface.frame.scale > 3
+
+
+def test_a_broken_off_fragment_stays():
+    ball, small = sphere(), sphere(1)
+    found = surface_of(
+        Shape(np.r_[ball.vertices, 0.1 * small.vertices + [2, 0, 0]], np.r_[ball.faces, small.faces + 642])
+    )
+    assert found.taking_part.all() and not found.hidden.any()
+
+
+def test_a_single_views_paths_go_round_the_gap_between_two_limbs():
+    flat = sheet(61)
+    x, y, _ = flat.vertices.T
+    legs = piece(flat, (abs(x - 0.5) > 0.02) | (y > 0.8))[0]
+    surface = surface_of(legs)
+    left, right = surface.proxy_of[[np.linalg.norm(legs.vertices - [x, 0, 0], axis=1).argmin() for x in (0.45, 0.55)]]
+    assert nearest_sources(surface.geodesic, [left])[0][right] > 1.2
+
+
 def test_a_large_mesh_gets_a_small_proxy_that_holds_every_vertex():
-    ball = sphere(6)
+    ball = disguised(sphere(6), 0)[0]
     surface = surface_of(ball)
+    assert_allclose(surface.frame(ball.vertices[surface.proxy.origin]), surface.proxy.points, atol=1e-6)
+    assert_array_equal(np.unique(surface.faces, axis=0), np.unique(ball.faces, axis=0))
     assert len(surface.proxy) == pytest.approx(PROXY_VERTICES, rel=0.2)
     assert np.linalg.norm(surface.proxy.points[surface.proxy_of] - surface.frame(ball.vertices), axis=1).max() < 0.025
 
