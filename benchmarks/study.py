@@ -1,6 +1,6 @@
 """Does a study recover known variation? Procedural specimens with three modes, mixed sides and five planted faults.
 
-python benchmarks/study.py FOLDER [--count 100] [--command collection|landmarks]
+python benchmarks/study.py FOLDER [--count 100] [--vertices 2500] [--command collection|landmarks]
 
 The specimens and the runs are kept in FOLDER, so a second call only measures.
 """
@@ -13,10 +13,11 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import shapematch
+from shapematch.figures import figure
 from shapematch.geometry.measures import face_normals, unit
+from shapematch.geometry.rigid import fit_similarity
 from shapematch.tools.study.procrustes import principal_components, superimpose
 
-VERTICES = 2500
 # A bone-like blob with no symmetry: each bump's direction, height and sharpness.
 BUMPS = [
     ((1, 0.2, 0.1), 0.55, 9),
@@ -29,6 +30,7 @@ BUMPS = [
 ]
 LANDMARKS = unit(np.array([direction for direction, _, _ in BUMPS] + [(0.5, -1, 0), (0, 0.6, 1), (0.7, 0, -1)], float))
 DEVIATIONS = np.array([0.13, 0.09, 0.1])
+TEMPLATE = 1.5 * DEVIATIONS  # far from the mean, so that any pull towards it shows
 FAULTS = "unrelated", "units", "broken", "dented", "crushed"
 
 
@@ -44,9 +46,9 @@ def surface(directions, scores):
     return points * [np.exp(scores[0]), 1, 1]
 
 
-def mesh_sphere(random):
+def mesh_sphere(count, random):
     """Evenly spread directions, different each time, and their triangles."""
-    z, angle = 1 - (2 * np.arange(VERTICES) + 1) / VERTICES, 2.399963 * np.arange(VERTICES)
+    z, angle = 1 - (2 * np.arange(count) + 1) / count, 2.399963 * np.arange(count)
     spiral = np.column_stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z])
     directions = random.permutation(Rotation.random(random_state=random).apply(spiral))
     faces = ConvexHull(directions).simplices.astype(np.int64)
@@ -54,11 +56,11 @@ def mesh_sphere(random):
     return directions, np.where(is_inward[:, None], faces[:, ::-1], faces)
 
 
-def make_specimen(scores, mirrored, fault, random):
-    directions, faces = mesh_sphere(random)
+def make_specimen(scores, mirrored, fault, vertices, random):
+    directions, faces = mesh_sphere(vertices, random)
     points = surface(directions, scores)
     if fault == "unrelated":
-        shape = shapematch.figures.figure("cat", vertices=VERTICES).shape
+        shape = figure("cat", vertices=vertices).shape
         points, faces = shape.vertices, shape.faces
     elif fault == "broken":
         used, faces = np.unique(faces[(points[faces, 0] < 0.5).all(axis=1)], return_inverse=True)
@@ -72,49 +74,58 @@ def make_specimen(scores, mirrored, fault, random):
     return shapematch.Shape(points + random.normal(0, 50, 3), faces[:, ::-1].copy() if mirrored else faces)
 
 
-def main(folder, count, command):
-    random, scans, run = np.random.default_rng(0), folder / "scans", folder / command
-    scores, mirrored = random.normal(size=(count, 3)) * DEVIATIONS, random.random(count) < 0.5
-    names = [f"bad-{fault}" for fault in FAULTS] + [f"{number:03}" for number in range(len(FAULTS), count)]
+def write_specimens(scans, count, vertices):
+    """Each one's scores on the modes, and whether it is mirrored, by name. The faulty ones come first."""
+    random, truths = np.random.default_rng(0), {}
     scans.mkdir(parents=True, exist_ok=True)
-    for name, own, side in zip(names, scores, mirrored, strict=True):
-        make_specimen(own, side, name.removeprefix("bad-"), random).save(scans / f"{name}.ply")
-    if command == "collection":
-        found = shapematch.correspond_specimens(scans, run, pictures=False)
-        template_side = mirrored[names.index(found.names[found.template])]
-        directions = mesh_sphere(random)[0]
-    else:
-        directions, faces = mesh_sphere(random)
-        template = shapematch.Shape(surface(directions, DEVIATIONS), faces), surface(LANDMARKS, DEVIATIONS)
-        found = shapematch.landmark_specimens([template], scans, run, pictures=False)
-        template_side, directions = False, LANDMARKS
-    first = [specimen.name for specimen in found.specimens[: len(FAULTS)]]
-    sides = [
-        each.mirrored == (mirrored[names.index(each.name)] != template_side)
-        for each in found.specimens
-        if not each.poor
-    ]
+    for name in [f"bad-{fault}" for fault in FAULTS] + [f"{number:03}" for number in range(len(FAULTS), count)]:
+        truths[name] = random.normal(size=3) * DEVIATIONS, random.random() < 0.5
+        make_specimen(*truths[name], name.removeprefix("bad-"), vertices, random).save(scans / f"{name}.ply")
+    return truths
 
-    # As a user would after the review, set the bad ones aside.
-    for path in [*run.glob("bad-*.ply"), *run.glob("bad-*.csv")]:
-        path.unlink()
-    analysis = shapematch.analyze(
-        run, {name: "long" if own[0] > 0 else "short" for name, own in zip(names, scores, strict=True)}
+
+def measure(folder, count, command, vertices=2500, **options):
+    scans, run = folder / "scans", folder / command
+    truths = write_specimens(scans, count, vertices)
+    directions, faces = mesh_sphere(vertices, np.random.default_rng(1))
+    shapematch.Shape(10 * surface(directions, TEMPLATE), faces).save(template := folder / "template.ply")
+    if command == "collection":
+        found = shapematch.correspond_specimens(scans, run, template=template, pictures=False, **options)
+        directions = directions[found.samples]
+    else:
+        directions = LANDMARKS
+        templates = [(template, 10 * surface(LANDMARKS, TEMPLATE))]
+        found = shapematch.landmark_specimens(templates, scans, run, pictures=False, **options)
+    sound = [name for name in truths if not name.startswith("bad-")]
+    groups = {name: "long" if truths[name][0][0] > 0 else "short" for name in sound}
+    # As a user would after the review.
+    analysis = shapematch.analyze(run, groups, exclude={each.name for each in found.specimens} - set(sound))
+
+    points = np.array([surface(directions, truths[name][0]) for name in analysis.names])
+    start = surface(directions, TEMPLATE)
+    fitted = superimpose(points, np.zeros(len(points), bool), start)
+    ours, true = analysis.components, principal_components(fitted.coordinates)
+    bias, offset = (
+        fit_similarity(each, fitted.mean)(each) - fitted.mean for each in (analysis.coordinates.mean(axis=0), start)
     )
-    true_points = np.array([surface(directions, scores[names.index(name)]) for name in analysis.names])
-    true = principal_components(superimpose(true_points, np.zeros(len(true_points), bool), true_points[0]).coordinates)
-    ours = analysis.components
-    correlations = [abs(np.corrcoef(ours.scores[:, axis], true.scores[:, axis])[0, 1]) for axis in range(3)]
-    print(f"specimens analysed: {len(analysis.names)} of {count}; sides right: {sum(sides)} of {len(sides)}")
-    print("correlation of the first three components with the true ones:", *(f"{value:.3f}" for value in correlations))
-    print("their variance over the true:", *(f"{value:.2f}" for value in ours.variances[:3] / true.variances[:3]))
-    print(f"total variance over the true: {ours.variances.sum() / true.variances.sum():.2f}")
-    print("first five to review:", ", ".join(first))
+    return {
+        "sound specimens analysed, of all": (len(analysis.names), len(sound)),
+        "wrong sides": sum(each.mirrored != truths[each.name][1] for each in analysis.specimens),
+        "correlations": np.abs(np.corrcoef(ours.scores[:, :3].T, true.scores[:, :3].T).diagonal(3)),
+        "variances over the true": ours.variances[:3] / true.variances[:3],
+        "total variance over the true": ours.variances.sum() / true.variances.sum(),
+        "pull of the mean towards the template": (bias * offset).sum() / (offset**2).sum(),
+        "first to review": [each.name for each in found.specimens[: len(FAULTS)]],
+        "sound specimens flagged": sum(each.is_flagged for each in analysis.specimens),
+    }
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--vertices", type=int, default=2500)
     parser.add_argument("--command", choices=["collection", "landmarks"], default="collection")
-    main(**vars(parser.parse_args()))
+    with np.printoptions(precision=3):
+        for title, value in measure(**vars(parser.parse_args())).items():
+            print(f"{title}: {value:.3f}" if isinstance(value, float) else f"{title}: {value}")

@@ -108,6 +108,11 @@ class Inputs:
         return self.folder / "collection"
 
     @cached_property
+    def study(self):
+        shapematch.correspond_specimens(self.collection, self.folder / "study", pictures=False)
+        return self.folder / "study"
+
+    @cached_property
     def clouds(self):
         return [object_cloud("chair", seed, self.count).shape.vertices for seed in (100_001, 100_002)]
 

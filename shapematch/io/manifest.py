@@ -9,7 +9,7 @@ import itertools
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -141,6 +141,11 @@ class Manifest:
         start = _storable(prefix)
         rows = self._select("SELECT record FROM results WHERE substr(name, 1, ?) = ? ORDER BY name", len(start), start)
         return {name.removeprefix(prefix): record for name, record in (json.loads(text) for (text,) in rows)}
+
+    def delete_others(self, prefix: str, kept: Container[str]) -> None:
+        """Delete the results whose names start with `prefix`, unless the rest of the name is in `kept`."""
+        names = self._select("SELECT name FROM results WHERE substr(name, 1, ?) = ?", len(prefix), prefix)
+        self.delete(name for (name,) in names if name.removeprefix(prefix) not in kept)
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         """Those stored with a result; empty if there are none."""

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 from study_samples import LANDMARKS, blob, moved, read_matrix, read_table, true_match
 
 from shapematch import InputError, Landmarks, Shape, analyze, landmark_specimens, load
-from shapematch.tools.analysis import asymmetry
+from shapematch.tools.analysis import asymmetry, pipeline
 from shapematch.tools.analysis.groups import read_groups
 from shapematch.tools.collection import correspond_specimens, tasks
 from shapematch.tools.landmarks import transfer
@@ -26,7 +26,7 @@ def stand_in(source, target, init=None, **options):
     return init or true_match(source, target, 0.1 if target.name == "bottle" else 0.95, matched)
 
 
-def mirror_match(source, target):
+def mirror_match(source, target, **options):
     ball = blob().vertices
     images = np.linalg.norm(ball[:, None] * [-1, 1, 1] - ball, axis=2).argmin(axis=1)
     return true_match(source, source).from_map(source, target, images)
@@ -102,6 +102,23 @@ def test_the_maps_show_the_snout_and_the_bulge(runs, name):
     assert ball[outward.argmax(), 0] > 0.4
     assert ball[outward.argmin(), 0] < -0.4
     assert (runs[1][name].asymmetries > 0).all()
+
+
+def test_a_slip_in_the_template_is_no_asymmetry_of_the_specimens(tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "match", stand_in)
+    monkeypatch.setattr(asymmetry, "match", mirror_match)
+    monkeypatch.setattr(pipeline, "save_report", lambda *given: None)
+    for number in range(4):
+        blob(SCORES[number] / 3, lopsided=0.5 * (number == 3)).save(tmp_path / f"{number}.ply")
+    shape = blob()
+    points, corners = shape.vertices[:42].copy(), shape.vertices[shape.faces[(shape.faces == 0).any(axis=1)][0]]
+    points[0] = corners.mean(axis=0)
+    landmark_specimens([(shape, points)], tmp_path, tmp_path / "out", pictures=False)
+    found = analyze(tmp_path / "out", exclude=["3"])
+    assert found.names == ["0", "1", "2"]
+    assert np.abs(found.directional_asymmetry).max() < 0.05 * np.linalg.norm(points[0] - shape.vertices[0])
+    with pytest.raises(InputError, match="no specimen of this run"):
+        analyze(tmp_path / "out", exclude=["4"])
 
 
 def test_the_report_shows_everything_in_a_browser(runs, open_page):

@@ -8,7 +8,7 @@ from carried_samples import run_command
 from numpy.testing import assert_allclose, assert_array_equal
 from study_samples import LANDMARKS, blob, moved, read_table, true_match
 
-from shapematch import InputError, Landmarks, Match, load, match_collection
+from shapematch import InputError, Landmarks, Match, load, load_landmarks, match_collection
 from shapematch.figures import true_map
 from shapematch.geometry.measures import face_normals
 from shapematch.tools.collection import correspond_specimens, tasks
@@ -130,6 +130,7 @@ def test_landmarks_become_pins(scans, calls):
         assert ("pins" in options) == (target == guided)
     pins = next(options["pins"] for _, target, options in calls if target == guided)
     assert_allclose(pins[:, 1], load(scans / f"{guided}.obj").vertices[LANDMARKS])
+    assert_allclose(load_landmarks("out/template/mean.mrk.json").points, collection.mean.vertices[LANDMARKS], atol=1e-5)
 
 
 def test_given_maps_compose_as_permutations_do():

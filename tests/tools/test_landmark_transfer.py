@@ -4,7 +4,7 @@ from carried_samples import LENGTH, RADIUS, tube
 from numpy.testing import assert_allclose
 from study_samples import LANDMARKS, blob, moved, read_matrix, true_match
 
-from shapematch import InputError, Landmarks, Shape, load_landmarks
+from shapematch import InputError, Landmarks, Shape, landmark_pins, load_landmarks
 from shapematch.figures import figure
 from shapematch.io import Curve
 from shapematch.tools.landmarks import landmark_specimens, spread_semilandmarks, transfer, transfer_landmarks
@@ -102,3 +102,17 @@ def test_a_templates_swapped_landmarks_are_named(tmp_path, monkeypatch):
     blob().save(tmp_path / "s.ply")
     batch = landmark_specimens(templates, tmp_path / "s.ply", tmp_path / "out", pictures=False)
     assert batch.notes == ("Template t2 seems to have 3 and 8 swapped, against the others",)
+    for number, shape in enumerate(shapes[:2]):
+        shape.save(tmp_path / f"m{number}.ply")
+        Landmarks(shape.vertices[LANDMARKS]).save(tmp_path / f"m{number}.fcsv")
+    batch = landmark_specimens(templates[2:], tmp_path, tmp_path / "alone", pictures=False, manual=tmp_path)
+    assert batch.notes[-1] == "The template seems to have 3 and 8 swapped, against most manual files"
+
+
+def test_curves_drawn_with_other_counts_give_evenly_spaced_pins():
+    def drawn(*shares):
+        points = [[RADIUS, 0, share * LENGTH] for share in (0.9, *shares)]
+        return Landmarks(points, curves=(Curve(1, len(points), name="ridge"),))
+
+    pins = landmark_pins(tube(), tube(), drawn(0.1, 0.5), drawn(0.2, 0.25, 0.8))
+    assert_allclose(pins[..., 2] / LENGTH, [[0.9, 0.9], [0.1, 0.2], [0.3, 0.5], [0.5, 0.8]])

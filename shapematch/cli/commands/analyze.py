@@ -17,11 +17,12 @@ def run(
         Path | None,
         Option("--output", "-o", metavar="DIR", help="The folder to write into; by default RUN_DIR/analysis."),
     ] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="NAME", help="Leave this specimen out. Repeatable.")] = None,
     keep_poor: Annotated[bool, Option("--keep-poor", help="Include specimens whose matches are poor.")] = False,
 ) -> None:
     """Write Procrustes coordinates, principal components, mean shapes and a report."""
     from shapematch.tools.analysis import analyze
 
     with progress_display() as progress:
-        analysis = analyze(folder, groups, output=output, keep_poor=keep_poor, progress=progress)
+        analysis = analyze(folder, groups, output=output, exclude=exclude or (), keep_poor=keep_poor, progress=progress)
     echo(analysis.summary())

@@ -1,7 +1,7 @@
 """`analyze`: superimpose the specimens, find their modes and differences, and write the tables and the report."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shapematch.arguments import Progress, as_path, as_progress, require_flag
+from shapematch.arguments import Progress, as_list, as_path, as_progress, require_flag
 from shapematch.errors import InputError
 from shapematch.io.atomic import PathLike, make_folder
 from shapematch.io.manifest import Manifest
@@ -41,13 +41,14 @@ def analyze(
     groups: PathLike | Mapping[str, Any] | None = None,
     *,
     output: PathLike | None = None,
+    exclude: Iterable[str] = (),
     keep_poor: bool = False,
     progress: Progress | None = None,
 ) -> Analysis:
     """Shape statistics of the run in `folder`, written with a report to `output` (by default, its `analysis` folder).
 
-    `groups` is a table of specimens and their groups, or a mapping. Specimens whose matches are poor are left out,
-    unless `keep_poor`.
+    `groups` is a table of specimens and their groups, or a mapping. Those named in `exclude` are left out, and so
+    are those whose matches are poor, unless `keep_poor`.
     """
     require_flag(keep_poor=keep_poor)
     report, folder = as_progress(progress), as_path(folder, "folder")
@@ -57,7 +58,8 @@ def analyze(
     report("reading the run", 0.0)
     run = read_run(folder)
     named = {} if groups is None else read_groups(groups, [specimen.name for specimen in run.specimens])
-    specimens, kept, notes = _choose(run, keep_poor)
+    excluded = [str(name) for name in as_list(exclude, "exclude")]
+    specimens, kept, notes = _choose(run, set(excluded), keep_poor)
     manifest = Manifest(make_folder(output))
 
     report("superimposing", 0.2)
@@ -98,15 +100,19 @@ def analyze(
         (*notes, *_describe(specimens, estimated, named if groups is not None else None)),
     )
     report("writing the report", 0.8)
-    manifest.save_settings("analyze", {"run": str(folder), "groups": groups, "keep_poor": keep_poor})
+    manifest.save_settings(
+        "analyze", {"run": str(folder), "groups": groups, "exclude": excluded, "keep_poor": keep_poor}
+    )
     mean_points = np.full(run.scheme.points.shape, np.nan)
     mean_points[kept] = surfaces.size * fitted.mean
     return replace(analysis, report=save_report(analysis, run, mean_points, manifest))
 
 
-def _choose(run: StudyRun, keep_poor: bool) -> tuple[list[Specimen], np.ndarray, list[str]]:
+def _choose(run: StudyRun, excluded: set[str], keep_poor: bool) -> tuple[list[Specimen], np.ndarray, list[str]]:
     """The specimens, by name, and the (k,) points that are analysed; and lines about those that are not."""
-    everyone = sorted(run.specimens, key=lambda specimen: specimen.name)
+    if unknown := sorted(excluded - {each.name for each in run.specimens}):
+        raise InputError(f"exclude: {unknown[0]!r} is no specimen of this run; give names as review.csv has them")
+    everyone = sorted((each for each in run.specimens if each.name not in excluded), key=lambda each: each.name)
     placed = [each for each in everyone if each.landmarks and (keep_poor or not each.poor)]
     present = np.array([~np.isnan(each.observed[:, 0]) for each in placed]).reshape(len(placed), len(run.scheme))
     kept = run.scheme.present & (2 * present.sum(axis=0) >= len(placed))
@@ -115,15 +121,12 @@ def _choose(run: StudyRun, keep_poor: bool) -> tuple[list[Specimen], np.ndarray,
         each for each, whole in zip(placed, is_whole, strict=True) if whole and np.nanvar(each.observed, axis=0).any()
     ]
     reasons = {
-        "failed": [each for each in everyone if not each.landmarks],
+        "you asked": [each for each in run.specimens if each.name in excluded],
+        "they failed": [each for each in everyone if not each.landmarks],
         "their matches are poor (correct them, or add --keep-poor)": [s for s in everyone if s.poor and not keep_poor],
         "over half of their points are missing": [each for each in placed if each not in chosen],
     }
-    notes = [
-        f"Left out, as {'they failed' if why == 'failed' else why}: {list_names([each.name for each in some])}"
-        for why, some in reasons.items()
-        if some
-    ]
+    notes = [f"Left out, as {why}: {list_names([each.name for each in some])}" for why, some in reasons.items() if some]
     if len(chosen) < _FEWEST:
         needs = f"statistics need {_FEWEST} specimens with {_FEWEST} points each, and the run has {len(chosen)}"
         raise InputError(". ".join([f"{needs}; add more", *notes]))
@@ -137,7 +140,9 @@ def _describe(specimens: list[Specimen], estimated: np.ndarray, groups: Mapping[
     listed = {
         "Mirrored, and reflected to the template's side": [each.name for each in specimens if each.mirrored],
         "Included although their matches are poor": [each.name for each in specimens if each.poor],
-        "Included, but flagged in the review": [each.name for each in specimens if each.is_flagged and not each.poor],
+        "Included, but flagged in the review (--exclude leaves one out)": [
+            each.name for each in specimens if each.is_flagged and not each.poor
+        ],
         "With missing points estimated": [
             each.name for each, row in zip(specimens, estimated, strict=True) if row.any()
         ],
@@ -203,12 +208,15 @@ class _Surfaces:
             directional[matched] = asymmetric_part(mean.vertices[matched], (symmetry.matrix @ mean.vertices)[matched])
             return directional, np.array(totals)
         points = self.size * self.fitted.mean
-        others = pair_landmarks(symmetry, points, self.run.scheme.kinds[self.kept] != "surface")
+        others, offsets = pair_landmarks(symmetry, points, self.run.scheme.kinds[self.kept] != "surface")
         paired = np.flatnonzero(others >= 0)
         if len(paired) < 5 or (others[paired] == paired).all():
             return None, unknown
-        totals = [_relative_asymmetry(each[paired], each[others[paired]]) for each in self.fitted.coordinates]
-        shifts = asymmetric_part(points[paired], points[others[paired]])
+        others, offsets = others[paired], offsets[paired]
+        totals = [
+            _relative_asymmetry(each[paired], each[others] + offsets) for each in self.size * self.fitted.coordinates
+        ]
+        shifts = asymmetric_part(points[paired], points[others] + offsets)
         return interpolate_spline(points[paired], shifts, mean.vertices), np.array(totals)
 
 

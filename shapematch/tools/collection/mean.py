@@ -1,14 +1,24 @@
-"""The mean shape of a collection, on the template's mesh."""
+"""The template's mesh on each shape of a collection, and their mean."""
 
 import numpy as np
 
 from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.nearest import neighbour_links
 from shapematch.geometry.rigid import fit_similarity
+from shapematch.matching.inversion import size_of
 from shapematch.matching.result import Match
+from shapematch.matching.upsample.projection import sliding_faces
 from shapematch.tools.study.procrustes import centroid_size, reflect
 
 _SHRUNK, _MOST_SHRUNK = 0.85, 0.03  # a link's length in the mean over its mean length; and the share of such links
+
+
+def lay_template(result: Match) -> np.ndarray:
+    """(n, 3) the template's vertices on a shape. A part that the shape lacks, which the map collapses onto the edge of
+    the break, stays as it was fitted."""
+    lacking, gaps = ~result.matched, lengths_of(result.points - result.deformed) / size_of(result.target)
+    lacking[sliding_faces(result.source.faces, result.matched, gaps)] = False
+    return np.where(lacking[:, None], result.deformed, result.points)
 
 
 class RunningMean:
@@ -21,8 +31,7 @@ class RunningMean:
         self._sum, self._lengths, self.count = np.zeros_like(reference), np.zeros(len(self._links)), 0
 
     def add(self, result: Match) -> None:
-        # Where the shape has no such part, the fitted template continues it without a step.
-        points = reflect(np.where(result.matched[:, None], result.points, result.deformed), result.mirrored)
+        points = reflect(lay_template(result), result.mirrored)
         own, onto = points[self._samples], self._reference[self._samples]
         rotation = fit_similarity(own, onto, result.matched[self._samples] + 1e-9).rotation
         scale = centroid_size(onto) / (centroid_size(own) or 1.0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
-from shapematch.io import as_shape
+from shapematch.io import Landmarks, as_shape
 from shapematch.io.digest import digest
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.pairing import in_order_of
@@ -24,7 +24,7 @@ class Member:
     given: Path | Shape
     content: str = ""  # the digest of its shape
     files: tuple[Path, ...] = ()
-    guides: np.ndarray | None = None  # (k, 3) landmarks on it, in the order that all share
+    guides: Landmarks | None = None  # in its coordinates, and in the order that all share
 
     def load(self) -> Shape:
         shape = as_shape(self.given)
@@ -66,7 +66,7 @@ def read_members(members: list[Member], landmarks: Any) -> list[Member | InputEr
             if given is not None:
                 placed = place_landmarks(given, shape)
                 placed = in_order_of(reference := reference or placed, placed)
-                guides = np.where(placed.estimated[:, None], np.nan, placed.points)
+                guides = placed.with_points(np.where(placed.estimated[:, None], np.nan, placed.points))
             read.append(replace(member, content=digest(shape), files=shape.files, guides=guides))
         except InputError as error:
             read.append(error)

@@ -16,6 +16,7 @@ from shapematch.io.maps import save_map
 from shapematch.matching.result import Match
 from shapematch.render import MISSING, position_colors
 from shapematch.shape import Shape
+from shapematch.tools.collection.mean import lay_template
 from shapematch.tools.study.pictures import Painter, caption_of, picture_path, save_contact_sheet, save_picture
 from shapematch.tools.study.review import format_review
 from shapematch.tools.study.tasks import TaskMap
@@ -61,33 +62,34 @@ def save_collection(collection: "Collection", folder: PathLike, pictures: bool, 
     manifest.delete(["collection"])  # until all meshes are of one run, `analyze` must not read them
 
     def picture_key(name: str, content: str) -> dict[str, str]:
-        return {
-            "content": content,
-            "sha256": file_digest(path) if (path := picture_path(manifest, name)).is_file() else "",
-        }
+        path = picture_path(manifest, name)
+        return {"content": content, "sha256": file_digest(path) if path.is_file() else ""}
 
     def save_meshes() -> Iterator[tuple[str, str, Match]]:
         """Yields those that need a picture."""
         for name, result in zip(names, collection.matches, strict=True):
             scalars = {"matched": result.matched.astype(np.int64), "confidence": result.confidence}
-            mesh = Shape(result.points, result.source.faces, system=result.target.system, scalars=scalars)
+            mesh = Shape(lay_template(result), result.source.faces, system=result.target.system, scalars=scalars)
             with manifest.guard():
                 mesh.save(manifest.folder / f"{name}.ply")
                 save_map(manifest.folder / f"{name}.vts", result.vertex_map + 1)
-            if drawn.get(name) != picture_key(
-                name, content := digest(result.points, result.matched, bool(result.poor))
-            ):
+            content = digest(result.points, result.matched, bool(result.poor))
+            if drawn.get(name) != picture_key(name, content):
                 save_picture(manifest, name, None)
                 yield from [(name, content, result)] * pictures
 
-    for (name, content, _), picture in map_tasks(
-        partial(_draw, make_painter(collection), collection.samples), save_meshes()
-    ):
+    draw = partial(_draw, make_painter(collection), collection.samples)
+    for (name, content, _), picture in map_tasks(draw, save_meshes()):
         if not isinstance(picture, TaskFailure):
             save_picture(manifest, name, picture)
             manifest.put(f"collection/picture/{name}", picture_key(name, content))
+    place = make_folder(manifest.folder / "template")
     with manifest.guard():
-        collection.mean.save(manifest.free_name(make_folder(manifest.folder / "template") / "mean.ply"))
+        collection.mean.save(manifest.free_name(place / "mean.ply"))
+        if landmarks := collection.mean_landmarks:
+            landmarks.save(manifest.free_name(place / "mean.mrk.json"))
+        else:
+            manifest.remove(place / "mean.mrk.json")
     manifest.write_text("review.csv", format_review(collection.specimens))
     save_contact_sheet(manifest, collection.specimens)
 

@@ -100,7 +100,7 @@ def correspond_specimens(
         collection = _solve(solver, members, number, earlier, detours, remember)
         progress("writing", 0.95)
         stale = save_collection(collection, folder, pictures, map_tasks)
-    manifest.delete(PREFIX + key for key in manifest.records(PREFIX).keys() - solver.used)
+    manifest.delete_others(PREFIX, solver.used)
     notes += [f"From an earlier run, and not in this correspondence: {list_names(stale)}"] * bool(stale)
     finished = replace(collection, notes=tuple(notes))
     vars(finished).update(specimens=collection.specimens, mean=collection.mean)  # each took a pass over the files
@@ -177,5 +177,6 @@ def _solve(
         _StoredMatches(len(numbers), load),
         names=tuple(members[number].name for number in numbers),
         samples=solver.samples,
+        guides=members[solver.template].guides,
         failures={given[number].name: problem for number, problem in solver.failures.items()},
     )

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from shapematch.arguments import require, require_count, require_flag
+from shapematch.geometry.closest import closest_points
 from shapematch.io import Landmarks
 from shapematch.io.atomic import PathLike
 from shapematch.matching.result import Match
 from shapematch.shape import Shape
-from shapematch.tools.collection.mean import RunningMean
+from shapematch.tools.collection.mean import RunningMean, lay_template
 from shapematch.tools.landmarks.placement import diagonal
 from shapematch.tools.study.procrustes import choose_medoids, pairwise_distances, reflect, superimpose_incomplete
 from shapematch.tools.study.review import count_statuses, rank_specimens, summarise_review
@@ -20,6 +21,7 @@ from shapematch.tools.study.specimen import Specimen
 USUAL_LOSS = 0.1  # of the template: no two scans are trimmed alike
 _LEAST_CONFIDENT_MISFIT = 0.02  # over the diagonal
 _SHOWN = 12
+_POOR = "this match is poor: check its picture, and if it is wrong, guide it with --landmarks"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +33,7 @@ class Collection:
     _: KW_ONLY
     names: tuple[str, ...]
     samples: np.ndarray  # evenly spread vertices of the template, on which shapes are compared
+    guides: Landmarks | None = None  # the template's, where landmarks guided the maps
     failures: Mapping[str, str] = field(default_factory=dict)  # why each shape that was left out failed
     notes: tuple[str, ...] = ()
 
@@ -49,8 +52,8 @@ class Collection:
 
     @property
     def points(self) -> np.ndarray:
-        """(shapes, n_template, 3) where each vertex of the template lies on each shape."""
-        return np.stack([each.points for each in self.matches])
+        """(shapes, n_template, 3) where each vertex of the template lies on each shape, or would, were that whole."""
+        return np.stack([lay_template(each) for each in self.matches])
 
     @cached_property
     def mean(self) -> Shape:
@@ -61,6 +64,15 @@ class Collection:
             if not each.poor:
                 mean.add(each)
         return Shape(mean.vertices, template.faces, name="mean", system=template.system)
+
+    @property
+    def mean_landmarks(self) -> Landmarks | None:
+        """The guiding landmarks on `mean`. Each is the average of all that were placed, so slips cancel."""
+        if not self.guides:
+            return None
+        template, points, present = self.matches[self.template].source, self.guides.points.copy(), self.guides.present
+        points[present] = closest_points(template.vertices, template.faces, points[present]) @ self.mean.vertices
+        return self.guides.with_points(points, template.system, "mean")
 
     @cached_property
     def specimens(self) -> tuple[Specimen, ...]:
@@ -141,5 +153,5 @@ class Collection:
             mirrored=bool(result.mirrored),
             reliability=float(result.reliability),
             misfit=(1 - confidence) * _LEAST_CONFIDENT_MISFIT * size,
-            notes=tuple(result.cautions()),
+            notes=(_POOR,) * result.poor,
         )

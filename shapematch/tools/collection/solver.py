@@ -51,8 +51,8 @@ class Solver:
         tasks = ((number, self._masked(number, number == template)) for number in waiting)
         for (number, _), quantiles in self._run("reading the shapes", (0.0, 0.1), describe_shape, tasks, len(waiting)):
             self.manifest.put(PREFIX + keys[number], {"quantiles": quantiles.tolist()})
-        stored = self.manifest.records(PREFIX)
-        self._quantiles = {number: np.array(stored[keys[number]]["quantiles"]) for number in self.members}
+        stored = {number: self.manifest.get(PREFIX + keys[number]) or {} for number in self.members}
+        self._quantiles = {number: np.array(record["quantiles"]) for number, record in stored.items()}
 
     def most_typical(self) -> int:
         """Of those that have landmarks, if any has."""
@@ -85,7 +85,7 @@ class Solver:
                 # With its detours spent, a shape that is still lost tries one of those that have just been reached.
                 usable = trusted if len(tried[number]) < detours else trusted - earlier if vote.poor else set()
                 if usable := usable - {number, *tried[number]}:
-                    wanted[number] = via = min(sorted(usable), key=lambda via: self._unlikeness(via, number))
+                    wanted[number] = via = self._most_alike(number, sorted(usable))
                     tried[number].append(via)
             stage, span = "checking by detours", (span[1], (span[1] + 0.65) / 2)
         return votes
@@ -189,13 +189,15 @@ class Solver:
     def _options(self, source: Masked, number: int) -> dict[str, Any]:
         """With the shape's landmarks as pins. On the mean, the template's lie in the same triangles."""
         ours, theirs, template = self.members[self.template].guides, self.members[number].guides, self._source.shape
-        if ours is None or theirs is None or not (both := ~np.isnan(ours[:, 0] + theirs[:, 0])).any():
+        if ours is None or theirs is None or not (both := ours.present & theirs.present).any():
             return without_masks(self.options)
-        on_source = closest_points(template.vertices, template.faces, ours[both]) @ source.shape.vertices
-        return without_masks(self.options) | {"pins": np.stack([on_source, theirs[both]], axis=1)}
+        on_source = closest_points(template.vertices, template.faces, ours.points[both]) @ source.shape.vertices
+        return without_masks(self.options) | {"pins": np.stack([on_source, theirs.points[both]], axis=1)}
 
-    def _unlikeness(self, first: int, second: int) -> float:
-        return float(np.linalg.norm(self._quantiles[first] - self._quantiles[second]))
+    def _most_alike(self, number: int, others: list[int]) -> int:
+        return others[
+            lengths_of(np.array([self._quantiles[each] for each in others]) - self._quantiles[number]).argmin()
+        ]
 
     def _mask(self, is_template: bool) -> object:
         return self.options.get("source_mask" if is_template else "target_mask")

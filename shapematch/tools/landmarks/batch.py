@@ -25,7 +25,7 @@ from shapematch.tools.landmarks.results import Batch
 from shapematch.tools.landmarks.semilandmarks import MOST_SEMILANDMARKS, slide_semilandmarks, spread_semilandmarks
 from shapematch.tools.landmarks.templates import Template, as_templates
 from shapematch.tools.landmarks.transfer import Estimate, estimate_from_others, estimate_landmarks
-from shapematch.tools.landmarks.validation import compare_with_manual, describe_swaps
+from shapematch.tools.landmarks.validation import compare_with_manual, describe_swaps, find_swaps
 from shapematch.tools.study.folders import find_landmarks, find_specimens
 from shapematch.tools.study.options import essential_options, read_masks, without_masks
 from shapematch.tools.study.pictures import (
@@ -70,11 +70,8 @@ def landmark_specimens(
     require_flag(pictures=pictures, slide=slide, estimate_missing=estimate_missing)
     require_count(0, MOST_SEMILANDMARKS, semilandmarks=semilandmarks)
     check_pool_options(workers, scheduler)
-    (paths, notes), progress, options = (
-        find_specimens(targets, "targets"),
-        as_progress(progress),
-        essential_options(options),
-    )
+    paths, notes = find_specimens(targets, "targets")
+    progress, options = as_progress(progress), essential_options(options)
     progress("reading templates", 0)
     known = as_templates(templates, read_masks(options).get("source_mask"))
     suffix, output = _choose_suffix(suffix, known[0], estimate_missing), LandmarkFolder(make_folder(folder))
@@ -83,15 +80,9 @@ def landmark_specimens(
     names = [*(path.stem for path in paths), *output.records()]
     by_hand = {} if manual is None else find_landmarks(manual, names)
 
-    settings = {
-        "semilandmarks": semilandmarks,
-        "slide": bool(slide),
-        "estimate_missing": bool(estimate_missing),
-    } | options
-    landmarks = [
-        (each.landmarks.points, each.landmarks.labels, each.landmarks.kinds, each.landmarks.curves) for each in known
-    ]
-    setup = digest(code_digest(), [template.shape for template in known], landmarks, settings)
+    settings = options | {"semilandmarks": semilandmarks, "slide": slide, "estimate_missing": estimate_missing}
+    landmarks = [each.landmarks.with_points(each.landmarks.points) for each in known]  # whichever file held them
+    setup = digest(code_digest(), [each.shape for each in known], landmarks, settings)
     sources = [
         {"mesh": each.shape.path or each.shape, "landmarks": each.landmarks.path or each.landmarks} for each in known
     ]
@@ -109,7 +100,7 @@ def landmark_specimens(
         run.landmark_all(paths, map_tasks, progress)
     progress("writing the tables", 1)
     batch = output.review(run.new)
-    errors, remarks = compare_with_manual(batch.specimens, by_hand)
+    errors, remarks = compare_with_manual(batch.specimens, batch.titles, by_hand)
     batch = replace(batch, manual_errors=errors, notes=(*notes, *batch.notes, *remarks))
     save_contact_sheet(output.manifest, batch.specimens)
     return replace(batch, tables=output.write_tables(batch))
@@ -181,7 +172,8 @@ class _Run:
                     raise InputError(f"{template.shape.path or template.shape.name}: cannot be a template: {found}")
                 checks["errors"].append(lengths_of(found.landmarks.points - own.points).tolist())
                 checks["notes"] += [f"{name} matches the others poorly"] * found.poor
-                checks["notes"] += describe_swaps(name, own.titles, own.points, found.landmarks.points, "the others")
+                swaps = find_swaps(own.points, found.landmarks.points)
+                checks["notes"] += describe_swaps(name, own.titles, swaps, "the others")
             manifest.put("landmarks/checks", checks)
         self.notes += checks["notes"]
 

@@ -14,7 +14,7 @@ from shapematch.matching.upsample.fine import refine_match
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
 from shapematch.tools.landmarks.local_icp import fit_neighbourhoods
-from shapematch.tools.landmarks.placement import diagonal, on_surface
+from shapematch.tools.landmarks.placement import on_surface
 from shapematch.tools.landmarks.semilandmarks import respace_curves
 from shapematch.tools.landmarks.templates import Template, as_templates
 from shapematch.tools.study.options import prepare_masked, without_masks
@@ -95,17 +95,17 @@ def estimate_landmarks(templates: Sequence[Template], target: Shape, options: Ma
 def _ask_template(template: Template, target: Shape, options: dict[str, Any]) -> _Opinion:
     coarse = match(template.prepared, target, **options)
     result = refine_match(coarse)
-    found, residuals = result.transfer_points(template.points), np.zeros(len(template.points))
+    found = result.transfer_points(template.points)
+    local, residuals, fits = found.copy(), np.zeros(len(found)), template.has_feature
     # A cloud has no normals to fit by, and pins are to be met exactly.
-    if len(template.shape.faces) and len(target.faces) and options.get("pins") is None and template.has_feature.any():
-        fitted = fit_neighbourhoods(
-            template.neighbourhoods, result.points, found[template.has_feature], target, result.mirrored
+    if len(template.shape.faces) and len(target.faces) and options.get("pins") is None and fits.any():
+        local[fits], residuals[fits] = fit_neighbourhoods(
+            template.neighbourhoods, result.points, found[fits], target, result.mirrored
         )
-        found[template.has_feature], residuals[template.has_feature] = fitted
-    found = on_surface(target, found)
-    # Back by the match as it was before the local fits: where they disagree with it, the trip does not close.
-    returned = coarse.inverse().transfer_points(found)
-    round_trips = lengths_of(returned - on_surface(template.shape, template.points)) / (diagonal(template.shape) or 1)
+    # The fine stage smooths over a small feature's shift, and a local fit slides where there is no feature.
+    found = on_surface(target, (found + local) / 2)
+    # A trip out by the local fit and back by the coarse match ends this far from its start.
+    round_trips = lengths_of(local - coarse.transfer_points(template.points))
     found[~template.with_counterpart(result.matched)] = np.nan
 
     def for_all(values: np.ndarray) -> np.ndarray:
@@ -116,7 +116,7 @@ def _ask_template(template: Template, target: Shape, options: dict[str, Any]) ->
     return _Opinion(
         for_all(found),
         for_all(result.confidence[template.nearest_vertices]),
-        for_all(np.hypot(residuals, round_trips * diagonal(target))),
+        for_all(np.hypot(residuals, round_trips)),
         float(result.reliability),
         bool(result.mirrored),
         bool(result.poor),

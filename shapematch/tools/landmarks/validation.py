@@ -1,6 +1,7 @@
 """Checks against landmarks that people placed: errors, and pairs that were swapped."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,16 +25,16 @@ def find_swaps(own: np.ndarray, expected: np.ndarray) -> list[tuple[int, int]]:
     return [(int(first), int(second)) for first, second in np.argwhere(np.triu(is_swap & is_swap.T, 1))]
 
 
-def describe_swaps(owner: str, titles: Sequence[str], own: np.ndarray, expected: np.ndarray, witness: str) -> list[str]:
-    pairs = ", ".join(f"{titles[first]} and {titles[second]}" for first, second in find_swaps(own, expected))
+def describe_swaps(owner: str, titles: Sequence[str], swaps: Iterable[tuple[int, int]], witness: str) -> list[str]:
+    pairs = ", ".join(f"{titles[first]} and {titles[second]}" for first, second in swaps)
     return [f"{owner} seems to have {pairs} swapped, against {witness}"] * bool(pairs)
 
 
 def compare_with_manual(
-    specimens: Sequence[Specimen], manual: dict[str, Path | Landmarks]
+    specimens: Sequence[Specimen], titles: Sequence[str], manual: dict[str, Path | Landmarks]
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """(k,) distances to the manual landmarks for each specimen that a match placed, and notes on what seems wrong."""
-    errors, notes = {}, []
+    errors, swaps, notes = {}, {}, []
     for specimen in sorted(specimens, key=lambda specimen: specimen.name):
         if not (specimen.name in manual and specimen.landmarks and specimen.mesh and specimen.confidence is not None):
             continue
@@ -43,5 +44,10 @@ def compare_with_manual(
             notes.append(f"Not compared: {error}")
             continue
         errors[specimen.name] = lengths_of(specimen.landmarks.points - placed.points)
-        notes += describe_swaps(specimen.name, placed.titles, placed.points, specimen.landmarks.points, "the templates")
+        swaps[specimen.name] = find_swaps(placed.points, specimen.landmarks.points)
+    counts = Counter(pair for pairs in swaps.values() for pair in pairs)
+    shared = [pair for pair, count in counts.items() if count > max(len(swaps) / 2, 1)]
+    notes += describe_swaps("The template", titles, shared, "most manual files")
+    for name, pairs in swaps.items():
+        notes += describe_swaps(name, titles, (pair for pair in pairs if pair not in shared), "the templates")
     return errors, notes

@@ -44,15 +44,15 @@ def rank_specimens(
     aligned, median = superimpose_incomplete(np.array([*points, *witnesses]), reference, trusted)
     known = median[~np.isnan(median[:, 0])]
     deviations = np.nan_to_num(aligned - median) / (centroid_size(known) or 1.0)
-    # In units of the median shape's diagonal, as the specimens' own misfits are.
-    strays = (
-        lengths_of(_unexplained(deviations, trusted)) * centroid_size(known) / (lengths_of(np.ptp(known, axis=0)) or 1)
-    )
+    diagonal = lengths_of(np.ptp(known, axis=0)) or 1  # the unit of doubt
+    strays = lengths_of(_unexplained(deviations, trusted)) * centroid_size(known) / diagonal
+    # A match lags behind the shape, so its error grows with how far it had to move a point from the template's.
+    moves = np.nan_to_num(lengths_of(aligned - fit_present(reference, median)(reference))) / diagonal
     distances = np.linalg.norm(deviations, axis=(1, 2))
     scales = np.array([fit_present(median, each).scale for each in (*points, *witnesses)])
 
     misfits = np.array([_relative_misfit(each) for each in placed])
-    doubts = np.where(np.isnan(points[..., 0]), 0, np.hypot(misfits, strays[: len(placed)]))
+    doubts = np.where(np.isnan(points[..., 0]), 0, np.hypot(misfits, np.hypot(strays, moves)[: len(placed)] / 2))
     is_matched = np.array([each.confidence is not None for each in placed])
     shape_outliers = np.maximum(_robust_scores(distances, trusted), _robust_scores(_norm(strays), trusted))
     fit_outliers = _robust_scores(_norm(misfits), trusted[: len(placed)] & is_matched)
@@ -70,10 +70,10 @@ def rank_specimens(
         if fit_outliers[row] > _OUTLIER and not specimen.poor:
             findings.append("the template fits it unusually badly")
         is_incomplete = bool(losses[row] > np.median(losses) + usual_loss)
-        lacks = [f"{losses[row]:.0%} missing" if usual_loss else f"{specimen.missing} missing"] * bool(
-            losses[row] > usual_loss
-        )
-        urgency = specimen.poor, bool(findings), is_matched[row], is_incomplete, doubts[row].mean()
+        amount = f"{losses[row]:.0%}" if usual_loss else specimen.missing
+        lacks = [f"{amount} missing"] if losses[row] > usual_loss else []
+        doubt = doubts[row].mean() / (specimen.reliability if specimen.reliability > 0 else 1)
+        urgency = specimen.poor, bool(findings), is_matched[row], is_incomplete, doubt
         reviewed = replace(
             specimen,
             doubt=doubts[row] * is_matched[row],

@@ -16,9 +16,7 @@ class Specimen:
 
     name: str
     status: str
-    landmarks: Landmarks | None = (
-        None  # in the mesh's coordinates; in a collection, a sample of the template's vertices
-    )
+    landmarks: Landmarks | None = None  # in the mesh's coordinates; in a collection, the sampled vertices
     path: Path | None = None  # of its landmark file, or of the template's mesh lying on it
     size: float = np.nan  # the diagonal of its bounding box
     uncertainty: np.ndarray | None = None  # (k,) in its units; None for what no match placed
