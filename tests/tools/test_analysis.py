@@ -11,6 +11,7 @@ from shapematch.tools.analysis import asymmetry, pipeline
 from shapematch.tools.analysis.groups import read_groups
 from shapematch.tools.collection import correspond_specimens, tasks
 from shapematch.tools.landmarks import transfer
+from shapematch.tools.study import refit
 from shapematch.tools.study.procrustes import principal_components, superimpose
 from shapematch.tools.study.review import rank_specimens
 from shapematch.tools.study.specimen import Specimen
@@ -43,7 +44,7 @@ def runs(tmp_path_factory):
     rows = [f"{name}.ply;{'long' if score > 0 else 'short'}" for name, score in zip(NAMES, SCORES[:, 0], strict=True)]
     (root / "groups.csv").write_text("\r\n".join(["Specimen;Snout", *rows]), encoding="utf-8-sig")
     with pytest.MonkeyPatch.context() as patch:
-        for module, match in (transfer, stand_in), (tasks, stand_in), (asymmetry, mirror_match):
+        for module, match in (transfer, stand_in), (tasks, stand_in), (refit, stand_in), (asymmetry, mirror_match):
             patch.setattr(module, "match", match)
         options = {"pictures": False, "workers": 1}
         landmark_specimens([(blob(), blob().vertices[:42])], root / "scans", root / "landmarks", **options)

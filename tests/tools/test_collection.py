@@ -13,6 +13,7 @@ from shapematch.figures import true_map
 from shapematch.geometry.measures import face_normals
 from shapematch.tools.collection import correspond_specimens, tasks
 from shapematch.tools.collection.routes import Route, choose_route
+from shapematch.tools.study import refit
 
 POSES = 2, 5, 3
 
@@ -36,7 +37,8 @@ def calls(monkeypatch):
             return replace(Match.from_map(source, target, wrong), reliability=0.1)
         return true_match(source, target, 0.98)
 
-    monkeypatch.setattr(tasks, "match", match)
+    for module in tasks, refit:
+        monkeypatch.setattr(module, "match", match)
     return made
 
 

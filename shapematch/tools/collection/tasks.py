@@ -10,10 +10,10 @@ from shapematch.matching.loading import unpack_map
 from shapematch.matching.pipeline import match
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.saving import Arrays, pack_map
-from shapematch.matching.upsample.fine import refine_match
 from shapematch.shape import Shape
 from shapematch.tools.collection.routes import Route
 from shapematch.tools.study.options import prepare_masked
+from shapematch.tools.study.refit import refit_match
 
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 
@@ -62,7 +62,6 @@ def find_route(task: MapTask) -> tuple[Arrays, Route]:
 def refit_route(task: MapTask) -> Arrays:
     """A smooth map at full resolution, started from the route that won."""
     assert task.start and task.reliability is not None
-    source, target = prepare_once(task.source), prepare_once(task.target)
-    options = {name: value for name, value in task.options.items() if name in ("pins", "partial", "seed", "device")}
-    result = refine_match(match(source, target, init=unpack_map(task.start, source, target), **options))
-    return pack_map(replace(result, reliability=task.reliability, coupling=None))
+    route = unpack_map(task.start, prepare_once(task.source), prepare_once(task.target))
+    start = replace(route, reliability=task.reliability, pins=task.options.get("pins", np.empty((0, 2, 3))))
+    return pack_map(replace(refit_match(start, task.source.mask, task.options, is_rough=True), coupling=None))

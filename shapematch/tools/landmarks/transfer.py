@@ -10,7 +10,6 @@ from shapematch.errors import InputError
 from shapematch.geometry.measures import lengths_of
 from shapematch.io import Landmarks, as_shape
 from shapematch.matching.pipeline import match
-from shapematch.matching.upsample.fine import refine_match
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.consensus import disagreement, geometric_median
 from shapematch.tools.landmarks.local_icp import fit_neighbourhoods
@@ -19,6 +18,7 @@ from shapematch.tools.landmarks.semilandmarks import respace_curves
 from shapematch.tools.landmarks.templates import Template, as_templates
 from shapematch.tools.study.options import prepare_masked, without_masks
 from shapematch.tools.study.procrustes import is_reflection
+from shapematch.tools.study.refit import refit_match
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def estimate_landmarks(templates: Sequence[Template], target: Shape, options: Ma
 
 def _ask_template(template: Template, target: Shape, options: dict[str, Any]) -> _Opinion:
     coarse = match(template.prepared, target, **options)
-    result = refine_match(coarse)
+    result = refit_match(coarse, template.mask, options)
     found = result.transfer_points(template.points)
     local, residuals, fits = found.copy(), np.zeros(len(found)), template.has_feature
     # A cloud has no normals to fit by, and pins are to be met exactly.
