@@ -2,7 +2,7 @@
 
 import base64
 import gzip
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -13,12 +13,13 @@ from shapematch.arguments import as_path
 from shapematch.errors import InputError
 from shapematch.geometry.nearest import nearest_points
 from shapematch.io.atomic import PathLike, atomic_output
-from shapematch.render.colors import ColorScale, own_colors, sample_colors
+from shapematch.render.colors import ColorScale, own_colors, position_colors, sample_colors
 from shapematch.render.decimation import decimate
 from shapematch.render.images import encode_png
 from shapematch.render.layout import arrange, moved, turn
 from shapematch.render.matches import MatchLike, match_colors, match_frames, render_match
-from shapematch.render.pictures import VIEW, render_shape
+from shapematch.render.pictures import VIEW, render_grid, render_shape
+from shapematch.render.standing import standing_frame
 from shapematch.shape import Shape
 
 _MOST_VERTICES = 30_000  # of a shape on the page; more make the file large and hovering slow
@@ -34,6 +35,15 @@ def picture_html(picture: np.ndarray, text: str = "", alt: str = "shapes") -> st
 def shape_html(shape: Shape) -> str:
     """For `_repr_html_`: the shape in its own colours."""
     return picture_html(render_shape(shape, own_colors(shape), size=(460, 400)), repr(shape), shape.name)
+
+
+def poses_html(shape: Shape, poses: Mapping[str, np.ndarray], cautions: Sequence[str]) -> str:
+    """For `_repr_html_`: the shape with each of some (n, 3) vertices, by their captions."""
+    frame, own = standing_frame(shape), own_colors(shape)
+    shapes, colors = map(shape.with_vertices, poses.values()), position_colors(shape, frame) if own is None else own
+    layout: dict[str, Any] = {"frames": frame, "columns": min(len(poses), 5), "cell": (200, 240), "same_units": True}
+    row = render_grid(list(shapes), [colors] * len(poses), captions=list(poses), cautions=cautions, **layout)
+    return picture_html(row, alt=f"{shape.name} in {len(poses)} poses")
 
 
 def match_html(result: MatchLike) -> str:

@@ -67,7 +67,8 @@ def legend_image(
             value = legend.low + along * (legend.high - legend.low)
             write(image, f"{value:.3g}", (left + along * length, 0.8 * height), size, length / 3, ink)
     else:
-        room = min(width / max(len(legend), 1), 2.2 * height)
+        longest = max((len(str(name)) for name in legend), default=0)
+        room = min(width / max(len(legend), 1), max(2.2 * height, 0.6 * size * longest))
         for place, (name, color) in enumerate(legend.items()):
             x = width / 2 + (place - (len(legend) - 1) / 2) * room
             fill = tuple(int(255 * channel) for channel in vertex_colors(color, 1)[0])

@@ -1,5 +1,6 @@
 """What notebooks show, and the 3D page in a real browser."""
 
+import base64
 import io
 import re
 from dataclasses import replace
@@ -14,6 +15,7 @@ from shapematch.matching import Match
 from shapematch.render import render_shape
 from shapematch.render.html import match_html, save_match_page, shape_html
 from shapematch.render.matches import render_match
+from shapematch.tools.interpolation import Morph
 
 SOURCE, TARGET = figure("horse", 2, vertices=1200), figure("horse", 5, vertices=1400)
 TRUTH = true_map(SOURCE, TARGET)
@@ -39,6 +41,13 @@ def test_a_picture_shows_cautions_in_a_band_and_keeps_its_size():
     plain, mirrored = (render_match(replace(RESULT, mirrored=flag), (400, 200)) for flag in (False, True))
     assert plain.shape == mirrored.shape
     assert (plain[0] == 255).all() and colored(mirrored)[0].all() and mirrored[:15].min() < 150
+
+
+def test_a_morph_displays_as_a_row_of_poses_under_its_cautions():
+    html = Morph(replace(RESULT, reliability=0.1))._repr_html_()
+    picture = colored(Image.open(io.BytesIO(base64.b64decode(re.search(r"base64,([^\"]*)", html)[1]))))
+    cells = np.hsplit(picture[-200:], 5)
+    assert picture[0].all() and min(cell.mean() for cell in cells) > 0.04 and (cells[0] ^ cells[4]).mean() > 0.02
 
 
 def test_a_name_stays_text():

@@ -101,6 +101,7 @@ class Morph:
         self.cautions = list(dict.fromkeys(line for result in results for line in result.cautions()))
         self.files = [*source.files, *(file for result in results for file in result.target.files)]
         self._poses, self._surface = poses, surface
+        self._cautions = [f"{result.target.name}: {line}" for result in results for line in result.cautions()]
         self._steps = [_step(nodes, start, end, method) for start, end in pairwise(poses)]
 
     def vertices(self, t: float) -> np.ndarray:
@@ -117,6 +118,13 @@ class Morph:
         """Values of t for `count` frames from each pose to the next, both included."""
         require_count(2, count=count)
         return np.linspace(0, len(self._steps), len(self._steps) * (count - 1) + 1)
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it."""
+        from shapematch.render.html import poses_html
+
+        times = self.times(max(2, 4 // len(self._steps) + 1))
+        return poses_html(self.source, {f"t = {t:g}": self.vertices(t) for t in times}, self._cautions)
 
 
 def morph_of(result: Match, method: str = "arap", align: bool | None = False) -> Morph:
