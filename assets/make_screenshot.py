@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import ImageGrab
 
 from shapematch.figures import figure
-from shapematch.viewer import actions
+from shapematch.viewer import actions, pins
 from shapematch.viewer.session import Session
 from shapematch.viewer.window import Window
 
@@ -24,10 +24,12 @@ def photograph(session, box):
 
 if __name__ == "__main__":
     source, target = figure("horse", 3, vertices=12_000), figure("horse", 5, vertices=12_000)
-    session = Session(actions.from_shapes(source.shape, target.shape))
+    session = Session(actions.open_shapes(source.shape, target.shape))
     session.match()
-    withers = source.landmark_names.index("withers")
-    session.pin(source.landmark_points[withers], target.landmark_points[withers])
+    for row in map(source.landmark_names.index, ("withers", "nose")):
+        session.edit(pins.add_pin, source.landmark_points[row], target.landmark_points[row])
+    session.toggle_alternatives()
+    session.use_tool("Pin")
     session.show(lines=True)
     session.wait()
     window = Window(session)

@@ -1,8 +1,9 @@
-"""How long the viewer keeps a user waiting: the first match, a match after a pin, and each change of what is shown.
+"""How long the viewer keeps a user waiting, from a click until the new scene is ready to draw.
 
-A near pin agrees with the match on show; a far one sends a hoof to the other leg.
+An agreeing pin is the true one at a landmark; a contradicting pin sends a hoof or a foot to the other leg. Each figure
+is the median over several landmarks. `--cpu` counts CPU time, for a busy machine.
 
-python benchmarks/viewer.py [VERTICES...]
+python benchmarks/viewer.py [--cpu] [VERTICES...]
 """
 
 import sys
@@ -11,48 +12,50 @@ import time
 import numpy as np
 
 from shapematch.figures import figure
-from shapematch.viewer import actions
+from shapematch.viewer import actions, pins
+from shapematch.viewer.mouse import Mouse
 from shapematch.viewer.session import Session
+
+CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
 
 
 def seconds(session, action):
-    """From the click until the new scene is ready to draw."""
-    start = time.perf_counter()
+    start = CLOCK()
     action()
     session.wait()
     assert not session.questions, session.questions
-    return time.perf_counter() - start
+    return CLOCK() - start
 
 
-def waits(count):
-    source, target = figure("horse", 2, vertices=count), figure("horse", 5, vertices=count)
-    session = Session(actions.from_shapes(source.shape, target.shape))
-    hoof, other_hoof = (source.landmark_names.index(f"{side} fore sole") for side in ("left", "right"))
-    first = seconds(session, session.match)
+def waits(kind, count):
+    source, target = figure(kind, 2, vertices=count), figure(kind, 5, body=2, vertices=count)
+    session = Session(actions.open_shapes(source.shape, target.shape))
+    first, names = seconds(session, session.match), source.landmark_names
 
-    def pinning(landmark):
-        wait = seconds(session, lambda: session.pin(source.landmark_points[hoof], target.landmark_points[landmark]))
+    def pinning(ours, theirs):
+        ends = source.landmark_points[names.index(ours)], target.landmark_points[names.index(theirs)]
+        wait = seconds(session, lambda: session.edit(pins.add_pin, *ends))
         seconds(session, session.undo)
         return wait
 
-    def click():
-        session.click(*session.camera.project(0, np.zeros((1, 3)))[0, :2])
-
-    near, far, picked = pinning(hoof), pinning(other_hoof), seconds(session, click)
-    recolored = seconds(session, lambda: session.show(coloring="Confidence", pick=None))
+    agreeing = np.median([pinning(name, name) for name in names[::2]])
+    soles = [name for name in names if name.startswith("left") and name.endswith("sole")]
+    contradicting = np.median([pinning(name, name.replace("left", "right")) for name in soles])
+    hover = np.median([seconds(session, lambda y=y: Mouse(session).move(0, 400, y)) for y in range(400, 410)])
     seconds(session, lambda: session.show(morph=0.3))
-    return first, near, far, picked, recolored, seconds(session, lambda: session.show(morph=0.6))
+    return first, agreeing, contradicting, hover, seconds(session, lambda: session.show(morph=0.6))
 
 
 def main(counts):
-    waits(1000)  # compiles
-    print("| Vertices | First match, s | Near pin, s | Far pin, s | Click, s | Recolour, s | Morph step, s |")
+    waits("horse", 1000)  # compiles
+    print("| Shapes | Vertices | First match, s | Agreeing pin, s | Contradicting pin, s | Hover, s | Morph step, s |")
     print("|-|-|-|-|-|-|-|")
     for count in counts:
-        first, near, far, *others = np.median([waits(count) for _ in range(5 if count < 10**5 else 1)], axis=0)
-        pins = [f"{wait:.2f} ({wait / first:.0%})" for wait in (near, far)]
-        print("|", " | ".join([f"{count:,}", f"{first:.2f}", *pins, *(f"{wait:.3f}" for wait in others)]), "|")
+        for kind in ("horse", "person"):
+            first, *others = np.median([waits(kind, count) for _ in range(3 if count < 10**4 else 1)], axis=0)
+            cells = [f"{wait:.3f}" + f" ({wait / first:.0%})" * (column < 2) for column, wait in enumerate(others)]
+            print("|", " | ".join([kind, f"{count:,}", f"{first:.2f}", *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main([int(count) for count in sys.argv[1:]] or [5000, 50_000, 1_000_000])
+    main([int(count) for count in sys.argv[1:] if count != "--cpu"] or [5000, 50_000, 1_000_000])

@@ -1,4 +1,4 @@
-"""The interactive viewer. Only `window` and its widgets import Open3D; the rest runs anywhere."""
+"""The interactive viewer. Only `window`, `viewport`, `panel` and `dialogs` import Open3D; the rest runs anywhere."""
 
 from shapematch.viewer.launch import view
 

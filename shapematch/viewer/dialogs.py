@@ -11,7 +11,7 @@ from shapematch.io import READ_SUFFIXES
 from shapematch.viewer.saving import LANDMARK_SUFFIXES, SAVERS
 from shapematch.viewer.session import Question, Session
 
-_OPENABLE = {"shape": READ_SUFFIXES, "match": (".npz",), "truth": (), "landmarks": (*LANDMARK_SUFFIXES, ".json")}
+_OPENABLE = {"shape": READ_SUFFIXES, "match": (".npz",), "landmarks": (*LANDMARK_SUFFIXES, ".json")}
 
 
 class Dialogs:
@@ -21,7 +21,8 @@ class Dialogs:
         self.buttons: dict[str, Any] = {}  # of the question on show
 
     def open_file(self, what: str, then: Callable[[Path], None]) -> None:
-        self._choose_file(gui.FileDialog.OPEN, f"Open {what}", _OPENABLE[what], then)
+        mode = gui.FileDialog.OPEN_DIR if what == "folder" else gui.FileDialog.OPEN
+        self._choose_file(mode, f"Open {what}", _OPENABLE.get(what, ()), then)
 
     def save_file(self, what: str) -> None:
         self._choose_file(gui.FileDialog.SAVE, f"Save {what}", SAVERS[what].suffixes, partial(self.session.save, what))
@@ -44,7 +45,8 @@ class Dialogs:
                 dialog.add_filter(suffix, suffix)
         elif suffixes:
             dialog.add_filter(" ".join([*suffixes, *map(str.upper, suffixes)]), " ".join(suffixes))
-        dialog.add_filter("", "All files")
+        if mode != gui.FileDialog.OPEN_DIR:
+            dialog.add_filter("", "All files")
         dialog.set_on_cancel(self.cancel)
         dialog.set_on_done(done)
         self._show(dialog)
@@ -57,7 +59,7 @@ class Dialogs:
 
         em = self.window.theme.font_size
         column, row = gui.Vert(em, gui.Margins(em, em, em, em)), gui.Horiz(em // 2)
-        column.preferred_width = 32 * em
+        column.preferred_width = 22 * em
         column.add_child(gui.Label(question.text))
         row.add_stretch()
         answers = {"Cancel": None, question.answer: question.proceed} if question.proceed else {"OK": None}

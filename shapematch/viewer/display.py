@@ -27,7 +27,7 @@ _LIBRARIES = "on Debian or Ubuntu, apt install libusb-1.0-0 libgl1 libegl1 libvu
 
 
 @contextmanager
-def window_assured() -> Iterator[None]:
+def require_window() -> Iterator[None]:
     """Raise InputError, saying what to install, unless a window can open. The trial runs while the block does."""
     if not find_spec("open3d"):
         raise _refusal('it needs Open3D; run pip install ".[viewer]" in a clone of shapematch')
@@ -53,4 +53,4 @@ def window_assured() -> Iterator[None]:
 
 
 def _refusal(obstacle: str) -> InputError:
-    return InputError(f"cannot open a window: {obstacle} (--screenshot view.png needs no window)")
+    return InputError(f"cannot open a window: {obstacle} (--screenshot view.png and --html view.html need none)")

@@ -1,61 +1,43 @@
 """What is to be drawn, as arrays. The window and the screenshot both draw this."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.proxy import grid_keys
-from shapematch.render import MISSING, ColorScale, Textured, label_colors, spread_vertices
-from shapematch.render.colors import vertex_colors
-from shapematch.render.layout import moved, turn
-from shapematch.render.lettering import Legend
-from shapematch.render.pictures import VIEW
-from shapematch.render.raster import unsigned_normals
-from shapematch.render.standing import fitted_normals
-from shapematch.viewer.work import SOURCE, TARGET, Work
+from shapematch.render import label_colors, spread_vertices
+from shapematch.render.canvas import Canvas
+from shapematch.render.lettering import write
+from shapematch.viewer.camera import Camera, Cameras
+from shapematch.viewer.correspondence import Correspondence
+from shapematch.viewer.layers import Coloring, Layer, build_coloring, light_layer, matching_colors, pose_layer
+from shapematch.viewer.model import SOURCE, TARGET
+from shapematch.viewer.picking import Projection
+from shapematch.viewer.workspace import Pin, Workspace
 
-COLORINGS = ("Colours", "Checker", "Confidence", "Error")
-TOOLS = ("Inspect", "Pin", "Landmark")
-
+BACKGROUND = (22, 25, 32)
+PIN_COLOR = (1.0, 0.8, 0.1)
 _LINES = 16
-_MOST_LABELS = 60  # more landmarks than this would bury the shape in numbers
-_PICKED, _PIN, _PLAIN = (1.0, 1.0, 1.0), (1.0, 0.8, 0.1), (0.66, 0.65, 0.63)
-
-
-@dataclass(frozen=True)
-class Pick:
-    """The vertex nearest to a click, and where it is in its file's frame."""
-
-    side: int
-    vertex: int
-    point: np.ndarray = field(compare=False)
+_MOST_LABELS = 100  # more landmarks than this would bury the shape in numbers
+_THUMBNAIL = 256, 208  # pixels; twice as shown, for screens that are that fine
 
 
 @dataclass(frozen=True)
 class Look:
-    """How the work is shown. Changing it never changes the work."""
+    """How the workspace is shown. Changing it never changes the workspace."""
 
-    coloring: str = COLORINGS[0]
+    coloring: str = "Colours"
+    wireframe: bool = False
     lines: bool = False
     morph: float = 0.0  # 0 is the source, 1 the target
-    tool: str = TOOLS[0]
-    pick: Pick | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Surface:
-    points: np.ndarray  # (k, 3) staged
-    faces: np.ndarray
-    colors: np.ndarray | Textured
+@dataclass(frozen=True)
+class Handle:
+    """A point that can be dragged: a row of a pin or, with no pin, the landmark of that number."""
 
-    @cached_property
-    def normals(self) -> np.ndarray:
-        """Of arbitrary sign."""
-        if len(self.faces):
-            return unsigned_normals(self.points, self.faces)
-        return fitted_normals(self.points[nearest_points(self.points, self.points, min(9, len(self.points)))[1]])
+    pin: Pin | None
+    row: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,113 +47,97 @@ class Mark:
     color: tuple[float, ...]
     label: str = ""
     size: float = 1.0
+    handle: Handle | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    work: Work
+    work: Workspace
     look: Look
-    surfaces: tuple[Surface, Surface]
-    legend: Legend | None
-    marks: list[Mark] = field(default_factory=list)
-    lines: list[tuple[Mark, Mark]] = field(default_factory=list)  # drawn in the first mark's colour
+    coloring: Coloring  # at rest
+    bodies: tuple[Layer, Layer]  # the drawn vertices as they now stand: what is picked, and what hides marks
+    layers: tuple[tuple[Layer, ...], ...]  # for each viewport; each lies over the one before
+    thumbnails: tuple[np.ndarray, ...]  # of the workspace's choices
+
+    def stage(self, side: int, points: np.ndarray) -> np.ndarray:
+        """(k, 3) points in a file's coordinates, where they are now drawn: those of the source ride on the morph."""
+        model, body = self.work.models[side], self.bodies[side]
+        if body.points is model.staged or not len(points):
+            return model.stage(points)
+        rows = model.nearest_drawn(points)
+        return model.stage(points) + body.points[rows] - model.staged[rows]
 
     @cached_property
-    def partner(self) -> np.ndarray | None:
-        """Of the picked point, in the other file's frame; None where it has none."""
-        pick, outcome = self.look.pick, self.work.outcome
-        return outcome.partner(pick.side, pick.vertex) if pick and outcome else None
+    def marks(self) -> list[Mark]:
+        """The landmarks and the pins."""
+        marks = []
+        for side, landmarks in enumerate((self.work.landmarks, self.work.target_landmarks)):
+            if landmarks is not None:
+                numbers, is_fixed = np.flatnonzero(landmarks.present), landmarks.kinds == "fixed"
+                points, is_labelled = self.stage(side, landmarks.points[numbers]), is_fixed.sum() <= _MOST_LABELS
+                for number, point, color in zip(numbers.tolist(), points, label_colors(numbers), strict=True):
+                    label, size = (str(number + 1) * bool(is_labelled), 0.85) if is_fixed[number] else ("", 0.5)
+                    marks.append(Mark(side, point, tuple(color), label, size, Handle(None, number)))
+        for order, pin in enumerate(self.work.pins, 1):
+            for side in (SOURCE, TARGET):
+                for row, point in enumerate(self.stage(side, pin.ends[:, side])):
+                    label, size = ("", 0.6) if row else (f"pin {order}", 1.0)
+                    marks.append(Mark(side, point, PIN_COLOR, label, size, Handle(pin, row)))
+        return marks
 
     @cached_property
-    def room(self) -> tuple[float, float]:
-        """Half the width and height that each shape needs, whichever way it is turned about its upright."""
-        staged = np.concatenate([model.staged for model in self.work.models])
-        return max(np.hypot(staged[:, 0], staged[:, 2]).max(), 0.1), max(staged[:, 1].max(), 0.1)
+    def lines(self) -> list[tuple[Mark, Mark]]:
+        """Well-spread points and their partners, from those in sight on both sides as the view is first framed."""
+        if not (self.look.lines and (shown := self.work.shown)):
+            return []
+        ends = self.bodies[SOURCE].points, self.work.models[TARGET].stage(shown.drawn_match.points)
+        usable = shown.drawn_match.matched.copy()
+        for body, camera, points in zip(self.bodies, Cameras().frame(self.work).sides, ends, strict=True):
+            usable &= Projection(body, camera).sees(camera.project(points))
+        if not len(rows := np.flatnonzero(usable)):
+            return []
+        rows, colors = rows[spread_vertices(ends[SOURCE][rows], _LINES)], matching_colors(shown)
+        source, target = (
+            [Mark(side, ends[side][row], tuple(colors[row]), size=0.5) for row in rows] for side in (0, 1)
+        )
+        return list(zip(source, target, strict=True))
 
 
-def build_scene(work: Work, look: Look, previous: Scene | None = None) -> Scene:
-    """Surfaces that have not changed are the same objects as in `previous`, so that they need no second upload."""
-    same_paint = previous and (previous.work.models, previous.work.outcome) == (work.models, work.outcome)
-    if previous and same_paint and previous.work.truth is work.truth and previous.look.coloring == look.coloring:
-        (source, target), legend = previous.surfaces, previous.legend
-        if previous.look.morph != look.morph:
-            source = Surface(_source_points(work, look), source.faces, source.colors)
+def build_scene(work: Workspace, look: Look, previous: Scene | None = None) -> Scene:
+    """Layers that have not changed are the same objects as in `previous`, so that they need no second upload."""
+    same_models = previous is not None and previous.work.models == work.models
+    if previous and same_models and previous.look.coloring == look.coloring and _same_colors(previous.work, work):
+        coloring = previous.coloring
     else:
-        source_colors, target_colors, legend = _paint(work, look.coloring)
-        source = Surface(_source_points(work, look), work.models[SOURCE].light.faces, source_colors)
-        target = Surface(work.models[TARGET].staged, work.models[TARGET].light.faces, target_colors)
-    scene = Scene(work, look, (source, target), legend)
-    _add_marks(scene)
-    return scene
-
-
-def _source_points(work: Work, look: Look) -> np.ndarray:
-    return work.outcome.morphed(look.morph) if work.outcome and look.morph else work.models[SOURCE].staged
-
-
-def _paint(work: Work, coloring: str) -> tuple[np.ndarray | Textured, np.ndarray | Textured, Legend | None]:
-    """The target wears its own colours; each source vertex takes those of the point that it maps to."""
-    source, target = work.models
-    if work.outcome is None:
-        return vertex_colors(_PLAIN, len(source.drawn)), target.colors[target.drawn], None
-    result = work.outcome.result
-    carry, unmatched = work.outcome.drawn_matrix, ~result.matched[source.drawn]
-    if coloring == "Checker":
-        uv, image = target.pattern.uv, target.pattern.image
-        return Textured(carry @ uv, image), Textured(uv[target.drawn], image), None
-    if coloring == "Colours" or (coloring == "Error" and work.truth is None):
-        colors = np.where(unmatched[:, None], MISSING, carry @ target.colors)
-        return colors, target.colors[target.drawn], {"no counterpart": MISSING} if unmatched.any() else None
-    if coloring == "Confidence":
-        values, scale = result.confidence[source.drawn], ColorScale(0, 1, "Confidence", "trust")
+        coloring = build_coloring(work, look.coloring)
+    (source, target), bodies = coloring.sides, [light_layer(model) for model in work.models]
+    if work.shown and look.morph:
+        bodies[SOURCE] = replace(bodies[SOURCE], points=work.shown.morph(look.morph))
+        source = pose_layer(source, work.models[SOURCE], bodies[SOURCE].points)
+    over_target = (target, coloring.over_target) if coloring.over_target else (target,)
+    layers = (source,), () if work.review and work.review.points is None else over_target
+    if previous and previous.work.choices == work.choices:
+        thumbnails = previous.thumbnails
     else:
-        values = 100 * work.errors
-        mean = np.nanmean(values) if np.isfinite(values).any() else np.nan
-        scale = ColorScale(0, 10, f"Geodesic error x100, mean {mean:.1f}")
-    return scale(values), vertex_colors(_PLAIN, len(target.drawn)), scale
+        thumbnails = tuple(_render_thumbnail(work, choice) for choice in range(len(work.choices)))
+    return Scene(work, look, coloring, (bodies[SOURCE], bodies[TARGET]), layers, thumbnails)
 
 
-def _in_front(staged: np.ndarray) -> np.ndarray:
-    """Roughly which points the eye sees from where it starts."""
-    seen = staged @ turn(*VIEW).T
-    cells = np.unique(grid_keys(seen * (1, 1, 0), max(5 / np.sqrt(len(seen)), 0.05)), return_inverse=True)[1]
-    nearest = np.full(cells.max() + 1, -np.inf)
-    np.maximum.at(nearest, cells, seen[:, 2])
-    return seen[:, 2] > nearest[cells] - 0.02
+def _same_colors(old: Workspace, new: Workspace) -> bool:
+    same_masks = all(before is after for before, after in zip(old.masks, new.masks, strict=True))
+    return old.shown is new.shown and old.truth is new.truth and same_masks
 
 
-def _add_marks(scene: Scene) -> None:
-    work, look = scene.work, scene.look
-    source, target = work.models
-
-    def mark(side: int, point: np.ndarray, color: tuple[float, ...], label: str = "", size: float = 1.0) -> Mark:
-        staged = moved(point, work.models[side].placement)
-        if side == SOURCE and scene.surfaces[side].points is not source.staged:  # ride along with the morph
-            nearest = ((source.staged - staged) ** 2).sum(axis=1).argmin()
-            staged = scene.surfaces[side].points[nearest]
-        scene.marks.append(Mark(side, staged, color, label, size))
-        return scene.marks[-1]
-
-    if look.lines and work.outcome:
-        ends = moved(work.outcome.result.points[source.drawn], target.placement)
-        matched = np.flatnonzero(work.outcome.result.matched[source.drawn] & _in_front(source.staged) & _in_front(ends))
-        chosen = matched[spread_vertices(source.staged[matched], _LINES)] if len(matched) else matched
-        carry = work.outcome.drawn_matrix[chosen]
-        for start, end, color in zip(
-            scene.surfaces[SOURCE].points[chosen], carry @ target.shape.vertices, carry @ target.colors, strict=True
-        ):
-            scene.marks.append(Mark(SOURCE, start, tuple(color), size=0.5))
-            scene.lines.append((scene.marks[-1], mark(TARGET, end, tuple(color), size=0.5)))
-    for side, landmarks in enumerate((work.landmarks, work.transferred)):
-        if landmarks is not None:
-            colors = label_colors(np.arange(len(landmarks)))
-            for number in np.flatnonzero(landmarks.present):
-                label = str(number + 1) if len(landmarks) <= _MOST_LABELS else ""
-                mark(side, landmarks.points[number], tuple(colors[number]), label, 0.8)
-    for order, pin in enumerate(work.pins, 1):
-        for side, point in enumerate(pin.points):
-            mark(side, np.array(point), _PIN, f"pin {order}", 1.2)
-    if pick := look.pick:
-        clicked = mark(pick.side, pick.point, _PIN if look.tool == "Pin" else _PICKED, size=1.2)
-        if scene.partner is not None:
-            scene.lines.append((clicked, mark(1 - pick.side, scene.partner, _PICKED, "partner", 1.2)))
+def _render_thumbnail(work: Workspace, choice: int) -> np.ndarray:
+    """The source in the colours that one of the choices gives it, over that match's reliability."""
+    (width, height), source, result = _THUMBNAIL, work.models[SOURCE], work.choices[choice]
+    camera: Camera = Cameras().resize((width, height - 36)).frame(work)[SOURCE]
+    canvas = Canvas(width, height, BACKGROUND)
+    colors = matching_colors(Correspondence(result, work.models))
+    canvas.add_shape(camera.project(source.staged), source.light.faces, colors)
+    picture = canvas.finish(camera.unit)
+    caption = f"{choice or 'best'}: {result.reliability:.2f}" + ", mirrored" * result.mirrored
+    write(
+        picture, caption, (width / 2, height - 26), 27, 0.9 * width, (255, 190, 90) if result.poor else (225, 228, 234)
+    )
+    return np.array(picture)

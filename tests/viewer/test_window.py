@@ -28,12 +28,13 @@ def display():
 def python(*arguments, folder, **environment):
     environment = {**os.environ, "WAYLAND_DISPLAY": "", **environment}
     return subprocess.run(
-        [sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=900
+        [sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=1800
     )
 
 
-def test_a_user_matches_picks_pins_morphs_and_saves(display, tmp_path):
-    run = python(Path(__file__).parents[1] / "real_window.py", folder=tmp_path, DISPLAY=display)
+@pytest.mark.parametrize("story", ["pinning", "correcting"])
+def test_a_user_drives_the_window(display, tmp_path, story):
+    run = python(Path(__file__).parents[1] / "window_stories.py", story, folder=tmp_path, DISPLAY=display)
     assert run.returncode == 0 and "driven to the end" in run.stdout, f"{run.stderr}\nsee {tmp_path}/failure.png"
 
 
@@ -47,7 +48,7 @@ def test_a_user_matches_picks_pins_morphs_and_saves(display, tmp_path):
 )
 def test_the_trial_knows_what_is_missing(display, tmp_path, environment, advice):
     code = (
-        "from shapematch.viewer.display import window_assured\nwith window_assured(): pass\nexit('a window can open')"
+        "from shapematch.viewer.display import require_window\nwith require_window(): pass\nexit('a window can open')"
     )
     run = python("-c", code, folder=tmp_path, **{"DISPLAY": display} | environment)
     assert advice in run.stderr.splitlines()[-1]
