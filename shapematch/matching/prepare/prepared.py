@@ -77,7 +77,9 @@ class Prepared(Shape):
     @cached_property
     def bilateral(self) -> bool:
         """Whether it is a body of a known plan, in any pose, or anything that is its own mirror image as it lies."""
-        return self.embedding.known > 0.5 or is_mirror_symmetric(self.nearest_field, *self.oriented_points())
+        if self.embedding.known > 0.5:
+            return True
+        return is_mirror_symmetric(self.nearest_field, *self.oriented_points(), self.roughness)
 
     def sampled(self, count: int) -> Sampling:
         """Any number of samples, up to one for each proxy vertex."""

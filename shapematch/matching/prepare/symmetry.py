@@ -5,7 +5,8 @@ import numpy as np
 from shapematch.geometry.icp import Motions, NearestField, polish_motions, rigid_costs
 
 FLAT_THICKNESS = 1e-3  # over √area
-MOST_ASYMMETRY = 0.1  # in the cost of a rigid fit, from 0 to 1, beyond that of the shape on itself
+# In the cost of a rigid fit, from 0 to 1. Detail finer than the nodes never mirrors well, so the roughness is added.
+SMOOTH_ASYMMETRY, MOST_ASYMMETRY = 0.08, 0.3
 
 
 def is_flat(points: np.ndarray) -> bool:
@@ -24,5 +25,5 @@ def measure_asymmetry(field: NearestField, points: np.ndarray, normals: np.ndarr
     return float(rigid_costs(field, points, normals, mirrored).min() - own[0])
 
 
-def is_mirror_symmetric(field: NearestField, points: np.ndarray, normals: np.ndarray) -> bool:
-    return measure_asymmetry(field, points, normals) < MOST_ASYMMETRY
+def is_mirror_symmetric(field: NearestField, points: np.ndarray, normals: np.ndarray, roughness: float) -> bool:
+    return measure_asymmetry(field, points, normals) < min(SMOOTH_ASYMMETRY + roughness, MOST_ASYMMETRY)

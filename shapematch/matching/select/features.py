@@ -87,6 +87,7 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
     strain, bending = areas @ np.c_[fit.strain, bending_rates(fit.source, fit.rotations)] / areas.sum()
     ours, theirs = pair.source.embedding, pair.target.embedding
     known, gaps = ours.known * theirs.known, _unexplained_gaps(pair, fit)
+    spread = float(ours.spread.mean() + theirs.spread.mean())
     distance, dropped, chance = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0, 0)
     logs = {
         # The mean is ruled by a few parts that fit badly, such as toes on heels, and the usual value by the rest.
@@ -110,7 +111,9 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
     return features | {
         "size ratio": abs(float(np.log(fit.scale))),
         "embedding distance": known * float(np.log(distance / 0.15 + 0.1)),
-        "embedding spread": known * float(np.log(ours.spread.mean() + theirs.spread.mean() + 0.05)),
+        "embedding spread": known * float(np.log(spread / min(ours.share, theirs.share) ** 0.5 + 0.05)),
+        "blurred distance": known * float(np.log((distance + spread) / 0.4)),
+        "half blurred distance": known * float(np.log((distance + spread / 2) / 0.3)),
         "embedding chance": known * chance,
         "wrongly dropped": known * dropped,
         "size against shares": known * abs(float(np.log(fit.scale**2 * theirs.share / ours.share))),

@@ -19,9 +19,10 @@ WEIGHTS = Path(__file__).with_name("scorer.json")
 WIDEST_MARGIN = 10.0  # a wider one says no more
 
 MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 2.0, 0.5, 8.0
+MIRROR_OF_PIECES = 12.0  # times the share left out: a symmetric thing, broken, may overlap its mirror image more
 OVERRULING = 20.0  # for a map that goes against the caller's pins, or against `partial=True`
 NEARLY_WHOLE = 0.97
-SAME_ORDER = 10.0
+SAME_ORDER, SAME_ORDER_SURETY = 10.0, 3.0  # in the score, and in the reliability
 ORDER_TOLERANCE = 0.06  # the mean distance, over √area, from a fit to the vertex order that it confirms
 SAME_FRAME, FRAME_TOLERANCE = 1.0, np.radians(25)  # enough to break a near tie, and no more
 
@@ -51,7 +52,8 @@ def _keeps_heading(pair: Pair, fit: Registration) -> bool:
 def _mirror_cost(pair: Pair, fit: Registration) -> float:
     if not fit.mirrored or pair.flat:
         return 0.0
-    return MIRROR_OF_BILATERAL if pair.bilateral else MIRROR_UNASKED if pair.settings.mirror == "auto" else MIRROR_ASKED
+    usual = MIRROR_UNASKED if pair.settings.mirror == "auto" else MIRROR_ASKED
+    return (MIRROR_OF_BILATERAL if pair.bilateral else usual) + MIRROR_OF_PIECES * (1 - min(fit.coverage))
 
 
 def is_whole_against_advice(pair: Pair, fit: Registration) -> bool:
@@ -74,6 +76,6 @@ def reliability_features(features: Features, margin: float | None) -> Features:
     return features | {"margin": capped, "unrivalled": float(margin is None), "constant": 1.0}
 
 
-def reliability(features: Features, margin: float | None) -> float:
-    log_odds = weighted_sum(_weights()["reliability"], reliability_features(features, margin))
+def reliability(features: Features, margin: float | None, prior: float = 0.0) -> float:
+    log_odds = prior + weighted_sum(_weights()["reliability"], reliability_features(features, margin))
     return float((1 + np.tanh(log_odds / 2)) / 2)

@@ -111,10 +111,10 @@ class Search:
         return min(margins, default=None)
 
     def reliability(self, candidate: Candidate) -> float:
-        if scorer.follows_vertex_order(self.pair, candidate.fit):
-            return 1.0
-        given = self.pair.hints.first_map
-        return min(scorer.reliability(candidate.features, self.margin(candidate)), given.reliability if given else 1.0)
+        # Vertex order vouches for a map only once other maps have had their chance.
+        vouched = not self.rounds and scorer.follows_vertex_order(self.pair, candidate.fit)
+        found = scorer.reliability(candidate.features, self.margin(candidate), scorer.SAME_ORDER_SURETY * vouched)
+        return min(found, self.pair.hints.first_map.reliability) if self.pair.hints.first_map else found
 
     def _leader(self) -> Candidate:
         return min(self.full_fits.values(), key=lambda each: each.score)
