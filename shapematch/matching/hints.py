@@ -17,6 +17,7 @@ from shapematch.matching.result import Match
 
 FEATURE_WIDTH = 6
 FARTHEST_PIN = 0.1  # from its surface, over √area
+PIN_WEIGHT = 200.0  # against springs of about 1 each
 MOST_PINS = 10_000
 STEERING_PINS = 64  # more than these add nothing to the choice of a plan; all are still met
 
@@ -71,7 +72,8 @@ class Hints:
         rings = [np.r_[node, graph.indices[graph.indptr[node] : graph.indptr[node + 1]]] for node in centres]
         nodes, pins = np.concatenate(rings), np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
         offsets = self.pins[0].placed[pins] - level.points[nodes]
-        return Anchors(nodes, offsets.astype(np.float32), self.pins[1].placed[pins].astype(np.float32))
+        parts = offsets, self.pins[1].placed[pins], np.full(len(nodes), PIN_WEIGHT)
+        return Anchors(nodes, *(part.astype(np.float32) for part in parts))
 
     def sample_features(self, source: Prepared, target: Prepared) -> list[np.ndarray] | None:
         """(samples, d) on either side, which should agree where samples correspond: features, and nearness to pins."""

@@ -9,7 +9,7 @@ from functools import partial
 from shapematch.matching.initialise.files import from_vertex_order
 from shapematch.matching.initialise.geodesic import from_geodesics
 from shapematch.matching.initialise.given import from_given_map, from_solver
-from shapematch.matching.initialise.learned import from_embedding
+from shapematch.matching.initialise.learned import from_embedding, from_sharp_embedding
 from shapematch.matching.initialise.pieces import from_pieces
 from shapematch.matching.initialise.rigid import from_principal_axes
 from shapematch.matching.initialise.starts import Start
@@ -19,8 +19,8 @@ Generator = Callable[[Pair], list[Start]]
 
 # The cheap and likely come first: the search ends after any round that leaves no doubt.
 ROUNDS: list[list[Generator]] = [
-    [from_vertex_order, partial(from_embedding, ranks=slice(1))],
-    [partial(from_geodesics, plans=3), from_principal_axes, partial(from_embedding, ranks=slice(1, 4))],
+    [from_vertex_order, from_sharp_embedding],
+    [partial(from_geodesics, plans=3), from_principal_axes, from_embedding],
     [from_pieces, partial(from_geodesics, plans=8)],
 ]
 

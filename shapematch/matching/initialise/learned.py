@@ -14,7 +14,8 @@ from shapematch.matching.register.correspondences import nearest_rows
 from shapematch.matching.register.overlap import without_small_regions
 
 LEAST_KNOWN, LEAST_CHANCE = 0.1, 0.01  # of both being bodies, and of a pair of hypotheses
-GAIN = 0.4  # makes canonical coordinates about as steep as the profiles of a plan
+HYPOTHESIS_PAIRS, SHARP = 4, 0.33
+GAIN = 0.55  # makes canonical coordinates about as steep as the profiles of a plan
 FARTHEST = 0.13  # on the standard body: a point with nothing this near on the other shape has no counterpart
 SMALLEST_GAP = 0.02  # of the area; less is only the network's error
 MARGIN = 6  # smoothings, over which a gap's edge is left for the registration to find
@@ -50,7 +51,7 @@ def _starts(pair: Pair, coordinates: tuple[np.ndarray, np.ndarray], mirrored: bo
     return [Start(fit) for fit in starts]
 
 
-def from_embedding(pair: Pair, ranks: slice) -> list[Start]:
+def _from_hypotheses(pair: Pair, ranks: slice) -> list[Start]:
     """From the pairs of the shapes' hypotheses that have these ranks, the likeliest first."""
     ours, theirs = pair.source.embedding, pair.target.embedding
     if ours.known * theirs.known < LEAST_KNOWN:
@@ -62,3 +63,18 @@ def from_embedding(pair: Pair, ranks: slice) -> list[Start]:
             coordinates = ours.coordinates[first] * (REFLECTION if mirrored else 1)
             starts += _starts(pair, (coordinates, theirs.coordinates[second]), mirrored)
     return starts
+
+
+def _is_sharp(pair: Pair) -> bool:
+    """Whether the expected error is small for the shapes' size. On a head alone it is not."""
+    ours, theirs = pair.source.embedding, pair.target.embedding
+    return bool(ours.spread.mean() + theirs.spread.mean() < SHARP * min(ours.share, theirs.share) ** 0.5)
+
+
+def from_sharp_embedding(pair: Pair) -> list[Start]:
+    return _from_hypotheses(pair, slice(_is_sharp(pair)))
+
+
+def from_embedding(pair: Pair) -> list[Start]:
+    """The hypotheses that `from_sharp_embedding` leaves."""
+    return _from_hypotheses(pair, slice(_is_sharp(pair), HYPOTHESIS_PAIRS))

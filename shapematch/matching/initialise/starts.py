@@ -16,6 +16,8 @@ from shapematch.matching.register.correspondences import DESCRIPTOR_WIDTH, both_
 from shapematch.matching.register.registration import Guide, Registration
 from shapematch.transport import Coupling
 
+FOREIGN = 0.6  # the chance from which a point that may lack a counterpart is held to have none
+
 Sides = tuple[np.ndarray, np.ndarray]  # the source's, and the target's
 Guides = tuple[Guide, Guide]
 
@@ -37,7 +39,8 @@ def make_guides(
         if features := pair.hints.features:
             padded[:, -features[side].shape[1] :] = 0.5 * features[side]
         allowed = 0 if pair.settings.partial is False else optional[side]
-        guides.append(Guide(padded, np.full(len(padded), allowed, np.float32)))
+        foreign = (shape.embedding.foreign > FOREIGN) & (np.asarray(allowed) > 0.5)
+        guides.append(Guide(padded, np.full(len(padded), allowed, np.float32), np.float32(~foreign)))
     return guides[0], guides[1]
 
 

@@ -52,8 +52,12 @@ class Prepared(Shape):
         return self.keep(("level", nodes, size), lambda: levels.with_curvature(self._graph(nodes), curvature))
 
     def _graph(self, nodes: int) -> Level:
-        links = self.keep("links", lambda: self.surface.proxy.graph().links())
-        return self.keep(("graph", nodes), lambda: levels.build_level(self.surface, links, self.spread[:nodes]))
+        return self.keep(("graph", nodes), lambda: levels.build_level(self.surface, self.links, self.spread[:nodes]))
+
+    @property
+    def links(self) -> np.ndarray:
+        """(e, 2) between proxy vertices."""
+        return self.keep("links", lambda: self.surface.proxy.graph().links())
 
     @cached_property
     def roughness(self) -> float:

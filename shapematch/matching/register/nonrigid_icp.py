@@ -6,7 +6,7 @@ Source node i has the rest position p_i, position x_i and rotation R_i, and all 
       + Σ_(i,c) w_ic / stiffness · [ (n_c · d)²                             point to plane (Chen, Medioni 1992)
                                      + point_to_point · |d|²
                                      + γ_ic |κ_i − κ_c + ∇κ_c d|² ]         curvature, linear about c
-      + Σ_pins PIN_WEIGHT · |x_i + s R_i offset − goal|²,       where d = y_c − x_i.
+      + Σ_anchors weight · |x_i + s R_i offset − goal|²,        where d = y_c − x_i.
 
 The pairs (i, c) are each source node with its closest target node and the reverse. w_ic is the area of the node that
 chose, times the overlap weights of both (as Li, Sumner and Pauly 2008 weigh one side). Each step takes one Gauss-Newton
@@ -33,7 +33,6 @@ from shapematch.matching.register.overlap import Side, update_overlap
 from shapematch.matching.register.registration import Guide, Registration
 from shapematch.matching.settings import Stage
 
-PIN_WEIGHT = 200.0  # against springs of about 1 each
 UNMATCHED_SPRINGS = 0.2  # a part with no counterpart must not hold the rest back
 TEARING_STRETCH = 4.0  # a link stretched this many times is a weld between parts that only touched, and lets go
 
@@ -44,9 +43,13 @@ class Anchors(NamedTuple):
     nodes: np.ndarray  # (p,)
     offsets: np.ndarray  # (p, 3) from the nodes
     goals: np.ndarray  # (p, 3)
+    weights: np.ndarray  # (p,) against springs of about 1 each
+
+    def joined(self, other: "Anchors") -> "Anchors":
+        return Anchors(*(np.concatenate(parts) for parts in zip(self, other, strict=True)))
 
 
-NO_ANCHORS = Anchors(np.empty(0, np.int64), np.empty((0, 3), np.float32), np.empty((0, 3), np.float32))
+NO_ANCHORS = Anchors(np.empty(0, np.int64), *np.empty((2, 0, 3), np.float32), np.empty(0, np.float32))
 
 
 @kernel
@@ -124,7 +127,7 @@ def _update_rotations(
 
 
 def build_side(level: Level, closest: np.ndarray, overlap: np.ndarray, guide: Guide, stage: Stage) -> Side:
-    descriptors, optional = (values[level.proxy_of_node] for values in guide)
+    descriptors, *beliefs = (values[level.proxy_of_node] for values in guide)
     parts = (
         level.points,
         stage.normal * level.normals,
@@ -132,7 +135,7 @@ def build_side(level: Level, closest: np.ndarray, overlap: np.ndarray, guide: Gu
         stage.descriptor * descriptors,
     )
     rows = np.concatenate(parts, axis=1, dtype=np.float32)
-    return Side(level, rows, level.boundary.copy(), closest.copy(), overlap.astype(np.float32), optional)
+    return Side(level, rows, level.boundary.copy(), closest.copy(), overlap.astype(np.float32), *beliefs)
 
 
 def _robust_springs(fit: Registration, yield_strain: float) -> Level:
@@ -173,8 +176,8 @@ def run_stage(fit: Registration, stage: Stage, anchors: Anchors = NO_ANCHORS) ->
         hessians, forces = data_term(ours, theirs, scale, stage, stiffness)
         if len(anchors.nodes):
             held = positions[anchors.nodes] + scale * np.einsum("pab,pb->pa", rotations[anchors.nodes], anchors.offsets)
-            np.add.at(forces, anchors.nodes, PIN_WEIGHT * (anchors.goals - held))
-            np.add.at(hessians, anchors.nodes, PIN_WEIGHT * np.eye(3, dtype=np.float32))
+            np.add.at(forces, anchors.nodes, anchors.weights[:, None] * (anchors.goals - held))
+            np.add.at(hessians, anchors.nodes, anchors.weights[:, None, None] * np.eye(3, dtype=np.float32))
         add_spring_forces(source, rest, positions, rotations, scale, forces)
         # Sliding is slow and steady, so it gains from momentum; the first steps are jumps, and the last must settle.
         velocity *= stage.momentum if 1 < step < stage.steps - 1 else 0

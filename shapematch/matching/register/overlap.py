@@ -29,7 +29,8 @@ class Side(NamedTuple):
     boundary: np.ndarray  # (k, 3)
     closest: np.ndarray  # (k,) the corresponding node of the other side
     overlap: np.ndarray  # (k,)
-    optional: np.ndarray  # (k,)
+    optional: np.ndarray  # (k,) this and the next as in a Guide
+    present: np.ndarray
 
 
 @kernel
@@ -57,7 +58,7 @@ def update_overlap(ours: Side, theirs: Side, scale: float, spacing: float) -> No
         cause = max(ours.optional[node], theirs.optional[other], 1 - theirs.level.interior[other])
         unreturned = cause * _ramp(scale * np.sqrt(trip) / spacing, ROUND_TRIPS)
         kept[node, 0] = 1 - max(unreturned, ours.optional[node] * _ramp(distances[node] / usual, OUTLIERS))
-        overhanging[node] = beyond > OVERHANG * spacing
+        overhanging[node] = beyond > OVERHANG * spacing or not ours.present[node] * theirs.present[other]
     kept = smoothed(ours.level.graph, kept, 1)
     for node in range(count):
         ours.overlap[node] = 0 if overhanging[node] else _ramp(kept[node, 0], (0.3, 0.8))

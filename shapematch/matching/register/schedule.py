@@ -8,6 +8,7 @@ from shapematch.geometry.fields import smoothed
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching.pair import Pair
 from shapematch.matching.prepare.levels import COARSE, FINE
+from shapematch.matching.register.boundaries import boundary_anchors
 from shapematch.matching.register.extremities import find_extremities, fit_cost, reseat, twist_limb
 from shapematch.matching.register.nonrigid_icp import run_stage
 from shapematch.matching.register.registration import Registration
@@ -33,7 +34,8 @@ def adapt_stage(pair: Pair, stage: Stage, stiffness: float) -> Stage:
 
 def _run(pair: Pair, fit: Registration, stage: Stage, nodes: int) -> Registration:
     fit = fit.on_levels(*pair.levels(nodes, fit.scale))
-    return run_stage(fit, adapt_stage(pair, stage, fit.stiffness), pair.hints.anchors(fit.source))
+    anchors = pair.hints.anchors(fit.source).joined(boundary_anchors(pair, fit))
+    return run_stage(fit, adapt_stage(pair, stage, fit.stiffness), anchors)
 
 
 def missed_pins(pair: Pair, fit: Registration) -> float:

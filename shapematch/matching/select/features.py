@@ -105,6 +105,13 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
         "lacking on both": 1.03 - max(fit.coverage),
         "lesser unexplained gap": gaps[0] + 0.02,
         "greater unexplained gap": gaps[1] + 0.02,
+        "foreign matched": 0.01
+        + sum(
+            (level.areas * overlap) @ shape.embedding.foreign[level.proxy_of_node]
+            for shape, level, overlap in zip(
+                (pair.source, pair.target), (fit.source, fit.target), fit.overlap, strict=True
+            )
+        ),
         "roughness": max(pair.source.roughness, pair.target.roughness) + 0.005,
     }
     features = {name: float(np.log(value)) for name, value in logs.items()}

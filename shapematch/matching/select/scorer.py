@@ -18,8 +18,8 @@ from shapematch.matching.select.features import Features
 WEIGHTS = Path(__file__).with_name("scorer.json")
 WIDEST_MARGIN = 10.0  # a wider one says no more
 
-MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 2.0, 0.5, 8.0
-MIRROR_OF_PIECES = 12.0  # times the share left out: a symmetric thing, broken, may overlap its mirror image more
+MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.5, 0.5, 8.0
+MIRROR_OF_PIECES = 16.0  # times the coverage lacking: a symmetric thing, broken, may overlap its mirror image more
 OVERRULING = 20.0  # for a map that goes against the caller's pins, or against `partial=True`
 NEARLY_WHOLE = 0.97
 SAME_ORDER, SAME_ORDER_SURETY = 10.0, 3.0  # in the score, and in the reliability
@@ -53,7 +53,7 @@ def _mirror_cost(pair: Pair, fit: Registration) -> float:
     if not fit.mirrored or pair.flat:
         return 0.0
     usual = MIRROR_UNASKED if pair.settings.mirror == "auto" else MIRROR_ASKED
-    return (MIRROR_OF_BILATERAL if pair.bilateral else usual) + MIRROR_OF_PIECES * (1 - min(fit.coverage))
+    return (MIRROR_OF_BILATERAL if pair.bilateral else usual) + MIRROR_OF_PIECES * max(0.9 - min(fit.coverage), 0)
 
 
 def is_whole_against_advice(pair: Pair, fit: Registration) -> bool:
