@@ -127,7 +127,8 @@ class Transfer(Matching, bpy.types.Operator):
         try:
             for each, path in zip((source, target), files, strict=False):
                 select_only(context, [each, each.find_armature()])
-                bpy.ops.export_scene.gltf(filepath=str(path), use_selection=True)
+                moves = bool(each.find_armature() or each.data.shape_keys)  # or Blender bakes a clip of it standing
+                bpy.ops.export_scene.gltf(filepath=str(path), use_selection=True, export_animations=moves)
         finally:
             select_only(context, selected)
         options = [*["--only", ",".join(self.only)] * bool(self.only), *["--bake", self.bake] * bool(self.bake)]

@@ -83,5 +83,5 @@ def transfer_rig(result: Match, names: tuple[str, ...]) -> dict[str, Any]:
             clips = rebind(clips, target, rig.skin, target.skin, result.mirrored)
         if not rig.skin:
             clips = tuple(replace(clip, poses=None) for clip in clips)
-        changes["animations"] = (*(own for own in changes["animations"] if own.name not in moving), *clips)
+        changes["animations"] = (*clips, *(own for own in changes["animations"] if own.name not in moving))
     return changes
