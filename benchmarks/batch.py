@@ -3,17 +3,17 @@
 python benchmarks/batch.py [FOLDER] [OPTION...]
 
 The batch is the whole command: starting, reading, matching, scoring and reports. The lone match is the library's, warm
-and unscored. With no folder, 20 poses of our own figure are used. Options go to the command.
+and unscored. The start is the time until the first pair can begin. With no folder, 20 poses of our own figure are used. Options go to the command.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import shapematch
 from shapematch.evaluation import open_benchmark, write_figure_benchmark
@@ -31,6 +31,17 @@ def lone_matches(pairs):
     return (clocks() - start) / len(pairs)
 
 
+def run_command(command, run):
+    """Wall and processor seconds until settings.json appears, which is the last thing before the first pair."""
+    start = time.perf_counter()
+    with psutil.Popen(command) as process:
+        while not (run / "settings.json").exists() and process.poll() is None:
+            time.sleep(0.01)
+        seconds = time.perf_counter() - start
+        used = sum(sum(each.cpu_times()[:2]) for each in [process, *process.children(recursive=True)])
+    return seconds, used
+
+
 def main(folder, options, run):
     benchmark = open_benchmark(folder, all_pairs=True)
     pairs = [[benchmark.layout.shapes[name] for name in pair] for pair in benchmark.truths]
@@ -38,12 +49,14 @@ def main(folder, options, run):
     lone_matches(some[:1])
     before, start = lone_matches(some), clocks()
     command = [sys.executable, "-m", "shapematch", "bench", folder, "-o", run, "--all-pairs", *options]
-    subprocess.run(command, check=True)
+    starting = run_command(command, run)
     batch = (clocks() - start) / len(pairs)
     lone = (before + lone_matches(some)) / 2
-    print(f"\n| {len(pairs)} pairs | Lone match, s | A pair of the batch, s | Ratio |\n|---|---|---|---|")
-    for clock, alone, together in zip(("Wall time", "Processor time"), lone, batch, strict=True):
-        print(f"| {clock} | {alone:.3f} | {together:.3f} | {together / alone:.2f} |")
+    print(
+        f"\n| {len(pairs)} pairs | Lone match, s | A pair of the batch, s | Ratio | Start, s |\n|---|---|---|---|---|"
+    )
+    for clock, alone, together, first in zip(("Wall time", "Processor time"), lone, batch, starting, strict=True):
+        print(f"| {clock} | {alone:.3f} | {together:.3f} | {together / alone:.2f} | {first:.2f} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Everything that is measured of one map."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -123,8 +124,8 @@ def measure_map(
 
 
 def checked_overlap(mask: object, source: Shape) -> np.ndarray:
-    def is_mask(values: object) -> bool:
-        return np.shape(values) == (len(source.vertices),) and bool(np.isin(values, (0, 1)).all())  # type: ignore[arg-type]
+    def is_mask(values: Any) -> bool:
+        return np.shape(values) == (len(source.vertices),) and bool(np.isin(values, (0, 1)).all())
 
     require(is_mask, f"give True or False for each vertex of {source.name}", overlap=mask)
     return np.asarray(mask, bool)

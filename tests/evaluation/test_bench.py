@@ -14,13 +14,13 @@ from shapematch.cli import main
 from shapematch.cli.commands.bench import _add_flags
 from shapematch.cli.matching_flags import MatchingFlags
 from shapematch.evaluation import run_benchmark, write_figure_benchmark
-from shapematch.evaluation.bench import runner, tasks
+from shapematch.evaluation.bench import tasks
 from shapematch.evaluation.bench.benchmark import open_benchmark
 from shapematch.evaluation.bench.jobs import HashedShape, RunSettings, Verdict, plan_jobs
 from shapematch.evaluation.bench.methods import parse_methods, read_folder_maps
 from shapematch.evaluation.bench.results import Row, total_of
 from shapematch.evaluation.protocols import PROTOCOLS
-from shapematch.evaluation.reports import pictures
+from shapematch.evaluation.reports import pictures, writing
 from shapematch.evaluation.scores import Accuracy, Score
 from shapematch.io.manifest import Manifest
 from shapematch.io.maps import Hint
@@ -30,7 +30,7 @@ ODD_NAMES = "=1+1", "<img src=x onerror=f()>", r"$a_{%&#^~é"
 
 @pytest.fixture
 def no_reports(monkeypatch):
-    monkeypatch.setattr(runner, "write_reports", lambda *_: None)
+    monkeypatch.setattr(writing, "write_reports", lambda *_: None)
 
 
 def jobs_for(folder, method, protocol=None, code="", **settings):

@@ -15,7 +15,7 @@ from bench_samples import read_pairs, write_set
 
 from shapematch.cli import main
 from shapematch.evaluation import run_benchmark
-from shapematch.evaluation.bench import runner
+from shapematch.evaluation.reports import writing
 from shapematch.evaluation.reports.data import pairs_csv
 from shapematch.io.manifest import Manifest
 
@@ -49,7 +49,7 @@ def only_the_table():
     """Drawing the other reports takes most of a small run."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            runner, "write_reports", lambda found, _, folder: folder.write_text("pairs.csv", pairs_csv(found))
+            writing, "write_reports", lambda found, _: Manifest(found.folder).write_text("pairs.csv", pairs_csv(found))
         )
         yield
 

@@ -12,12 +12,14 @@ from shapematch.errors import InputError
 
 def _add_flags(methods: list[str], flags: MatchingFlags) -> list[str]:
     """Write the flags as options of each method of ours; one that a method names itself stays."""
-    from shapematch.transport.methods import MATCH_METHODS
-
     if flags.pins or flags.source_mask or flags.target_mask:
         raise InputError("--pins, --source-mask and --target-mask: belong to one pair; leave them out of a benchmark")
+    if not flags.options():
+        return methods
+    from shapematch.transport.methods import MATCH_METHODS
+
     ours = [text for text in methods if text.partition(",")[0] in MATCH_METHODS]
-    if flags.options() and not ours:
+    if not ours:
         raise InputError("the matching flags are for shapematch's own methods; add -m auto, or leave them out")
     options = {f",{name}=": value for name, value in flags.options().items()}
     added = {text: "".join(f"{start}{value}" for start, value in options.items() if start not in text) for text in ours}

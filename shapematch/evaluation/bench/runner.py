@@ -1,63 +1,22 @@
-"""`run_benchmark`: plan the jobs, run those that the store lacks, and write the reports."""
+"""`run_benchmark`. It imports little, so that a worker process can start while the rest is imported here."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
-from functools import partial
-from pathlib import Path
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from shapematch.arguments import Progress, as_path, as_progress, require_choice
-from shapematch.errors import InputError
-from shapematch.evaluation.bench.benchmark import Benchmark, open_benchmark
-from shapematch.evaluation.bench.jobs import HashedShape, Job, PairOutcome, RunSettings, plan_jobs
-from shapematch.evaluation.bench.methods import MethodSpec, parse_methods, read_folder_maps
-from shapematch.evaluation.bench.results import Results, Row
-from shapematch.evaluation.bench.store import OutcomeStore
-from shapematch.evaluation.bench.supervision import check_imports, load_method, run_job
-from shapematch.evaluation.reports.writing import REPORT_NAMES, write_reports
 from shapematch.io.atomic import PathLike
-from shapematch.io.manifest import Manifest
-from shapematch.io.maps import Hint
-from shapematch.io.shapenet_part import is_shapenet_part
-from shapematch.workers import TaskFailure, WorkerPool, check_pool_options, open_pool
+from shapematch.workers import open_pool
+
+if TYPE_CHECKING:
+    from shapematch.evaluation.bench.results import Results
 
 REDO = "failed", "all"
 
 
-def _check_run_folder(folder: Path, benchmark: Benchmark) -> Manifest:
-    if folder.resolve() in (benchmark.layout.root.resolve(), benchmark.layout.shape_folder.resolve()):
-        raise InputError(f"{folder}: is the benchmark itself; choose a new folder for the run")
-    manifest = Manifest(folder)
-    manifest.check([folder / name for name in REPORT_NAMES], [benchmark.pair_list])
-    return manifest
-
-
-def _load_methods(pool: WorkerPool, methods: list[MethodSpec]) -> list[str]:
-    """The digest of each one's code. The first is loaded last, so that its worker can go straight on."""
-    codes = {}
-    for method, code in pool.supervise(partial(load_method, Path.cwd()), methods[::-1]):
-        if isinstance(code, TaskFailure):
-            raise InputError(f"method {method.label}: cannot be started: {code}")
-        codes[method.label] = code
-    return [codes[method.label] for method in methods]
-
-
-def _collect_rows(jobs: list[Job], store: OutcomeStore, benchmark: Benchmark) -> list[Row]:
-    rows = {}
-    for job in jobs:
-        for place, way in enumerate(job.directions):
-            found, points = store.outcome(way.key), len(way.truth.source)
-            measures = found.score, found.failure, found.seconds
-            rows[way.pair] = Row(job.method.label, *way.pair, points, *measures, place > 0, way.key, found.verdict)
-    return [rows[pair] for pair in benchmark.truths]
-
-
-def _list_unused(benchmark: Benchmark, methods: list[MethodSpec]) -> list[str]:
-    if is_shapenet_part(benchmark.layout.root):
-        return []
-    folders = [Path(method.name).absolute() for method in methods if method.kind == "maps"]
-    files = benchmark.layout.unused_files([*benchmark.files, *filter(None, [benchmark.pair_list])], folders)
-    return [f"{path.parent.name}/{path.name}" for path in files]
+def _import_tasks(_: object) -> None:
+    import_module("shapematch.evaluation.bench.tasks")
 
 
 def run_benchmark(
@@ -81,47 +40,28 @@ def run_benchmark(
     map_direction: str | None = None,
     truth_base: int | None = None,
     progress: Progress | None = None,
-) -> Results:
+) -> "Results":
     """Score each method on a benchmark's pairs and write the reports into `output`. Call it again to resume.
 
     The arguments are the options of `shapematch bench`; docs/benchmarking.md explains them.
     """
-    report, settings = as_progress(progress), RunSettings(seed, shuffle, each_way, timeout)
-    check_pool_options(workers, scheduler)
+    report, folder, output = as_progress(progress), as_path(folder, "folder"), as_path(output, "output")
+    pair_list = None if pairs is None else as_path(pairs, "pairs")
     if redo is not None:
         require_choice(REDO, redo=redo)
-    chosen, hint, output = parse_methods(methods), Hint(map_direction, map_base), as_path(output, "output")
-    folder, pair_list = as_path(folder, "folder"), None if pairs is None else as_path(pairs, "pairs")
     report("waiting for the cluster" if scheduler else "reading the benchmark", 0.0)
     with ThreadPoolExecutor(1) as background, open_pool(workers, scheduler) as pool:
-        loading = background.submit(_load_methods, pool, chosen)
-        benchmark = open_benchmark(folder, protocol, pair_list, all_pairs, truth_base, split, task)
-        given = [read_folder_maps(method, benchmark, hint) if method.kind == "maps" else {} for method in chosen]
-        shapes = {name: HashedShape.of(shape) for name, shape in benchmark.shapes.items()}
-        report("starting (the first run compiles for a minute)", 0.0)
-        manifest, codes = _check_run_folder(output, benchmark), loading.result()
-        described = {"benchmark": str(folder), "pairs": benchmark.origin, "protocol": benchmark.protocol.name}
-        manifest.save_settings("bench", described | {"methods": [each.label for each in chosen]} | asdict(settings))
+        background.submit(list, pool.map(_import_tasks, [None]))
+        from shapematch.evaluation.bench import benchmark, execution, jobs
+        from shapematch.evaluation.bench.methods import parse_methods
+        from shapematch.evaluation.reports import writing
+        from shapematch.io.maps import Hint
 
-        store, here = OutcomeStore(manifest), Path.cwd()
-        checks = pool.supervise(partial(check_imports, here), [entry for entry in store.imports.items() if entry[1]])
-        changed = {key for (key, _), is_same in checks if is_same is not True}
-        plans = [
-            plan_jobs(benchmark, shapes, method, code, settings, maps)
-            for method, code, maps in zip(chosen, codes, given, strict=True)
-        ]
-        left = [[job for job in jobs if redo == "all" or not store.is_done(job, changed, bool(redo))] for jobs in plans]
-        total = len(chosen) * len(benchmark.truths)
-        done = reused = total - sum(len(job.directions) for jobs in left for job in jobs)
-        for code, jobs in zip(codes, left, strict=True):
-            for job, found in pool.supervise(partial(run_job, here, code), jobs):
-                if isinstance(found, TaskFailure):
-                    found = [PairOutcome(failure=str(found))] * len(job.directions)
-                store.add(job, found)
-                done += len(job.directions)
-                report(f"{job.method.label}: {done:,} of {total:,}", done / total)
+        settings, hint = jobs.RunSettings(seed, shuffle, each_way, timeout), Hint(map_direction, map_base)
+        chosen = parse_methods(methods)
+        loading = background.submit(execution.load_methods, pool, chosen)
+        opened = benchmark.open_benchmark(folder, protocol, pair_list, all_pairs, truth_base, split, task)
+        results, store = execution.run_jobs(pool, opened, chosen, loading, settings, hint, output, redo, report)
     report("writing the reports", 1.0)
-    rows = [row for jobs in plans for row in _collect_rows(jobs, store, benchmark)]
-    results = Results(benchmark, chosen, codes, settings, rows, reused, output, _list_unused(benchmark, chosen))
-    write_reports(results, store, manifest)
+    writing.write_reports(results, store)
     return results

@@ -9,7 +9,7 @@ from shapematch.evaluation.bench.imports import Imports
 from shapematch.evaluation.bench.jobs import Job, PairOutcome, Verdict
 from shapematch.evaluation.scores import Score
 from shapematch.io.digest import digest
-from shapematch.io.manifest import Manifest
+from shapematch.io.manifest import Arrays, Manifest, Record
 
 
 class OutcomeStore:
@@ -19,7 +19,7 @@ class OutcomeStore:
 
     def add(self, job: Job, outcomes: list[PairOutcome]) -> None:
         """In one transaction, so a kill leaves all of the job or none."""
-        imports, entries = outcomes[0].imports, []
+        imports, entries = outcomes[0].imports, list[tuple[str, Record, Arrays]]()
         if (imports_key := digest(imports)) not in self.imports:
             self.imports[imports_key] = imports
             entries.append((f"imports/{imports_key}", imports, {}))

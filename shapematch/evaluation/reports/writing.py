@@ -10,10 +10,10 @@ _CURVE_NAMES = "curves.csv", "curves.png", "curves.pdf"
 REPORT_NAMES = "pairs.csv", "run.json", "table.tex", *_CURVE_NAMES, "report.html"
 
 
-def write_reports(results: Results, store: OutcomeStore, manifest: Manifest) -> None:
+def write_reports(results: Results, store: OutcomeStore) -> None:
     from shapematch.evaluation.reports import page, pictures  # slow to import, so not before the first pair
 
-    folder, plot = results.folder, None
+    folder, manifest, plot = results.folder, Manifest(results.folder), None
     with manifest.guard():
         save_text(folder / "pairs.csv", data.pairs_csv(results))
         save_json(folder / "run.json", data.run_fields(results))
