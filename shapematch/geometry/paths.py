@@ -49,7 +49,7 @@ def nearest_sources(graph: Graph, sources: np.ndarray | list[int]) -> tuple[np.n
     distances, owners = np.full(graph.size, np.inf, np.float32), np.full(graph.size, -1)
     sources = np.asarray(sources, np.int64)
     owners[sources] = np.arange(len(sources))
-    spread(graph, new_frontier(graph), distances, owners, sources)
+    spread(graph, new_frontier(graph), distances, owners, np.flatnonzero(owners >= 0))  # the frontier holds each once
     return distances, owners
 
 

@@ -36,13 +36,6 @@ def _read_off(pair: Pair, coupling: Coupling) -> np.ndarray:
     return coupling.target_samples[coupling.assignment][cells[surface.proxy_of]]
 
 
-def _exact_map(pair: Pair, fit: Registration) -> np.ndarray | None:
-    """The target's vertex for each of the source's, where the fit shows them to be one mesh, or a renumbered copy."""
-    if follows_vertex_order(pair, fit):
-        return np.arange(len(pair.source.vertices))
-    return find_copy(pair.source, pair.target, fit) if pair.unguided else None
-
-
 def _present(shape: Prepared) -> np.ndarray:
     """(n,) True for the vertices that are finite and not masked out, debris included."""
     present = np.ones(len(shape.vertices), bool) if shape.mask is None else shape.mask.copy()
@@ -61,7 +54,8 @@ def build_match(search: Search, candidate: Candidate) -> Match:
     assert candidate.disagreement is not None
     pair, fit, refine = search.pair, candidate.fit, search.pair.settings.refine
     source, target, level = pair.source, pair.target, fit.source
-    exact = _exact_map(pair, fit) if refine else None
+    copy = find_copy(source, target, fit) if refine and pair.unguided else None
+    exact = np.arange(len(source.vertices)) if refine and follows_vertex_order(pair, fit) else copy
     kept, reached = find_counterparts(fit), find_counterparts(fit.reversed())
     confidence = node_confidence(fit, candidate.disagreement)
     if pair.settings.partial is False:
@@ -98,7 +92,7 @@ def build_match(search: Search, candidate: Candidate) -> Match:
         confidence,
         matched,
         covered=covered,
-        reliability=search.reliability(candidate) if exact is None else 1.0,
+        reliability=1.0 if copy is not None else search.reliability(candidate),
         doubt=_doubt(search, candidate),
         mirrored=fit.mirrored and not pair.flat,
         method=pair.settings.method,

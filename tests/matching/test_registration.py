@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 from scipy.spatial.transform import Rotation
 
+from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.rigid import Similarity
 from shapematch.matching.initialise.starts import from_motion, make_guides
 from shapematch.matching.pair import Pair
@@ -135,3 +136,9 @@ def test_a_shape_that_lies_on_itself_stays_there():
         fit = run_stage(start, MIDDLE)
         assert_allclose(fit.positions, start.positions, atol=1e-4)
         assert_allclose([fit.scale, *fit.coverage], 1, atol=1e-3)
+
+
+def test_many_nodes_sent_to_one_place_are_one_source(fit):
+    distances, owners = nearest_sources(fit.target.graph, np.full(100_000, 7))
+    assert_array_equal(distances, nearest_sources(fit.target.graph, [7])[0])
+    assert (owners >= 0).all()

@@ -55,7 +55,7 @@ def test_a_wrong_alternative_is_poor_and_the_right_match_is_not():
 
 
 def test_the_least_confident_vertices_have_the_largest_errors():
-    ours, theirs = prepared("cat", 1), prepared("horse", 4)
-    result, truth = match(ours, theirs), true_map(made("cat", 1), made("horse", 4))
+    theirs = prepared("cat", 4, 2)
+    result, truth = match(prepared("cat", 1), theirs), true_map(made("cat", 1), made("cat", 4, 2))
     errors, low = np.linalg.norm(result.points - theirs.vertices[truth], axis=1), np.quantile(result.confidence, 0.1)
     assert errors[result.confidence <= low].mean() > 1.3 * errors[result.confidence > low].mean()

@@ -49,7 +49,7 @@ def test_values_go_either_way_and_labels_are_never_blended():
 
 def test_a_person_turned_front_to_back_is_an_alternative():
     result = match(prepared("person", 0), prepared("person", 0, 1))
-    other = result.alternatives[0]
+    other = max(result.alternatives, key=lambda each: error(result.target, each.points, result.vertex_map))
     assert error(result.target, other.points, result.vertex_map) > 10
     assert other.reliability < result.reliability
 

@@ -14,7 +14,7 @@ from shapematch.matching.register.correspondences import nearest_rows
 from shapematch.matching.register.overlap import without_small_regions
 
 LEAST_KNOWN, LEAST_CHANCE = 0.1, 0.01  # of both being bodies, and of a pair of hypotheses
-HYPOTHESIS_PAIRS, SHARP = 4, 0.33
+HYPOTHESIS_PAIRS, SHARP, LEAST_SHARE = 4, 0.33, 0.2
 GAIN = 0.55  # makes canonical coordinates about as steep as the profiles of a plan
 FARTHEST = 0.13  # on the standard body: a point with nothing this near on the other shape has no counterpart
 SMALLEST_GAP = 0.02  # of the area; less is only the network's error
@@ -66,9 +66,10 @@ def _from_hypotheses(pair: Pair, ranks: slice) -> list[Start]:
 
 
 def _is_sharp(pair: Pair) -> bool:
-    """Whether the expected error is small for the shapes' size. On a head alone it is not."""
+    """Whether each is a good part of a body, with an expected error that is small for that. A head or a limb is not."""
     ours, theirs = pair.source.embedding, pair.target.embedding
-    return bool(ours.spread.mean() + theirs.spread.mean() < SHARP * min(ours.share, theirs.share) ** 0.5)
+    share = min(ours.share, theirs.share)
+    return bool(share > LEAST_SHARE and ours.spread.mean() + theirs.spread.mean() < SHARP * share**0.5)
 
 
 def from_sharp_embedding(pair: Pair) -> list[Start]:

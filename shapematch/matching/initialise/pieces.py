@@ -1,7 +1,5 @@
 """Starts for shapes that only overlap, or of which one is a piece of the other, at an unknown relative size."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from shapematch.geometry.fields import smoothed
@@ -10,9 +8,17 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import distance_table
 from shapematch.geometry.point_pairs import PointPairs, describe_pairs, vote_for_motions
 from shapematch.geometry.rigid import Similarity
-from shapematch.matching.initialise.starts import Start, from_correspondences, from_motion, make_guides
+from shapematch.matching.initialise.starts import (
+    FOREIGN,
+    Start,
+    from_correspondences,
+    from_motion,
+    from_overlapping,
+    make_guides,
+)
 from shapematch.matching.pair import Pair
 from shapematch.matching.prepare.levels import COARSE
+from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.register.correspondences import DESCRIPTOR_WIDTH, both_nearest
 from shapematch.matching.register.misfit import measure_misfit
 from shapematch.matching.register.registration import Registration
@@ -20,9 +26,9 @@ from shapematch.threads import thread_map
 
 MOVING_PAIRS, FIXED_PAIRS = (40, 160), (600, 256)  # reference points, and others
 POLISHED, RIGID_STARTS, BENT_STARTS = 120, 3, 4
-NEARLY_RIGID = 6.0  # times the usual stiffness; a softer fit would squash what the other lacks onto its cap
 LIKE_SIZE = 0.7  # from this scale up, two shapes may both be broken; below it the smaller is taken to be a piece
 OPEN = 0.15  # a surface with more boundary than this, over √area, may have been cut from something
+CAPPED = 0.005  # and so may one with this share of foreign area
 PROFILE_GAIN = 0.375  # makes distances to anchors about as steep as the profiles of a plan
 
 
@@ -79,14 +85,18 @@ def _inward(pair: Pair) -> list[Registration]:
             motions, np.where(motions.scales > LIKE_SIZE, costs, np.inf), points, RIGID_STARTS
         )
         rigid = motions.take(np.union1d(best[:1], of_like_size)).similarities()
-        guides = make_guides(pair, optional=(1, 1))
-        fits += [replace(from_motion(pair, motion, guides), stiffness=NEARLY_RIGID) for motion in rigid]
+        fits += [from_overlapping(pair, motion) for motion in rigid]
         fits += [_bend(pair, motion) for motion in motions.take(best).similarities() if is_piece]
     return fits
 
 
-def from_pieces(pair: Pair) -> list[Start]:
-    if pair.settings.partial is False:
+def _looks_cut(shape: Prepared) -> bool:
+    return shape.surface.openness > OPEN or shape.surface.proxy.areas @ (shape.embedding.foreign > FOREIGN) > CAPPED
+
+
+def from_pieces(pair: Pair, visibly_cut: bool) -> list[Start]:
+    """Only if a boundary or a cap shows that a shape may have been cut, or only if none does."""
+    if pair.settings.partial is False or visibly_cut != (_looks_cut(pair.source) or _looks_cut(pair.target)):
         return []
     there, back = thread_map(_inward, (pair, pair.swapped()))
     return [Start(fit) for fit in (*there, *(fit.reversed() for fit in back))]

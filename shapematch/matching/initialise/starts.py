@@ -16,6 +16,7 @@ from shapematch.matching.register.correspondences import DESCRIPTOR_WIDTH, both_
 from shapematch.matching.register.registration import Guide, Registration
 from shapematch.transport import Coupling
 
+NEARLY_RIGID = 6.0  # times the usual stiffness; a softer fit would squash what the other lacks onto its cap
 FOREIGN = 0.6  # the chance from which a point that may lack a counterpart is held to have none
 
 Sides = tuple[np.ndarray, np.ndarray]  # the source's, and the target's
@@ -76,6 +77,11 @@ def from_motion(pair: Pair, motion: Similarity, guides: Guides) -> Registration:
     )
     rotations = np.tile(rotation, (len(positions), 1, 1))
     return Registration(ours, theirs, positions, rotations, motion.scale, *closest, _full_overlap(levels), guides)
+
+
+def from_overlapping(pair: Pair, motion: Similarity) -> Registration:
+    """From a motion between nearly rigid shapes, either of which may lack parts of the other."""
+    return replace(from_motion(pair, motion, make_guides(pair, optional=(1, 1))), stiffness=NEARLY_RIGID)
 
 
 def with_overlap(fit: Registration, shared: Sides) -> Registration:

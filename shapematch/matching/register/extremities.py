@@ -23,6 +23,7 @@ from shapematch.matching.settings import Stage
 
 # Lengths are along the surface, over √area.
 TIP_REACH, END_LENGTHS, TWISTED_LENGTH = 0.15, np.arange(0.1, 0.27, 0.02), 0.3
+REMOTE = 1.05  # a tip's mean distance from all points, over that between any two
 MOST_ENDS, LARGEST_END, FEWEST_NODES = 6, 0.05, 20
 TURNS = np.radians([0, 90, 180, 270])
 SEATING = Stage(
@@ -46,7 +47,7 @@ def find_extremities(shape: Prepared, size: float = 1.0) -> Iterator[Extremity]:
     sampling, level = shape.sampling, shape.level(FINE)
     remoteness = sampling.distances @ sampling.weights
     around = np.where(sampling.distances < TIP_REACH / size / sampling.mean_distance, remoteness, 0).max(axis=1)
-    for tip in np.flatnonzero((remoteness == around) & (remoteness > 1))[:MOST_ENDS]:
+    for tip in np.flatnonzero((remoteness == around) & (remoteness > REMOTE))[:MOST_ENDS]:
         from_tip = sampling.fields[:, tip] * np.float32(sampling.mean_distance)
         beyond = END_LENGTHS[:, None] - size * from_tip[level.proxy_of_node]
         girths, areas = np.maximum(0.025 - np.abs(beyond), 0) @ level.areas, (beyond > 0) @ level.areas

@@ -33,7 +33,7 @@ class Registration:
     guides: tuple[Guide, Guide]
     stiffness: float = 1.0  # a factor on every stage's, for a start that holds the shapes to be nearly rigid
 
-    @property
+    @cached_property
     def mirrored(self) -> bool:
         return bool(np.linalg.det(self.rotations[0]) < 0)
 
@@ -48,6 +48,12 @@ class Registration:
     def coverage(self) -> tuple[float, float]:
         """The share of each shape's area that has a counterpart."""
         return float(self.source.areas @ self.overlap[0]), float(self.target.areas @ self.overlap[1])
+
+    @cached_property
+    def probes(self) -> tuple[np.ndarray, np.ndarray]:
+        """(3, p) where some of the source's proxy vertices are, the same at every level, and (p,) which overlap."""
+        nodes = self.source.node_of_proxy[::8]
+        return np.ascontiguousarray(self.positions[nodes].T), self.overlap[0][nodes] > 0.5
 
     def rotate(self, directions: np.ndarray) -> np.ndarray:
         """(k, 3) directions at the source's nodes, as they now point."""

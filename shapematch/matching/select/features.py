@@ -116,17 +116,17 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
     }
     features = {name: float(np.log(value)) for name, value in logs.items()}
     return features | {
+        "mirrored": float(fit.mirrored),
         "size ratio": abs(float(np.log(fit.scale))),
         "embedding distance": known * float(np.log(distance / 0.15 + 0.1)),
         "embedding spread": known * float(np.log(spread / min(ours.share, theirs.share) ** 0.5 + 0.05)),
         "blurred distance": known * float(np.log((distance + spread) / 0.4)),
         "half blurred distance": known * float(np.log((distance + spread / 2) / 0.3)),
-        "embedding chance": known * chance,
         "wrongly dropped": known * dropped,
         "size against shares": known * abs(float(np.log(fit.scale**2 * theirs.share / ours.share))),
-        "known bending": known * features["bending"],
-        "known strain": known * features["strain"],
-        "known distortion": known * features["geodesic distortion"],
+        "embedding chance": known * chance,
+        "known gap": known * features["greater unexplained gap"],
+        "known deviation": known * features["usual normal deviation"],
         "both known": known,
         "one known": abs(ours.known - theirs.known),
     }

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapematch.geometry.measures import lengths_of
 from shapematch.matching.initialise import rounds_for
 from shapematch.matching.initialise.starts import Start
 from shapematch.matching.pair import Pair
@@ -18,6 +17,7 @@ from shapematch.transport import Coupling
 # Two fits are distinct when they send a share of the source this far apart, over the target's √area: a small share
 # makes one worth keeping, and a large one makes it a rival, whose map as a whole is another.
 FAR_APART, DISTINCT_SHARE, RIVAL_SHARE = 0.12, 0.02, 0.25
+DISTINCT_OVERLAP = 0.1
 MISSED_SHARE = 0.3  # of the pins
 
 
@@ -32,17 +32,21 @@ class Candidate:
 
 
 def differing_share(one: Registration, other: Registration) -> tuple[float, float]:
-    """Of what overlaps in either: the share that both match but far apart, and the share that only one matches."""
-    nodes = one.source.node_of_proxy[::8], other.source.node_of_proxy[::8]
-    ours, theirs = one.overlap[0][nodes[0]] > 0.5, other.overlap[0][nodes[1]] > 0.5
-    far = lengths_of(one.positions[nodes[0]] - other.positions[nodes[1]]) > FAR_APART * max(one.scale, other.scale, 1)
-    either = max((ours | theirs).sum(), 1)
-    return float((far & (ours | theirs)).sum() / either), float((ours != theirs).sum() / either)
+    """Of what overlaps in either: the share that they send far apart, and the share that only one matches."""
+    (here, ours), (there, theirs) = one.probes, other.probes
+    either, reach = ours | theirs, FAR_APART * max(one.scale, other.scale, 1)
+    far, count = np.square(here - there).sum(axis=0) > reach**2, max(np.count_nonzero(either), 1)
+    return np.count_nonzero(far & either) / count, np.count_nonzero(ours != theirs) / count
 
 
-def _repeats(one: Candidate, other: Candidate) -> bool:
-    far, unshared = differing_share(one.fit, other.fit)
-    return far < DISTINCT_SHARE and unshared < 0.1 and one.fit.mirrored == other.fit.mirrored
+def _repeats(one: Registration, other: Registration) -> bool:
+    far, unshared = differing_share(one, other)
+    return far < DISTINCT_SHARE and unshared < DISTINCT_OVERLAP and one.mirrored == other.mirrored
+
+
+def _same_start(one: Registration, other: Registration) -> bool:
+    alike = all(np.array_equal(a.optional, b.optional) for a, b in zip(one.guides, other.guides, strict=True))
+    return alike and _repeats(one, other)
 
 
 def are_rivals(one: Candidate, other: Candidate) -> bool:
@@ -53,7 +57,7 @@ def _ranked(candidates: list[Candidate]) -> list[Candidate]:
     """Best first, without those that repeat a better one."""
     kept: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda each: each.score):
-        if not any(_repeats(candidate, better) for better in kept):
+        if not any(_repeats(candidate.fit, better.fit) for better in kept):
             kept.append(candidate)
     return kept
 
@@ -61,6 +65,7 @@ def _ranked(candidates: list[Candidate]) -> list[Candidate]:
 class Search:
     def __init__(self, pair: Pair) -> None:
         self.pair, self.rounds = pair, list(rounds_for(pair))
+        self.raised: list[Start] = []
         self.waiting: list[Start] = []
         self.trials: list[Candidate] = []
         self.full_fits: dict[Candidate, Candidate] = {}  # by their trials
@@ -85,11 +90,15 @@ class Search:
 
     def run_round(self) -> None:
         generated = thread_map(lambda generate: generate(self.pair), self.rounds.pop(0))
-        trials = thread_map(self._try, self._heeding_pins([start for starts in generated for start in starts]))
+        earlier, self.raised = self.raised, self.raised + [start for starts in generated for start in starts]
+        new = [
+            each for each in self.raised[len(earlier) :] if not any(_same_start(each.fit, old.fit) for old in earlier)
+        ]
+        trials = thread_map(self._try, self._heeding_pins(new))
         fresh = [
             trial
             for trial in trials
-            if not any(_repeats(trial, done) and trial.score > done.score - 1 for done in self.full_fits)
+            if not any(_repeats(trial.fit, done.fit) and trial.score > done.score - 1 for done in self.full_fits)
         ]
         self.trials = _ranked(self.trials + fresh)
 
@@ -139,5 +148,10 @@ class Search:
         best = self.best()
         while self.rounds:
             self.run_round()
-        others = [trial for trial in self.trials if not _repeats(self.full_fits.get(trial, trial), best)]
-        return [each for each in _ranked(self.fit(others[: count + 1])) if not _repeats(each, best)][:count]
+        # Each must be a rival of those before it: small variations on one map would crowd out the other maps.
+        chosen = [best]
+        for trial in self.trials:
+            if len(chosen) <= count and all(are_rivals(trial, other) for other in chosen):
+                [full] = self.fit([trial])
+                chosen += [full] if all(are_rivals(full, other) for other in chosen) else []
+        return sorted(chosen[1:], key=lambda each: each.score)
