@@ -14,6 +14,7 @@ from reproduction import animals, invariance, timing, toys
 
 SECTIONS = {
     "animals": animals.backends,
+    "pot": animals.against_pot,
     "lines": animals.landmark_lines,
     "ablation": animals.ablation,
     "toys": toys.toy_pairs,

@@ -1,6 +1,7 @@
 """Keep left from right for solvers that see only distances, and so score a mirrored plan as well as the true one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,7 +39,8 @@ def _symmetry(shape: Prepared, sampling: Sampling) -> np.ndarray:
     """The (k, k) plan from the samples to their mirror images on the same shape."""
     from shapematch.transport.conditional_gradient import exact_transport  # POT takes a second to import
 
-    anchors, orientation = shape.sampling.space(), shape.sampling.orientation
+    anchors, table = shape.sampling.space(), shape.sampling.orientation
     nearness = np.exp(-shape.sampling.fields[sampling.on_proxy].astype(np.float64))
-    gains = nearness @ best_anchor_plan(anchors, anchors, (orientation, -orientation)) @ nearness.T
+    mirroring = best_anchor_plan(replace(anchors, orientation=table), replace(anchors, orientation=-table))
+    gains = nearness @ mirroring @ nearness.T
     return exact_transport(gains, sampling.weights, sampling.weights)[0]

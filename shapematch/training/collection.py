@@ -12,6 +12,7 @@ from shapematch.arguments import as_path
 from shapematch.errors import InputError
 from shapematch.figures import figure
 from shapematch.figures.objects import OBJECT_KINDS, object_cloud
+from shapematch.figures.zoo import draw_specimen
 from shapematch.io import list_meshes, load
 from shapematch.io.atomic import PathLike
 from shapematch.io.shapenet_part import is_shapenet_part, list_shapenet_part
@@ -22,7 +23,8 @@ TRAINED_SEEDS = 100_000
 """Procedural shapes from this seed on are never trained or validated on."""
 
 _FEWEST_SHAPES, _HELD_OUT_SHARE = 4, 0.1
-_OBJECTS, _ANIMALS, _PEOPLE = 1600, 300, 150
+_OBJECTS = 300  # of each kind
+_BODIES = {"biped": 80, "quadruped": 80, "toy": 20, "bird": 20, "fish": 20, "insect": 20}
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,22 @@ def _list_nested_meshes(folder: Path) -> list[Path]:
 
 
 def procedural_groups() -> list[Group]:
-    """What the shipped weights were trained on."""
+    """Built-in objects and bodies of many plans: what the shipped weights were tuned on."""
     groups = {kind: [_object(kind, seed) for seed in range(_OBJECTS)] for kind in OBJECT_KINDS}
-    groups["animal"] = [_figure(("horse", "cat", "elephant")[seed % 3], seed) for seed in range(_ANIMALS)]
-    groups["person"] = [_figure("person", seed) for seed in range(_PEOPLE)]
+    groups |= {plan: [_body(plan, seed) for seed in range(count)] for plan, count in _BODIES.items()}
     return [_hold_out(name, members, []) for name, members in groups.items()]
+
+
+def version_1_groups() -> list[Group]:
+    """The procedural shapes of a version 1 training folder, which resumes on them."""
+    groups = {kind: [_object(kind, seed) for seed in range(1600)] for kind in OBJECT_KINDS}
+    groups["animal"] = [_figure(("horse", "cat", "elephant")[seed % 3], seed) for seed in range(300)]
+    groups["person"] = [_figure("person", seed) for seed in range(150)]
+    return [_hold_out(name, members, []) for name, members in groups.items()]
+
+
+def _body(plan: str, seed: int) -> Member:
+    return Member(f"{plan}-{seed}", lambda: draw_specimen(seed, plan, vertices=1500).shape)
 
 
 def _object(kind: str, seed: int) -> Member:

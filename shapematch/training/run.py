@@ -21,17 +21,17 @@ from shapematch.arguments import (
 )
 from shapematch.io.atomic import PathLike
 from shapematch.io.digest import digest, file_digest
-from shapematch.training.collection import Group
+from shapematch.training.collection import Group, procedural_groups, version_1_groups
 from shapematch.training.folder import Check, RunFolder
 from shapematch.training.objective import PairBatch, hard_losses, soft_loss, twin_loss
 from shapematch.training.sampler import ExamplePair, PairSampler, build_sampler
 from shapematch.transport.amortized.network import Network
 from shapematch.transport.amortized.weights import SHIPPED, read_network
-from shapematch.transport.device import choose_device
+from shapematch.transport.device import run_on_device
 
 PAIRS_A_STEP, MOST_VIEWS = 16, 10_000
 _FRESH_RATE, _TUNING_RATE, _WARM_UP = 3e-3, 1e-3, 40
-_ALPHAS = 0.1, 0.03  # first and last, where the lifted points have unit variance
+_ALPHAS = 0.25, 0.1  # first and last
 _TWIN_WEIGHT = 2.0
 _CHECKS, _MOST_STEPS_UNSAVED = 10, 250
 
@@ -83,13 +83,20 @@ def train(
     progress: Progress | None = None,
 ) -> Training:
     """Train into the folder `output`, or resume the run that it holds."""
-    groups, report, where = as_list(groups, "groups"), as_progress(progress), choose_device(device)
+    groups, report = as_list(groups, "groups"), as_progress(progress)
     require(_are_groups, "give what folder_groups or procedural_groups returns", groups=groups)
     require_instance(Settings | None, "a Settings", settings=settings)
     settings = settings or Settings()
-    folder = RunFolder(as_path(output, "output"))
+    output = as_path(output, "output")
+    return run_on_device(device, lambda chosen: _train(groups, RunFolder(output), settings, chosen, report))
+
+
+def _train(groups: Sequence[Group], folder: RunFolder, settings: Settings, device: str, report: Progress) -> Training:
+    """From the folder's checkpoint, so that the CPU can take over from a card that failed."""
+    if folder.version == 1 and not groups[0].training[0].path and len(groups) == len(procedural_groups()):
+        groups = version_1_groups()
     folder.claim(asdict(settings) | {"shapes": _digest_shapes(groups, folder.version)})
-    network = (Network(int(settings.seed) % 2**63) if settings.fresh else read_network(SHIPPED)[0]).to(where)
+    network = (Network(int(settings.seed) % 2**63) if settings.fresh else read_network(SHIPPED)[0]).to(device)
     optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True)
     checks = folder.resume(network, optimizer)
 
@@ -125,9 +132,10 @@ def _take_step(
     done, device = (step - 1) / settings.steps, network.frames.device
     peak = _FRESH_RATE if settings.fresh else _TUNING_RATE
     optimizer.param_groups[0]["lr"] = peak * min(step / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
-    pairs = sampler.draw(PAIRS_A_STEP, np.random.default_rng([settings.seed, 1, step]))
+    random = np.random.default_rng([settings.seed, 1, step])
+    pairs = sampler.draw(PAIRS_A_STEP, random)
     with torch.enable_grad():
-        loss = soft_loss(network, PairBatch(pairs, device), _ALPHAS[0] ** (1 - done) * _ALPHAS[1] ** done)
+        loss = soft_loss(network, PairBatch(pairs, device), _ALPHAS[0] ** (1 - done) * _ALPHAS[1] ** done, random)
         loss = loss + _TWIN_WEIGHT * twin_loss(network, [source for source, _ in pairs], device)
         optimizer.zero_grad()
         loss.backward()

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapematch.arguments import Progress
 from shapematch.training.collection import Group, Member
-from shapematch.training.examples import Example, build_example, drop_handedness
+from shapematch.training.examples import Example, build_example, drop_hints
 
 Pool = list[list[Example]]  # for each shape of one group, its examples in one metric
 ExamplePair = tuple[Example, Example]
@@ -25,7 +25,7 @@ class PairSampler:
         """A pool's chance grows with the root of its size, so a rare kind is neither lost nor learned by heart."""
         chances = np.sqrt([sum(map(len, pool)) for pool in self.training])
         chosen = random.choice(len(chances), count, p=chances / chances.sum())
-        return [drop_handedness(_draw_pair(self.training[index], random), random) for index in chosen]
+        return [drop_hints(_draw_pair(self.training[index], random), random) for index in chosen]
 
 
 def build_sampler(groups: Sequence[Group], views: int, seed: int, progress: Progress) -> PairSampler:

@@ -4,6 +4,8 @@ It takes the steps of POT's `gromov_wasserstein`, and so ends at its plan, but s
 last one's duals and needs one dense product a step.
 """
 
+from itertools import chain
+
 import numpy as np
 import ot
 import torch
@@ -12,10 +14,11 @@ from scipy import sparse
 from shapematch.arguments import require_count
 
 from .coupling import Coupling
+from .loss import feature_costs
 from .marginals import checked_plan
 from .options import require_dense_size
 from .space import Space
-from .starts import checked_start, random_start, symmetry_breaker, unit_distances
+from .starts import checked_start, default_start, random_start, unit_distances
 
 # POT's default of 100,000 cuts the network simplex short near 5,000 points, and it then only warns.
 _SIMPLEX_STEPS = 2**31 - 1
@@ -30,12 +33,11 @@ def solve(
     """The local optimum reached from `start` (by default abᵀ), or the best of that and `restarts` random starts."""
     require_dense_size("gw", source, target)
     require_count(0, restarts=restarts)
-    first = symmetry_breaker(source, target, seed) if start is None else checked_start(start, source, target)
-    best, rng = _descended(source, target, first), np.random.default_rng([seed, 1])
-    for _ in range(restarts):
-        other = _descended(source, target, random_start(source, target, rng))
-        best = other if other.loss < best.loss else best
-    return best
+    first = default_start(source, target, seed) if start is None else checked_start(start, source, target)
+    rng = np.random.default_rng([seed, 1])
+    starts = chain([first], (random_start(source, target, rng) for _ in range(restarts)))
+    plan = min((_descend(source, target, plan) for plan in starts), key=lambda found: found[1])[0]
+    return Coupling(checked_plan(plan, source.weights, target.weights, "try method='sinkhorn'"), source, target)
 
 
 def exact_transport(
@@ -47,15 +49,16 @@ def exact_transport(
     return plan, (log["u"], log["v"])
 
 
-def _descended(source: Space, target: Space, plan: np.ndarray) -> Coupling:
-    """The loss is a constant less 2⟨CTD, T⟩, so along a line it is a parabola."""
+def _descend(source: Space, target: Space, plan: np.ndarray) -> tuple[np.ndarray, float]:
+    """A local minimum of ⟨M − 2CTD, T⟩, the fused loss less a constant, and its value. Line searches are exact."""
     source_distances, target_distances = torch.from_numpy(unit_distances(source)), unit_distances(target)
 
     def gain_of(plan: np.ndarray | sparse.csr_array) -> np.ndarray:
         # By torch, which has all the cores even while NumPy is held to one.
         return (source_distances @ torch.from_numpy(plan @ target_distances)).numpy()
 
-    gain, duals, fall = gain_of(plan), None, np.inf
+    costs = feature_costs(source, target)
+    gain, duals, fall = gain_of(plan) - costs / 4, None, np.inf
     while fall >= _LEAST_FALL:
         corner, duals = exact_transport(gain, source.weights, target.weights, duals)
         move, change = corner - plan, gain_of(sparse.csr_array(corner)) - gain
@@ -63,4 +66,4 @@ def _descended(source: Space, target: Space, plan: np.ndarray) -> Coupling:
         step = np.clip(slope / (-2 * curvature), 0, 1) if curvature < 0 else float(slope + curvature > 0)
         plan, gain = plan + step * move, gain + step * change
         fall = 2 * (slope * step + curvature * step**2)
-    return Coupling(checked_plan(plan, source.weights, target.weights, "try method='sinkhorn'"), source, target)
+    return plan, float(np.vdot(costs / 2 - 2 * gain, plan))

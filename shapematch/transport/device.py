@@ -1,13 +1,17 @@
 """Where torch solvers run."""
 
 import re
-from typing import TYPE_CHECKING
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 from shapematch.arguments import require
 from shapematch.errors import InputError
 
 if TYPE_CHECKING:
     import torch
+
+Result = TypeVar("Result")
 
 _NAMES = re.compile(r"auto|cpu|cuda(:[1-9]?[0-9])?")
 _PROBE_SIDE = 4096  # 64 MB of floats
@@ -41,3 +45,19 @@ def choose_device(name: "str | torch.device" = "auto") -> "torch.device":
     if device.type == "cuda" and (failure := _failure(device)):
         raise InputError(f"device={name!r}: cannot be used ({failure}); use 'auto' or 'cpu'")
     return device
+
+
+def run_on_device(name: str, job: Callable[[str], Result]) -> Result:
+    """Call `job` with the chosen device's name. If a card fails midway, 'auto' calls it again with 'cpu'."""
+    device = choose_device(name)
+    try:
+        return job(str(device))
+    except RuntimeError as error:  # out of memory, a missing kernel and a cuBLAS failure are all of this class
+        if device.type == "cpu":
+            raise
+        cause = str(error).partition("\n")[0]
+        if name != "auto":
+            raise InputError(f"device={name!r}: failed ({cause}); use 'auto' or 'cpu'") from error
+    # Outside the handler, whose traceback keeps the card's tensors alive.
+    warnings.warn(f"{device} failed ({cause}); continuing on the CPU", stacklevel=2)
+    return job("cpu")

@@ -6,17 +6,17 @@ import torch
 from shapematch.arguments import require_count, require_positive
 
 from .coupling import Coupling
-from .device import choose_device
+from .loss import feature_costs
 from .marginals import centred, checked_plan, positive
 from .options import require_dense_size
 from .sinkhorn import sinkhorn
 from .space import Space
-from .starts import checked_start, symmetry_breaker, unit_distances
+from .starts import checked_start, default_start, unit_distances
 
 _FIRST_EPSILON, _COOLING = 0.1, 0.7
 _LEAST_EPSILON = 1e-6  # the entropy then changes the loss by less than the marginals' tolerance does
 _SWEEPS, _PATIENCE, _ROUNDS = 30, 4, 50
-ROUGHLY, CLOSELY = 2e-3, 2e-5  # of the mass
+LOOSE, TIGHT = 2e-3, 2e-5  # tolerances, in misplaced mass
 _REACH = 5.0  # of a Newton step, in units of ε
 
 
@@ -28,7 +28,7 @@ def solve(
     steps: int = 100,
     start: np.ndarray | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: str = "cpu",
 ) -> Coupling:
     """Repeat T ← Sinkhorn(gradient of the loss at T, ε), with ε in units of the product of the two mean distances.
 
@@ -38,27 +38,27 @@ def solve(
     require_positive(epsilon=epsilon)
     require_count(steps=steps)
     epsilon, dtype = precision_for(epsilon)
-    first = symmetry_breaker(source, target, seed) if start is None else checked_start(start, source, target)
+    first = default_start(source, target, seed) if start is None else checked_start(start, source, target)
     arrays = unit_distances(source), unit_distances(target), positive(source.weights), positive(target.weights), first
-    source_distances, target_distances, rows, columns, plan = (
-        torch.tensor(array, dtype=dtype, device=choose_device(device)) for array in arrays
+    source_distances, target_distances, rows, columns, plan, costs = (
+        torch.tensor(array, dtype=dtype, device=device) for array in (*arrays, feature_costs(source, target))
     )
     potential = torch.zeros_like(columns)
     current = max(epsilon, _FIRST_EPSILON if start is None else _FIRST_EPSILON / 10)
     while steps:
         # Whatever is constant along a row or column belongs in the potentials, where it costs no precision.
-        gain = centred(4 * source_distances @ plan @ target_distances, rows, columns)
+        gain = centred(4 * source_distances @ plan @ target_distances - costs, rows, columns)
         previous = plan
-        plan, potential = soft_transport(gain, rows, columns, potential, current, ROUGHLY)
+        plan, potential = soft_transport(gain, rows, columns, potential, current, LOOSE)
         if current == epsilon:
-            steps = 0 if (plan - previous).abs().sum() < ROUGHLY else steps - 1
+            steps = 0 if (plan - previous).abs().sum() < LOOSE else steps - 1
         current = max(epsilon, current * _COOLING)
-    plan = soft_transport(gain, rows, columns, potential, epsilon, CLOSELY)[0]
+    plan = soft_transport(gain, rows, columns, potential, epsilon, TIGHT)[0]
     return Coupling(checked_plan(plan.cpu().numpy(), source.weights, target.weights, "raise epsilon"), source, target)
 
 
 def precision_for(epsilon: float) -> tuple[float, torch.dtype]:
-    """The ε that is used in place of this one, and the floats that it takes."""
+    """ε raised to the least that works, and the precision that it needs."""
     return max(float(epsilon), _LEAST_EPSILON), torch.float32 if epsilon >= 1e-3 else torch.float64
 
 
@@ -73,9 +73,9 @@ def soft_transport(
         misplaced = float((columns - sums).abs().sum())
         if misplaced < error:
             break
-        if attempt == _PATIENCE and misplaced > 10 * ROUGHLY and epsilon < _FIRST_EPSILON:
+        if attempt == _PATIENCE and misplaced > 10 * LOOSE and epsilon < _FIRST_EPSILON:
             # The gain has moved too far for this ε to follow; a softer problem finds the way.
-            potential = soft_transport(gain, rows, columns, potential, 4 * epsilon, ROUGHLY)[1]
+            potential = soft_transport(gain, rows, columns, potential, 4 * epsilon, LOOSE)[1]
             continue
         shares = shares.masked_fill_(shares < 1e-12, 0)
         curvature = torch.diag(sums + 0.1 * misplaced * columns + 1e-5 * sums) - shares.T * rows @ shares

@@ -1,97 +1,100 @@
-"""LapSum (Struski, Bednarczyk, Podolak, Tabor 2025): a soft sort with a closed form, here with weights.
+"""LapSum (Struski, Bednarczyk, Podolak, Tabor 2025), a soft sort with a closed form: here weighted, and in a tree.
 
-Each score is blurred by a Laplace distribution of width α. The mixture F(t) = Σ weight·Φ((t − score)/α) is strictly
-increasing, and cutting it at F⁻¹(level) puts exactly `level` of the mass below the cut, at every α.
+Each score is blurred by a Laplace distribution. The mixture F(t) = Σ mass·Φ(t − score) is strictly increasing, and
+cutting it at F⁻¹(level) puts exactly `level` of the mass below the cut. Cutting the two parts again, and so on, sorts
+the points softly into slots that hold the same mass in both sets. So pairing the slots is a plan with exact marginals.
 """
 
 import numpy as np
-import torch
 
 from shapematch.jit import kernel
 
-_NARROWING = 0.75  # of a tree's node, and so of α, from one level to the next
-
-
-def laplace_cdf(values: torch.Tensor) -> torch.Tensor:
-    # Written with abs(), autograd would find a slope of 0 at 0, where it is ½.
-    below = values < 0
-    tail = torch.where(below, values, -values).clamp(min=-40).exp() / 2
-    return torch.where(below, tail, 1 - tail)
-
-
-def mass_below(scores: torch.Tensor, weights: torch.Tensor, levels: np.ndarray, alpha: float) -> torch.Tensor:
-    """(rows, k, n): how much of each point lies below each of k cuts, for (rows, n) scores and weights.
-
-    `levels` is (rows, k): the increasing shares of its row's mass, in (0, 1), that each cut leaves below it.
-    Differentiable in scores and weights.
-    """
-    values, mass = (tensor.detach().cpu().numpy().astype(np.float64) for tensor in (scores, weights))
-    cuts = torch.from_numpy(quantiles(values, mass, levels, alpha)).to(scores)
-    offsets = (cuts[:, :, None] - scores[:, None, :]) / alpha
-    # One Newton step on F(t) = level leaves the value as it is, and gives the cuts their implicit derivative.
-    excess = ((laplace_cdf(offsets) - scores.new_tensor(levels)[:, :, None]) * weights[:, None, :]).sum(dim=2)
-    with torch.no_grad():
-        slope = (offsets.abs().clamp(max=40).neg().exp() * weights[:, None, :]).sum(dim=2) / 2
-    return laplace_cdf(offsets - ((excess - excess.detach()) / slope)[:, :, None])
-
-
-def soft_slots(scores: torch.Tensor, weights: torch.Tensor, levels: np.ndarray, alpha: float) -> torch.Tensor:
-    """(k + 1, n): the soft sort of (n,) points into the slots between k increasing levels. Each column sums to 1."""
-    below = mass_below(scores[None], weights[None], levels[None], alpha)[0]
-    return torch.diff(below, dim=0, prepend=torch.zeros_like(scores)[None], append=torch.ones_like(scores)[None])
-
-
-def tree_slots(scores: torch.Tensor, weights: torch.Tensor, fractions: np.ndarray, alpha: float) -> torch.Tensor:
-    """(b, cuts + 1, n): each point's mass in each leaf of a full binary tree, for b sets with (b, n) weights.
-
-    `scores` are (b, cuts, n), level by level. Each cut selects its share in `fractions` of its node's mass, so a leaf
-    holds the same mass in every set.
-    """
-    masses = weights[:, None]
-    while (nodes := masses.shape[1]) <= len(fractions):
-        level = slice(nodes - 1, 2 * nodes - 1)
-        shares = np.tile(fractions[level], len(masses))[:, None]
-        below = mass_below(scores[:, level].flatten(0, 1), masses.flatten(0, 1), shares, alpha).view_as(masses)
-        masses = torch.stack([masses * below, masses * (1 - below)], dim=2).flatten(1, 2) + 1e-20
-        alpha *= _NARROWING
-    return masses
+_FARTHEST = 25.0  # scores are clipped here, in units of the blur, which keeps their exponentials in single precision
+_LEAST_MASS = 1e-15  # smaller masses would give denormal products, which are slow
+_LEVELS = 0.35, 0.65  # the range of a cut's share of its node
 
 
 @kernel
-def quantiles(scores: np.ndarray, weights: np.ndarray, levels: np.ndarray, alpha: float) -> np.ndarray:
-    """(rows, k) values of F⁻¹ at the increasing (rows, k) shares `levels` of each row's mass."""
-    cuts = np.empty(levels.shape)
-    for row in range(len(scores)):
-        present = np.flatnonzero(weights[row] > 1e-12 * weights[row].max())
-        order = present[np.argsort(scores[row][present])]
-        mass = weights[row][order]
-        _invert(scores[row][order], mass / mass.sum(), levels[row], alpha, cuts[row])
-    return cuts
+def soft_cut(exponentials: np.ndarray, masses: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(r, n) shares Φ(t − score) below each row's cut t, and their slopes times the mass. Takes (r, n) exp(score).
+
+    Between two neighbouring scores, F(t) = level is a quadratic in exp(t). The root for one interval never overshoots
+    the true one, so repeating from there finds the right interval without a sort.
+    """
+    below, density = np.empty_like(masses), np.empty_like(masses)
+    zero, half, one = np.array([0, 0.5, 1], masses.dtype)
+    for row in range(len(masses)):
+        values, mass, inverses = exponentials[row], masses[row], one / exponentials[row]
+        cut, previous = one, -one
+        for _ in range(64):
+            total = lower = left = right = zero
+            for i in range(len(mass)):
+                under = mass[i] if values[i] <= cut else zero
+                total, lower = total + mass[i], lower + under
+                left, right = left + under * values[i], right + (mass[i] - under) * inverses[i]
+            if lower == previous:
+                break
+            surplus, previous = lower - levels[row] * total, lower
+            root = np.sqrt(surplus * surplus + left * right)
+            cut = left / (root + surplus) if surplus > 0 else (root - surplus) / right
+        for i in range(len(mass)):
+            tail = half * min(values[i] / cut, cut * inverses[i])
+            below[row, i], density[row, i] = one - tail if values[i] <= cut else tail, tail * mass[i]
+    return below, density
 
 
-@kernel
-def _invert(scores: np.ndarray, weights: np.ndarray, levels: np.ndarray, alpha: float, cuts: np.ndarray) -> None:
-    """Between two neighbouring scores F is a constant plus two exponentials, so F = level is a quadratic."""
-    count = len(scores)
-    decay = np.exp((scores[:-1] - scores[1:]) / alpha)
-    from_left, from_right, cumulative = weights.copy(), weights.copy(), np.cumsum(weights)
-    for k in range(1, count):
-        from_left[k] += decay[k - 1] * from_left[k - 1]
-        from_right[count - 1 - k] += decay[count - 1 - k] * from_right[count - k]
-    k = 0
-    for j, level in enumerate(levels):
-        while k < count and cumulative[k] + (from_right[k] - from_left[k] - weights[k]) / 2 < level:
-            k += 1
-        if k == 0:
-            cuts[j] = scores[0] + alpha * np.log(2 * level / from_right[0])
-        elif k == count:
-            cuts[j] = scores[-1] - alpha * np.log(2 * (1 - level) / from_left[-1])
-        else:
-            left, right, surplus = from_left[k - 1], from_right[k], level - cumulative[k - 1]
-            root = np.sqrt(surplus**2 + left * right * decay[k - 1])
-            if abs(surplus) < 1e-15:
-                cuts[j] = (scores[k - 1] + scores[k] + alpha * np.log(left / right)) / 2
-            elif surplus > 0:
-                cuts[j] = scores[k] + alpha * np.log((root + surplus) / right)
-            else:
-                cuts[j] = scores[k - 1] - alpha * np.log((root - surplus) / left)
+class SoftSlots:
+    """One set of (n, k) points, sorted softly so far: `masses` is (slots, n), and its columns sum to the weights."""
+
+    def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
+        self.points, self.masses = points, weights[None].astype(points.dtype)
+        self._cuts: list[tuple[np.ndarray, ...]] = []
+
+    def means(self) -> np.ndarray:
+        """(slots, k) the centre of mass of each slot."""
+        return self.masses @ self.points / self.masses.sum(axis=1, keepdims=True)
+
+    def split(self, directions: np.ndarray, levels: np.ndarray) -> None:
+        """Cut each slot across its row of `directions`, whose length is 1 over the blur."""
+        scores = directions @ self.points.T - (directions * self.means()).sum(axis=1, keepdims=True)
+        below, density = soft_cut(np.exp(scores.clip(-_FARTHEST, _FARTHEST)), self.masses, levels)
+        self._cuts.append((directions, levels[:, None], below, density))
+        first = self.masses * below
+        self.masses = np.concatenate([first, self.masses - first]).clip(_LEAST_MASS)
+
+    def backpropagate(self, slopes: np.ndarray) -> np.ndarray:
+        """The (n, k) gradient of a loss in the points, from its (slots, n) gradient in `masses`."""
+        gradient = np.zeros_like(self.points)
+        for directions, levels, below, density in reversed(self._cuts):
+            first, second = slopes[: len(levels)], slopes[len(levels) :]
+            # The cut moves to keep its share, so only the difference from the mean along the cut counts.
+            gaps = first - second
+            mean = np.einsum("rn,rn->r", density, gaps)[:, None] / density.sum(axis=1, keepdims=True)
+            gaps -= mean
+            gradient -= (density * gaps).T @ directions
+            slopes = second + below * gaps + mean * levels
+        return gradient
+
+
+def soft_sort(
+    points: tuple[np.ndarray, np.ndarray],
+    weights: tuple[np.ndarray, np.ndarray],
+    depth: int,
+    alpha: float,
+    rng: np.random.Generator,
+) -> tuple[SoftSlots, SoftSlots]:
+    """Sort source and target into 2**depth slots by one random tree. The blur is α times a node's spread."""
+    source, target = map(SoftSlots, points, weights)
+    for _ in range(depth):
+        shares, means = target.masses / target.masses.sum(axis=1, keepdims=True), target.means()
+        # A step of power iteration turns a random direction toward the node's long axes.
+        directions = rng.normal(size=means.shape).astype(means.dtype)
+        scores = directions @ target.points.T - (directions * means).sum(axis=1, keepdims=True)
+        directions = (shares * scores) @ target.points
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-20
+        scores = directions @ target.points.T - (directions * means).sum(axis=1, keepdims=True)
+        directions /= alpha * np.sqrt(np.einsum("rn,rn->r", shares * scores, scores))[:, None] + 1e-5
+        levels = rng.uniform(*_LEVELS, len(means)).astype(means.dtype)
+        source.split(directions, levels)
+        target.split(directions, levels)
+    return source, target

@@ -23,6 +23,20 @@ def gw_loss(plan: Plan, source: Space, target: Space) -> float:
     return exact_loss(plan, source.between(), target.between())
 
 
+def feature_costs(source: Space, target: Space) -> np.ndarray:
+    """(n, m) squared distances between the features: the linear term of fused GW (Vayer et al. 2019). Else zeros."""
+    if source.features is None or target.features is None:
+        return np.zeros((len(source), len(target)))
+    centre = source.weights @ source.features  # so that little cancels
+    return squared_gaps(source.features - centre, target.features - centre)
+
+
+def squared_gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """(..., n, m) squared distances between (..., n, d) and (..., m, d) rows."""
+    own = (ours**2).sum(axis=-1)[..., :, None] + (theirs**2).sum(axis=-1)[..., None, :]
+    return own - 2 * ours @ theirs.swapaxes(-1, -2)
+
+
 def exact_loss(plan: Plan, source_distances: np.ndarray, target_distances: np.ndarray) -> float:
     """pᵀC²p + qᵀD²q − 2⟨CT, TD⟩ with the plan's own marginals p and q, so it holds for partial plans too."""
     plan = plan.astype(np.float64, copy=False)  # the three terms cancel

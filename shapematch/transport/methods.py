@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -11,17 +12,22 @@ from shapematch.arguments import require_choice, require_count, require_flag
 from shapematch.errors import InputError
 
 from .coupling import Coupling
+from .device import choose_device, require_device_name, run_on_device
 from .options import SDP_ENTRIES
-from .space import Space
-from .subsets import subsampled
+from .space import Space, require_same_features
+from .subsets import subsample
 
 
 @dataclass(frozen=True)
 class Method:
-    """`module` has `solve(source, target, **options)`; a shape is represented by `shape_samples` points by default."""
+    """A solver, and what its callers need to know of it."""
 
-    module: str
-    shape_samples: int
+    module: str  # has `solve(source, target, **options)`
+    shape_samples: int  # how many points represent a shape by default
+    fused: bool = False  # it reads `Space.features`
+    oriented: bool = False  # it keeps the handedness of `Space.orientation`, unless given `mirror=True`
+    restartable: bool = False  # it takes a plan as `start`
+    learned: bool = False  # shapes bring their canonical embedding as features by default
 
     @property
     def solver(self) -> Callable[..., Coupling]:
@@ -29,28 +35,26 @@ class Method:
 
     @property
     def options(self) -> dict[str, object]:
-        """With their defaults."""
+        """The solver's keywords, with their defaults."""
         parameters = inspect.signature(self.solver).parameters.values()
         return {it.name: it.default for it in parameters if it.kind is it.KEYWORD_ONLY}
 
 
 METHODS = {
-    "min-gsgw": Method("min_gsgw.solver", 1000),
-    "amortized": Method("amortized.solver", 1000),
-    "gw": Method("conditional_gradient", 1000),
-    "sinkhorn": Method("entropic", 500),
+    "min-gsgw": Method("min_gsgw.solver", 1000, fused=True, oriented=True),
+    "amortized": Method("amortized.solver", 1000, fused=True, oriented=True, learned=True),
+    "gw": Method("conditional_gradient", 1000, fused=True, restartable=True),
+    "sinkhorn": Method("entropic", 500, fused=True, restartable=True),
     "low-rank": Method("low_rank", 500),
-    "sagrow": Method("sagrow", 256),
+    "sagrow": Method("sagrow", 256, fused=True),
     "sdp": Method("sdp", 10),
-    "invariant": Method("invariant.solver", 1000),
+    "invariant": Method("invariant.solver", 1000, oriented=True),
 }
 MATCH_METHODS = "auto", *METHODS
 
 
 def checked_method(name: str, seed: int, device: str, options: dict[str, Any]) -> Method:
     """Refuse a wrong name, seed, device or flag before any long work."""
-    from .device import choose_device  # and with it torch
-
     require_choice(METHODS, method=name)
     require_count(0, seed=seed)
     if options.get("samples") is not None:
@@ -62,7 +66,9 @@ def checked_method(name: str, seed: int, device: str, options: dict[str, Any]) -
             raise InputError(f"{option}: not an option of {name}; it takes {', '.join(known)}")
         if isinstance(method.options.get(option), bool):
             require_flag(**{option: options[option]})
-    choose_device(device)
+    require_device_name(device)
+    if device not in ("auto", "cpu"):
+        choose_device(device)
     return method
 
 
@@ -74,11 +80,17 @@ def solve(
     samples = options.pop("samples", None)
     if name == "sdp" and samples is None and len(source) * len(target) > SDP_ENTRIES:
         samples = sdp_samples()
-    options |= {key: value for key, value in (("seed", seed), ("device", device)) if key in method.options}
-    if samples is None:
-        return method.solver(source, target, **options)
-    (source, source_samples), (target, target_samples) = subsampled(source, samples), subsampled(target, samples)
-    coupling = method.solver(source, target, **options)
+    require_same_features(source, target)
+    if source.features is not None and not method.fused:
+        fused = ", ".join(other for other in METHODS if METHODS[other].fused)
+        raise InputError(f"features: {name} takes none; choose from {fused}")
+    if "seed" in method.options:
+        options["seed"] = seed
+    source_samples = target_samples = None
+    if samples is not None:
+        (source, source_samples), (target, target_samples) = subsample(source, samples), subsample(target, samples)
+    run = partial(method.solver, source, target, **options)
+    coupling = run_on_device(device, lambda chosen: run(device=chosen)) if "device" in method.options else run()
     return replace(coupling, source_samples=source_samples, target_samples=target_samples)
 
 

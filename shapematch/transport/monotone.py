@@ -8,8 +8,14 @@ def monotone_plan(
     source_scores: np.ndarray, target_scores: np.ndarray, source_weights: np.ndarray, target_weights: np.ndarray
 ) -> sparse.csr_array:
     """The (n, m) plan, with exact marginals and at most n + m − 1 entries. Ties keep the order of the input."""
-    source_order = np.argsort(source_scores, kind="stable")
-    target_order = np.argsort(target_scores, kind="stable")
+    orders = np.argsort(source_scores, kind="stable"), np.argsort(target_scores, kind="stable")
+    return ordered_plan(*orders, source_weights, target_weights)
+
+
+def ordered_plan(
+    source_order: np.ndarray, target_order: np.ndarray, source_weights: np.ndarray, target_weights: np.ndarray
+) -> sparse.csr_array:
+    """The monotone plan between points taken in these two orders."""
     rows, columns, mass = north_west_corner(source_weights[source_order], target_weights[target_order])
     shape = len(source_order), len(target_order)
     return sparse.csr_array((mass, (source_order[rows], target_order[columns])), shape=shape)

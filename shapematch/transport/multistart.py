@@ -13,6 +13,7 @@ import numpy as np
 
 from shapematch.geometry.measures import mean_by
 
+from .loss import squared_gaps
 from .marginals import centred, positive
 from .sinkhorn import sinkhorn
 
@@ -111,12 +112,6 @@ class Pyramid:
     @property
     def coarse_distances(self) -> np.ndarray:
         return self.distances[: len(self.coarse.weights), : len(self.coarse.weights)]
-
-
-def squared_gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """(..., n, m) between (..., n, d) and (..., m, d) rows."""
-    own = (ours**2).sum(axis=-1)[..., :, None] + (theirs**2).sum(axis=-1)[..., None, :]
-    return own - 2 * ours @ theirs.swapaxes(-1, -2)
 
 
 @cache

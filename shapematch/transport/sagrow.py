@@ -11,7 +11,8 @@ from scipy import sparse
 from shapematch.arguments import require_count, require_positive
 
 from .coupling import Coupling
-from .entropic import CLOSELY, ROUGHLY, precision_for, soft_transport
+from .entropic import LOOSE, TIGHT, precision_for, soft_transport
+from .loss import feature_costs
 from .marginals import centred, checked_plan, positive
 from .options import require_dense_size
 from .space import Space
@@ -32,21 +33,23 @@ def solve(
     require_positive(epsilon=epsilon)
     epsilon, dtype = precision_for(epsilon)
     arrays = unit_distances(source), unit_distances(target), positive(source.weights), positive(target.weights)
-    source_distances, target_distances, rows, columns = (torch.tensor(array, dtype=dtype) for array in arrays)
+    source_distances, target_distances, rows, columns, costs = (
+        torch.tensor(array, dtype=dtype) for array in (*arrays, feature_costs(source, target))
+    )
     rng, potential = np.random.default_rng(seed), torch.zeros_like(columns)
     gain = _FIRST_WEIGHT * 4 * torch.outer(source_distances @ rows, target_distances @ columns)
     for _ in range(steps):
-        plan, potential = soft_transport(centred(gain, rows, columns), rows, columns, potential, epsilon, ROUGHLY)
-        drawn = _drawn_plan(plan.numpy(), draws, rng)
+        plan, potential = soft_transport(centred(gain - costs, rows, columns), rows, columns, potential, epsilon, LOOSE)
+        drawn = _sample_plan(plan.numpy(), draws, rng)
         used = np.flatnonzero(np.diff(drawn.indptr))
         estimate = 4 * source_distances[used].T @ torch.from_numpy(drawn[used] @ target_distances.numpy())
         gain = gain.lerp(estimate, _NEW_SHARE)
-    plan = soft_transport(centred(gain, rows, columns), rows, columns, potential, epsilon, CLOSELY)[0]
+    plan = soft_transport(centred(gain - costs, rows, columns), rows, columns, potential, epsilon, TIGHT)[0]
     return Coupling(checked_plan(plan.numpy(), source.weights, target.weights, "raise epsilon"), source, target)
 
 
-def _drawn_plan(plan: np.ndarray, count: int, rng: np.random.Generator) -> sparse.csr_array:
-    """Each of `count` equal shares of the mass, gathered on one of its entries."""
+def _sample_plan(plan: np.ndarray, count: int, rng: np.random.Generator) -> sparse.csr_array:
+    """A stratified sample of `count` entries, each with an equal share of the mass."""
     mass = np.cumsum(plan, dtype=np.float64)
     levels = (np.arange(count) + rng.random(count)) / count * mass[-1]
     entries = np.unravel_index(np.searchsorted(mass[:-1], levels), plan.shape)

@@ -18,14 +18,23 @@ class Space:
     """n weighted points, given by (n, d) coordinates, by (n, n) distances, or by both.
 
     Without `distances` the metric is plain Euclidean. Weights are uniform by default and are scaled to sum to 1.
+    (n, c) `features` make the problem fused: pairing two points also costs the squared distance of their features.
+    `orientation` is an (n, n) table that a mirror negates, which lets a solver tell left from right.
     """
 
     points: np.ndarray | None
     distances: np.ndarray | None
     weights: np.ndarray
+    features: np.ndarray | None
+    orientation: np.ndarray | None
 
     def __init__(
-        self, points: ArrayLike | None = None, distances: ArrayLike | None = None, weights: ArrayLike | None = None
+        self,
+        points: ArrayLike | None = None,
+        distances: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        features: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
     ) -> None:
         coordinates = None if points is None else _checked_points(points)
         metric = None if distances is None else _checked_distances(distances)
@@ -39,6 +48,11 @@ class Space:
         object.__setattr__(self, "points", coordinates)
         object.__setattr__(self, "distances", metric)
         object.__setattr__(self, "weights", _checked_weights(weights, sizes[0]))
+        object.__setattr__(self, "features", None if features is None else checked_features(features, sizes[0]))
+        table = None if orientation is None else finite_numbers(orientation, "orientation")
+        if table is not None and table.shape != (sizes[0], sizes[0]):
+            raise InputError(f"orientation: shape {table.shape}; give a square table of side {sizes[0]}")
+        object.__setattr__(self, "orientation", table)
 
     @classmethod
     def of(cls, given: "Space | ArrayLike") -> "Space":
@@ -47,7 +61,7 @@ class Space:
 
     @property
     def coordinates(self) -> np.ndarray:
-        """`points`, for what cannot do without them."""
+        """`points`, or an error for a space that has only distances."""
         if self.points is None:
             raise InputError("Space: has only distances, and this method works on coordinates; give its points")
         return self.points
@@ -66,7 +80,7 @@ class Space:
         return cdist(self.coordinates[rows], self.coordinates[columns])
 
     def along(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """(k,) distances from each of k points to its own partner."""
+        """(k,) distances from point starts[i] to point ends[i]."""
         if self.distances is not None:
             return self.distances[starts, ends]
         return np.linalg.norm(self.coordinates[starts] - self.coordinates[ends], axis=1)
@@ -77,6 +91,8 @@ class Space:
             None if self.points is None else self.points[indices],
             None if self.distances is None else self.between(indices, indices),
             self.weights[indices] if weights is None else weights,
+            None if self.features is None else self.features[indices],
+            None if self.orientation is None else self.orientation[np.ix_(indices, indices)],
         )
 
 
@@ -86,6 +102,20 @@ def finite_numbers(values: ArrayLike, name: str) -> np.ndarray:
     if not -_LARGEST <= array.min(initial=0) <= array.max(initial=0) <= _LARGEST:
         raise InputError(f"{name}: holds NaN, or values beyond {_LARGEST:g}; remove, replace or rescale them")
     return array
+
+
+def checked_features(values: ArrayLike, count: int) -> np.ndarray:
+    """(count, c), from one value or one row for each point."""
+    features = finite_numbers(values, "features")
+    if features.ndim not in (1, 2) or len(features) != count or not features.size:
+        raise InputError(f"features: shape {features.shape} for {count} points; give a row for each point")
+    return features.reshape(count, -1)
+
+
+def require_same_features(source: Space, target: Space) -> None:
+    widths = [0 if space.features is None else space.features.shape[1] for space in (source, target)]
+    if widths[0] != widths[1]:
+        raise InputError(f"features: {widths[0]} columns against {widths[1]}; give the same features for both sides")
 
 
 def _checked_points(values: ArrayLike) -> np.ndarray:

@@ -32,7 +32,7 @@ def random_start(source: Space, target: Space, rng: np.random.Generator) -> np.n
     return monotone_plan(scores[0], scores[1], source.weights, target.weights).toarray()
 
 
-def symmetry_breaker(source: Space, target: Space, seed: int) -> np.ndarray:
+def default_start(source: Space, target: Space, seed: int) -> np.ndarray:
     """The usual start, abᵀ, unless all points of a space are alike (a cycle, say): then abᵀ has no way downhill."""
     if any(np.ptp(unit_distances(space) @ space.weights) < 1e-9 for space in (source, target)):
         return random_start(source, target, np.random.default_rng(seed))

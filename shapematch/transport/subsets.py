@@ -1,8 +1,10 @@
 """A few points that stand for a whole space, chosen by distances alone, so that neither order nor frame matters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from shapematch.geometry.measures import mean_by
 
 from .monotone import is_uniform
 from .space import Space
@@ -16,12 +18,20 @@ class Subset:
     cells: np.ndarray
     weights: np.ndarray
 
+    def coarsen(self, space: Space) -> Space:
+        """The space on these points, each with its cell's mass and its cell's mean row of the orientation table."""
+        coarse = space.subset(self.indices, self.weights)
+        if space.orientation is None:
+            return coarse
+        table = mean_by(self.cells, space.orientation[:, self.indices], space.weights, len(coarse))
+        return replace(coarse, orientation=table)
+
 
 def farthest_subset(space: Space, count: int) -> Subset:
     """The outermost point, then each time the one farthest from those chosen; fewer if the rest coincide with them."""
     nearest = np.where(space.weights > 0, np.inf, -1.0)  # a point without mass is never chosen
     cells = np.zeros(len(space), np.intp)
-    chosen = [int(np.minimum(_remoteness(space), nearest).argmax())]
+    chosen = [int(np.minimum(_eccentricity(space), nearest).argmax())]
     while True:
         distances = space.between(slice(chosen[-1], chosen[-1] + 1))[0]
         cells[distances < nearest] = len(chosen) - 1
@@ -40,7 +50,7 @@ def leading_subset(space: Space, count: int) -> Subset:
     return Subset(np.arange(count), cells, np.bincount(cells, space.weights, count))
 
 
-def drawn(space: Space, count: int, rng: np.random.Generator) -> tuple[Space, np.ndarray]:
+def draw_points(space: Space, count: int, rng: np.random.Generator) -> tuple[Space, np.ndarray]:
     """The space on at most `count` points drawn at random by weight, and which points those are."""
     if len(space) <= count:
         return space, np.arange(len(space))
@@ -51,15 +61,15 @@ def drawn(space: Space, count: int, rng: np.random.Generator) -> tuple[Space, np
     return space.subset(rows, counts), rows
 
 
-def subsampled(space: Space, count: int) -> tuple[Space, np.ndarray]:
+def subsample(space: Space, count: int) -> tuple[Space, np.ndarray]:
     """The space on at most `count` farthest points, each with its cell's mass, and which points those are."""
     if len(space) <= count:
         return space, np.arange(len(space))
     subset = farthest_subset(space, count)
-    return space.subset(subset.indices, subset.weights), subset.indices
+    return subset.coarsen(space), subset.indices
 
 
-def _remoteness(space: Space) -> np.ndarray:
+def _eccentricity(space: Space) -> np.ndarray:
     if space.distances is not None:
         return space.distances @ space.weights
     return np.square(space.coordinates - space.weights @ space.coordinates).sum(axis=1)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -5,9 +6,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from transport_samples import assert_feasible, cloud, dense
 
-from shapematch import InputError, couple, prepare
+from shapematch import InputError, couple, match, prepare
 from shapematch.figures import figure
+from shapematch.figures.zoo import draw_pair
 from shapematch.matching.handedness import handedness
+from shapematch.training.collection import TRAINED_SEEDS
 
 SAMPLES = 120
 
@@ -61,6 +64,23 @@ def test_the_size_of_a_shape_does_not_matter_and_samples_are_its_vertices():
 def test_invariant_transport_gives_the_motion_between_shapes_in_their_own_units():
     coupling = couple(horse(), horse(scale=64.0), "invariant", samples=SAMPLES)
     assert_allclose(coupling.linear, 64 * np.eye(3), atol=0.1)
+
+
+def test_the_learned_embedding_matches_far_species_and_says_when_it_does_not_apply():
+    pair = draw_pair(TRAINED_SEEDS, "quadruped", vertices=1500)
+    found = couple(pair.source.shape, pair.target.shape, samples=SAMPLES, learned=True)
+    assert_feasible(found)
+    images = pair.target.coordinates[found.target_samples[found.assignment]]
+    assert np.median(np.linalg.norm(images - pair.source.coordinates[found.source_samples], axis=1)) < 0.25
+    unknown = replace(horse(), embedding=replace(horse().embedding, known=0.0))
+    with pytest.warns(UserWarning, match="does not know"):
+        assert couple(horse(), unknown, samples=20, learned=True).source.features is None
+
+
+def test_match_gives_its_features_to_a_solver_that_takes_them():
+    heights = horse().vertices[:, 1]
+    found = match(horse(), horse(), "gw", False, features=(heights, heights), samples=20).coupling
+    assert abs(np.corrcoef(found.source.features[:, 0], heights[found.source_samples])[0, 1]) > 0.99
 
 
 def test_a_shape_couples_with_an_array():

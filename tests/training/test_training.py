@@ -16,7 +16,8 @@ from shapematch.io.manifest import Manifest
 from shapematch.training import Settings, folder_groups, procedural_groups, run, train
 from shapematch.training.collection import TRAINED_SEEDS
 from shapematch.training.examples import build_example
-from shapematch.training.objective import PairBatch, slot_loss, slot_masses
+from shapematch.training.objective import PairBatch, SoftSort, slot_loss
+from shapematch.transport import device
 from shapematch.transport.amortized.network import Network
 from shapematch.transport.amortized.solver import couple_batch
 from shapematch.transport.amortized.weights import save_network
@@ -41,8 +42,8 @@ def lamps(tmp_path_factory):
 def test_the_soft_loss_is_the_gw_loss_of_a_feasible_plan():
     random = np.random.default_rng(0)
     batch = PairBatch([[build_example(object_cloud("chair", seed).shape, False, random) for seed in (0, 1)]], "cpu")
-    slots = slot_masses(batch.basis[:, :, :3] / batch.basis[:, :, :3].std(), batch.weights, 0.1)
-    plan = (slots.shape[1] * slots[0].T @ slots[1]).numpy()
+    slots = SoftSort.apply(batch.basis[:, :, :3], batch.weights, 0.1, random)
+    plan = (slots[0].T / slots[0].sum(1) @ slots[1]).numpy()
     np.testing.assert_allclose([plan.sum(axis=1), plan.sum(axis=0)], batch.weights, atol=1e-5)
     expected = exact_loss(plan, *batch.distances.double().numpy())
     assert slot_loss(slots, batch.weights, batch.distances).item() == pytest.approx(expected, abs=1e-4)
@@ -68,6 +69,20 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_and_leaves_the_seed_alone(la
     assert resumed.checks == whole.checks
     assert [stage for stage in stages if stage.startswith("step")] == ["step 3", "step 4"]
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_the_cpu_takes_over_from_a_card_that_fails(lamps, tmp_path, monkeypatch):
+    def fail_once(stage, _):
+        stages.append(stage[:6])
+        if stage.startswith("step 2"):
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    stages, on_cpu = [], run._train
+    monkeypatch.setattr(device, "choose_device", lambda name: torch.device("cuda"))
+    monkeypatch.setattr(run, "_train", lambda *given: on_cpu(*given[:3], "cpu", given[4]))
+    with pytest.warns(UserWarning, match="continuing on the CPU"):
+        assert train(folder_groups(lamps), tmp_path, SHORT, progress=fail_once).checks[-1].step == 4
+    assert [stage for stage in stages if stage.startswith("step")] == [f"step {step}" for step in range(5)]
 
 
 def test_another_runs_folder_is_never_overwritten(lamps, tmp_path):

@@ -3,17 +3,17 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 import shapematch
 from shapematch.errors import InputError
-from shapematch.figures import figure
 from shapematch.figures.objects import OBJECT_KINDS, object_cloud
+from shapematch.figures.zoo import draw_pair
 from shapematch.training.collection import TRAINED_SEEDS
 from shapematch.transport import Space
-from shapematch.transport.amortized import outline
+from shapematch.transport.amortized import summary
 from shapematch.transport.amortized.network import Network
 from shapematch.transport.amortized.solver import couple_batch, solve
 from shapematch.transport.amortized.weights import FORMAT, SHIPPED, save_network
@@ -39,7 +39,6 @@ def test_distances_alone_give_the_same_plan_as_points():
     x, y = arrays("chair")
     spaces = [Space(points) for points in (x, y)]
     tables = [Space(distances=cdist(points, points)) for points in (x, y)]
-    assert [outline.Anchored(table).anchors[0] for table in tables] == [outline.Anchored(s).anchors[0] for s in spaces]
     assert (solve(*spaces).assignment == solve(*tables).assignment).mean() > 0.97
 
 
@@ -71,7 +70,7 @@ def test_a_batch_gives_what_its_pairs_give_alone():
 def test_chunks_of_a_large_space_add_up_to_the_whole(monkeypatch):
     spaces = [Space(points) for points in arrays("lamp")]
     whole = solve(*spaces).assignment
-    monkeypatch.setattr(outline, "_CHUNK", 100)
+    monkeypatch.setattr(summary, "_CHUNK", 100)
     assert (solve(*spaces).assignment == whole).mean() > 0.97
 
 
@@ -88,14 +87,21 @@ def test_the_shipped_weights_carry_labels_better_than_untrained_ones():
     assert SHIPPED.stat().st_size < 5e6
 
 
-def test_most_legs_of_meshes_keep_their_side():
-    """Blind to handedness, half would swap. One pair of legs here does: see the limits in docs/amortized.md."""
-    kept = []
-    for kind in "horse", "cat", "elephant":
-        source, target = (figure(kind, TRAINED_SEEDS + pose, vertices=1500) for pose in (0, 1))
-        result = shapematch.match(source.shape, target.shape, method="amortized", refine=False)
-        kept += [(target.labels[result.vertex_map[source.labels == leg]] == leg).mean() > 0.6 for leg in range(2, 6)]
-    assert sum(kept) >= 10
+@pytest.mark.parametrize("plan", ["biped", "quadruped"])
+def test_bodies_are_not_turned_round(plan):
+    for seed in range(TRAINED_SEEDS, TRAINED_SEEDS + 3):
+        pair = draw_pair(seed, plan, vertices=1500)
+        found = shapematch.couple(pair.source.shape, pair.target.shape, "amortized", samples=256)
+        images = pair.target.coordinates[found.target_samples[found.assignment]]
+        assert np.median(np.linalg.norm(images - pair.source.coordinates[found.source_samples], axis=1)) < 0.25
+
+
+def test_version_1_weights_open(tmp_path):
+    """They are version 2 without the weights of features."""
+    stored = {name: tensor for name, tensor in load_file(SHIPPED).items() if ".fusion." not in name}
+    save_file(stored, tmp_path / "old.safetensors", {"format": FORMAT, "version": "1"})
+    spaces = [Space(points) for points in arrays("table")]
+    assert solve(*spaces, weights=tmp_path / "old.safetensors").loss == solve(*spaces).loss
 
 
 def test_rewritten_weights_are_read_again(tmp_path):

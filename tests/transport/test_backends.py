@@ -78,6 +78,40 @@ def test_integer_distances_of_a_cycle_do_not_stall(method, options):
     assert solve(cycle, cycle, method, **options).loss < 0.01
 
 
+@pytest.mark.parametrize("method", [name for name in METHODS if METHODS[name].fused])
+def test_features_decide_between_plans_of_equal_loss(method):
+    line = np.linspace(0, 1, 30)[:, None]
+    for features in line, line[::-1]:
+        found = couple(line, line, method, features=(1000 * line + 5, 1000 * features + 5))
+        assert np.abs(features[found.assignment] - line).mean() < 0.05
+
+
+def test_fused_gw_ends_at_pots_plan():
+    import ot
+
+    tables = [Space(cloud(15, seed)).between() for seed in (0, 1)]
+    spaces = [Space(distances=table / table.mean(), features=cloud(15, 2 + k, 2) / 4) for k, table in enumerate(tables)]
+    costs = ot.dist(spaces[0].features, spaces[1].features)
+    expected = ot.gromov.fused_gromov_wasserstein(costs, spaces[0].distances, spaces[1].distances, alpha=0.5)
+    assert_allclose(solve(*spaces, "gw").plan, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"features": (np.ones(5), np.ones(4))}, "a row for each point"),
+        ({"features": (np.ones(5), np.eye(5))}, "differ in their columns"),
+        ({"features": np.ones(5)}, "a pair"),
+        ({"features": (np.arange(5), np.arange(5)), "method": "sdp"}, "sdp takes none"),
+        ({"feature_weight": -1}, "above 0"),
+        ({"learned": True}, "only two shapes"),
+    ],
+)
+def test_bad_features_are_named(options, cause):
+    with pytest.raises(InputError, match=cause):
+        couple(cloud(5, 0), cloud(5, 1), **options)
+
+
 def test_the_sdp_bound_is_under_every_plan_and_certifies_the_best_permutation():
     source, target = Space(cloud(5, 0)), Space(cloud(5, 1, 2))
     best = min(four_index_loss(np.eye(5)[list(order)] / 5, source, target) for order in permutations(range(5)))
@@ -118,7 +152,6 @@ def test_sdp_subsamples_and_says_so(monkeypatch):
         ("gw", {"device": 0}, "device"),
         ("min-gsgw", {"linear": "no"}, "True or False"),
         ("min-gsgw", {"anchor_plan": [[1, -2], [3, 4]]}, "none negative"),
-        ("amortized", {"orientations": 3}, "orientations"),
         ("invariant", {"whiten": "no"}, "True or False"),
         ("invariant", {"epsilon": 1e-300}, "epsilon"),
         ("invariant", {"p": 0.5}, "from 1 to inf"),

@@ -11,7 +11,6 @@ from transport_samples import assert_feasible, cloud, orthogonal, shuffled, weig
 from shapematch.errors import InputError
 from shapematch.transport import Space
 from shapematch.transport.invariant.retrieval import csls_neighbours
-from shapematch.transport.invariant.rigid import rigid_candidates
 from shapematch.transport.invariant.schatten import best_map
 from shapematch.transport.invariant.solver import solve
 
@@ -101,15 +100,6 @@ def test_csls_is_its_definition():
     cosines = 1 - cdist(x, y, "cosine")
     scores = 2 * cosines - np.sort(cosines, axis=0)[-10:].mean(axis=0) - np.sort(cosines)[:, -10:].mean(axis=1)[:, None]
     assert_array_equal(csls_neighbours(x, y, 3), np.argsort(-scores)[:, :3])
-
-
-def test_rigid_candidates_put_the_true_motion_first():
-    points, weights = cloud(100, 0), np.ones(100)
-    moved = 2 * points @ orthogonal(3, 0).T + 1
-    found = rigid_candidates(points, moved, weights, weights)
-    assert_allclose(found.motions[0](points), moved, atol=0.02)
-    assert_allclose([np.linalg.det(motion.rotation) for motion in found.motions], [1] * 4, atol=1e-4)
-    assert len(rigid_candidates(points, moved, weights, weights, proper=False, swaps=True).costs) == 48
 
 
 def test_distances_alone_are_refused():

@@ -8,7 +8,6 @@ from transport_samples import cloud, four_index_loss, orthogonal, shuffled, weig
 
 from shapematch.errors import InputError
 from shapematch.transport import Coupling, Space
-from shapematch.transport.device import choose_device
 from shapematch.transport.loss import estimated_loss
 from shapematch.transport.marginals import checked_plan
 from shapematch.transport.monotone import monotone_plan
@@ -34,6 +33,8 @@ sizes = st.integers(1, 9)
         ({"points": np.eye(3), "distances": np.eye(2)}, "same points"),
         ({"points": np.eye(3), "weights": [1, 1]}, "one weight"),
         ({"points": np.eye(2), "weights": [0, 0]}, "all zero"),
+        ({"points": np.eye(2), "features": [1, 2, 3]}, "a row for each point"),
+        ({"points": np.eye(2), "orientation": np.eye(3)}, "square table"),
     ],
 )
 def test_a_bad_space_is_refused_with_its_cause(given, cause):
@@ -45,12 +46,6 @@ def test_a_space_has_plain_distances_and_weights_that_sum_to_one():
     space = Space([[0, 0], [3, 4]], weights=[1, 3])
     assert_array_equal(space.between(), [[0, 5], [5, 0]])
     assert_array_equal(space.weights, [0.25, 0.75])
-
-
-@pytest.mark.parametrize("name", ["gpu", "cuda:99", "meta", None])
-def test_a_bad_device_is_refused(name):
-    with pytest.raises(InputError, match="device"):
-        choose_device(name)
 
 
 @given(sizes, sizes, st.integers(0, 99))

@@ -7,7 +7,8 @@ from shapematch.matching.initialise.starts import Start, from_descriptors, make_
 from shapematch.matching.pair import Pair
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.threads import thread_map
-from shapematch.transport.multistart import Descent, Pyramid, Schedule, best_plans, squared_gaps
+from shapematch.transport.loss import squared_gaps
+from shapematch.transport.multistart import Descent, Pyramid, Schedule, best_plans
 
 # Finding the right limbs takes far distances and a firm sense of left and right; placing them takes near distances.
 # A smaller last ε, or a stronger orientation term, gives worse plans.

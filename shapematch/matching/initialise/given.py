@@ -20,6 +20,7 @@ from shapematch.matching.initialise.starts import (
 from shapematch.matching.pair import Pair
 from shapematch.matching.prepare.levels import COARSE, FINE
 from shapematch.matching.register.registration import Registration
+from shapematch.transport.methods import METHODS
 
 NEARLY_ALL = 0.95  # of the area; a map that covers less is also tried as one between pieces
 
@@ -60,9 +61,10 @@ def from_given_map(pair: Pair) -> list[Start]:
 
 def from_solver(pair: Pair) -> list[Start]:
     settings, shapes, starts = pair.settings, (pair.source, pair.target), []
+    features = pair.hints.features if settings.method in METHODS and METHODS[settings.method].fused else None
     for mirrored in pair.hands:
         options = {"mirror": mirrored, "seed": settings.seed, "device": settings.device, **settings.solver_options}
-        coupling = couple_shapes(*shapes, settings.method, **options)
+        coupling = couple_shapes(*shapes, settings.method, features, **options)
         rows, columns = (
             shape.sampled(count).on_proxy for shape, count in zip(shapes, coupling.plan.shape, strict=True)
         )

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from .outline import Outline
+from .summary import Summary
 
 WIDTH, HEADS, KEYS = 64, 4, 16
 _SWEEPS = 4
@@ -40,33 +40,33 @@ def swapped(values: torch.Tensor) -> torch.Tensor:
     return values.roll(len(values) // 2, 0)
 
 
-def axis_maps(sides: Outline, plans: torch.Tensor) -> torch.Tensor:
+def axis_maps(sides: Summary, plans: torch.Tensor) -> torch.Tensor:
     """(b, h, AXES, AXES) correlations between the two sides' axes under the plans, pushed toward a rotation."""
     source, target = (sides.axes * sides.spectrum[:, None].rsqrt())[:, None].chunk(2)
     maps = source.mT @ plans @ target
     return 1.5 * maps - 0.5 * maps @ maps.mT @ maps
 
 
-def shares_of(sides: Outline, plans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def shares_of(sides: Summary, plans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Both ways: the plans with rows that sum to 1, and by how much each anchor got more than its mass."""
     plans = torch.cat([plans, plans.mT])
     mass = plans.sum(3)
     return plans / (mass[..., None] + 1e-15), (mass / sides.weights[:, None]).clamp(max=3) - 1
 
 
-class Filter(nn.Module):
+class SpectralFilter(nn.Module):
     """How much each axis counts, as a function of its variance."""
 
     def __init__(self, generator: torch.Generator) -> None:
         super().__init__()
         self.curve = mlp(1, KEYS, 1, generator)
 
-    def forward(self, sides: Outline) -> torch.Tensor:
+    def forward(self, sides: Summary) -> torch.Tensor:
         """(2b, 1, AXES)."""
         return self.curve(sides.spectrum.log()[..., None] / 2 + 2).mT.clamp(-3, 3).exp()
 
 
-class OwnLayer(nn.Module):
+class SelfAttention(nn.Module):
     """Self-attention among one space's anchors; each head has its own reach along the distances."""
 
     def __init__(self, generator: torch.Generator) -> None:
@@ -75,28 +75,26 @@ class OwnLayer(nn.Module):
         self.falloff = nn.Parameter(torch.linspace(0, 2.4, HEADS)[:, None, None])
         self.mix = mlp(WIDTH, 2 * WIDTH, WIDTH, generator)
 
-    def forward(self, tokens: torch.Tensor, sides: Outline) -> torch.Tensor:
+    def forward(self, tokens: torch.Tensor, sides: Summary) -> torch.Tensor:
         queries, keys, values = self.read(normed(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         bias = sides.weights.log()[:, None, None] - self.falloff.exp() * sides.distances[:, None]
         logits = queries @ keys.mT / keys.shape[-1] ** 0.5 + bias
-        heard = (logits - logits.detach().amax(3, keepdim=True)).clamp(min=_LEAST_EXPONENT).softmax(3) @ values
-        tokens = tokens + self.write(heard.transpose(1, 2).flatten(2))
+        messages = (logits - logits.detach().amax(3, keepdim=True)).clamp(min=_LEAST_EXPONENT).softmax(3) @ values
+        tokens = tokens + self.write(messages.transpose(1, 2).flatten(2))
         return tokens + self.mix(normed(tokens))
 
 
 class Attention(nn.Module):
-    """Cross-attention whose logits add likeness of tokens, nearness under a map between the two sets of axes, and
-    each anchor's own appeal. In place of a softmax, rows and columns are both scaled to their masses."""
+    """Cross-attention whose logits add similarity of tokens, nearness under a map between the two sets of axes, and
+    a bias for each anchor. In place of a softmax, rows and columns are both scaled to their masses."""
 
     def __init__(self, sharpness: float, generator: torch.Generator) -> None:
         super().__init__()
         self.keys, self.appeal = Linear(WIDTH, KEYS, generator), mlp(WIDTH, KEYS, 1, generator)
-        self.filter, self.sharpness = Filter(generator), sharpness
+        self.filter, self.sharpness = SpectralFilter(generator), sharpness
 
-    def forward(
-        self, tokens: torch.Tensor, sides: Outline, maps: torch.Tensor, bias: torch.Tensor | None = None
-    ) -> torch.Tensor:
-        """(b, h, k, k) plans from (2b, h or 1, k, WIDTH) tokens and (b or 1, h, AXES, AXES) maps."""
+    def forward(self, tokens: torch.Tensor, sides: Summary, maps: torch.Tensor, gains: torch.Tensor) -> torch.Tensor:
+        """(b, h, k, k) plans from (2b, h or 1, k, WIDTH) tokens, (b or 1, h, AXES, AXES) maps and a logit bias."""
         tokens = normed(tokens)
         source, target = (sides.axes * self.filter(sides) * self.sharpness**0.5)[:, None].chunk(2)
         keys = self.keys(tokens) / 4
@@ -106,8 +104,7 @@ class Attention(nn.Module):
         logits = moved @ target.mT + keys[: len(source)] @ keys[len(source) :].mT
         logits += appeal[0] - moved.square().sum(3, keepdim=True) / 2
         logits += (appeal[1] - moved_back.square().sum(3, keepdim=True) / 2).mT
-        if bias is not None:
-            logits += bias
+        logits += self.sharpness * gains
         kernel = (logits - logits.detach().amax(3, keepdim=True)).clamp(min=_LEAST_EXPONENT).exp()
         rows, columns = sides.weights[:, None, None].chunk(2)
         right = columns
@@ -118,22 +115,23 @@ class Attention(nn.Module):
 
 
 class CrossLayer(nn.Module):
-    """Each token learns what it was paired with and how well that fitted, and the pairing is made again."""
+    """Update each token from its correspondences and their residuals, then attend again."""
 
     def __init__(self, sharpness: float, generator: torch.Generator) -> None:
         super().__init__()
         self.mix, self.attention = mlp(2 * WIDTH + 3, WIDTH, WIDTH, generator), Attention(sharpness, generator)
         self.turning = nn.Parameter(torch.zeros(1))
 
-    def forward(self, tokens: torch.Tensor, sides: Outline, plans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        maps, (shares, served), axes = axis_maps(sides, plans), shares_of(sides, plans), sides.axes[:, None]
+    def forward(
+        self, tokens: torch.Tensor, sides: Summary, plans: torch.Tensor, gains: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        maps, (shares, surplus), axes = axis_maps(sides, plans), shares_of(sides, plans), sides.axes[:, None]
         expected, found = axes @ torch.cat([maps, maps.mT]), shares @ swapped(axes)
-        fit = torch.stack([served, (found - expected).square().sum(3), ((found - expected) * expected).sum(3)], 3)
+        fit = torch.stack([surplus, (found - expected).square().sum(3), ((found - expected) * expected).sum(3)], 3)
         tokens = tokens.expand(-1, plans.shape[1], -1, -1)
-        heard = normed(tokens)
-        tokens = tokens + self.mix(torch.cat([heard, shares @ swapped(heard), 5 * fit], 3))
-        if not sides.turning.any():
-            return tokens, self.attention(tokens, sides, maps)
-        source, target = sides.turning[:, None].chunk(2)
-        same_hand = source @ plans @ target.mT + source.mT @ plans @ target
-        return tokens, self.attention(tokens, sides, maps, self.attention.sharpness * self.turning.exp() * same_hand)
+        messages = normed(tokens)
+        tokens = tokens + self.mix(torch.cat([messages, shares @ swapped(messages), 5 * fit], 3))
+        if sides.orientation.any():
+            source, target = sides.orientation[:, None].chunk(2)
+            gains = gains + self.turning.exp() * (source @ plans @ target.mT + source.mT @ plans @ target)
+        return tokens, self.attention(tokens, sides, maps, gains)

@@ -12,32 +12,33 @@ from .layers import (
     WIDTH,
     Attention,
     CrossLayer,
-    Filter,
     Linear,
-    OwnLayer,
+    SelfAttention,
+    SpectralFilter,
     axis_maps,
     mlp,
     normed,
     shares_of,
     swapped,
 )
-from .outline import AXES, FEATURES, MAIN_AXES, Outline
+from .summary import AXES, FEATURES, MAIN_AXES, Summary
 
 OWN_LAYERS, CROSS_LAYERS = 3, 4
 LIFTED, FINALISTS = 8, 6
-_LIKENESS_WEIGHT, _RELATIVE_LIKENESS_WEIGHT, _MOST_UNLIKE = 0.03, 0.6, 8.0
+_FIRST_FUSION = -0.7
+_DESCRIPTOR_WEIGHT, _RELATIVE_DESCRIPTOR_WEIGHT, _MOST_DISSIMILAR = 0.03, 0.6, 8.0
 
 
 class Prediction(NamedTuple):
-    """For b pairs. A lift is a matrix that takes `Anchored.basis` to points of the space that both sides share."""
+    """For b pairs. A lift is a matrix that takes `AnchoredSpace.basis` to points of the space that both sides share."""
 
     plans: torch.Tensor  # (b, k, k) between the anchors: the last cross-attention
-    unlikeness: torch.Tensor  # (b, k, k) of the anchors' descriptors
+    dissimilarity: torch.Tensor  # (b, k, k) of the anchors' descriptors
     lifts: torch.Tensor  # (2b, AXES + k, LIFTED): the sources', then the targets'
 
 
 class Network(nn.Module):
-    """From the outlines of b sources followed by those of b targets, to a Prediction."""
+    """From the summaries of b sources followed by those of b targets, to a Prediction."""
 
     frames: torch.Tensor
 
@@ -45,40 +46,47 @@ class Network(nn.Module):
         super().__init__()
         generator = torch.Generator().manual_seed(seed)
         self.embed, self.describe = Linear(FEATURES, WIDTH, generator), Linear(WIDTH, KEYS, generator)
-        self.own = nn.ModuleList(OwnLayer(generator) for _ in range(OWN_LAYERS))
+        self.own = nn.ModuleList(SelfAttention(generator) for _ in range(OWN_LAYERS))
         self.first = Attention(15.0, generator)
         self.cross = nn.ModuleList(CrossLayer(20.0 + 10 * layer, generator) for layer in range(CROSS_LAYERS))
-        self.pull, self.filter = mlp(WIDTH, WIDTH, 2, generator), Filter(generator)
+        self.pull, self.filter = mlp(WIDTH, WIDTH, 2, generator), SpectralFilter(generator)
+        # For each attention, the log of the features' weight. Last, as an optimiser's saved state goes by position.
+        self.fusion = nn.ParameterList(torch.tensor(_FIRST_FUSION) for _ in range(1 + CROSS_LAYERS))
         self.register_buffer("frames", _signed_permutations(), persistent=False)
         self.float()  # whatever the caller has made torch's default
 
-    def forward(self, sides: Outline, finalists: int = FINALISTS) -> Prediction:
-        """All frames go through the first attention, the best `finalists` through the rest, and one is lifted."""
-        tokens = self.encode(sides)
-        with torch.no_grad():
-            unlikeness = self.separations(tokens).clamp(max=_MOST_UNLIKE)
-            kept, unlike = _measures(sides, unlikeness, self.first(tokens[:, None], sides, self.frames[None]))
-        tokens = tokens[:, None]
-        plans = self.first(tokens, sides, self.frames[(kept - _LIKENESS_WEIGHT * unlike).topk(finalists).indices])
-        for layer in self.cross:
-            tokens, plans = layer(tokens, sides, plans)
-        best = _best(sides, *_measures(sides, unlikeness, plans.detach()))[:, None, None, None]
-        tokens, plans = tokens.take_along_dim(torch.cat([best, best]), 1), plans.take_along_dim(best, 1)
-        return Prediction(plans[:, 0], unlikeness, self._lifts(tokens[:, 0], sides, plans))
+    def forward(self, sides: Summary, costs: torch.Tensor, finalists: int = FINALISTS) -> Prediction:
+        """All frames go through the first attention, the best `finalists` through the rest, and one is lifted.
 
-    def encode(self, sides: Outline) -> torch.Tensor:
+        `costs` are (b, k, k) squared distances between the anchors' features.
+        """
+        tokens, gains = self.encode(sides), [-weight.exp() * costs[:, None] for weight in self.fusion]
+        with torch.no_grad():
+            dissimilarity = self.descriptor_distances(tokens).clamp(max=_MOST_DISSIMILAR)
+            plans = self.first(tokens[:, None], sides, self.frames[None], gains[0])
+            kept, unlike = _measures(sides, dissimilarity, costs, plans)
+        tokens = tokens[:, None]
+        frames = self.frames[(kept - _DESCRIPTOR_WEIGHT * unlike).topk(finalists).indices]
+        plans = self.first(tokens, sides, frames, gains[0])
+        for layer, gain in zip(self.cross, gains[1:], strict=True):
+            tokens, plans = layer(tokens, sides, plans, gain)
+        best = _best(sides, *_measures(sides, dissimilarity, costs, plans.detach()))[:, None, None, None]
+        tokens, plans = tokens.take_along_dim(torch.cat([best, best]), 1), plans.take_along_dim(best, 1)
+        return Prediction(plans[:, 0], dissimilarity, self._lifts(tokens[:, 0], sides, plans))
+
+    def encode(self, sides: Summary) -> torch.Tensor:
         """(2b, k, WIDTH) tokens, each side by itself."""
         tokens = self.embed(sides.features)
         for layer in self.own:
             tokens = layer(tokens, sides)
         return tokens
 
-    def separations(self, tokens: torch.Tensor) -> torch.Tensor:
+    def descriptor_distances(self, tokens: torch.Tensor) -> torch.Tensor:
         """(b, k, k) squared distances between the descriptors of source and target anchors."""
         source, target = self.describe(normed(tokens)).chunk(2)
         return source.square().sum(2)[..., None] + target.square().sum(2)[:, None] - 2 * source @ target.mT
 
-    def _lifts(self, tokens: torch.Tensor, sides: Outline, plans: torch.Tensor) -> torch.Tensor:
+    def _lifts(self, tokens: torch.Tensor, sides: Summary, plans: torch.Tensor) -> torch.Tensor:
         """A point is lifted to its own coordinates beside its predicted ones in the other space: a linear map of its
         own, and a pull toward where its anchors were sent. The strongest directions of those are kept."""
         maps, gains, spread = axis_maps(sides, plans)[:, 0], self.filter(sides), sides.spectrum.sqrt()[:, None]
@@ -86,9 +94,9 @@ class Network(nn.Module):
         found, expected = shares_of(sides, plans)[0][:, 0] @ swapped(sides.axes), sides.axes @ maps
         toward, outward = self.pull(normed(tokens)).chunk(2, dim=2)
         pulls = (0.5 + toward) * (found - expected) + outward * found
-        abroad = (torch.cat([maps, pulls], 1) * swapped(gains)).chunk(2)
-        at_home = functional.pad(torch.diag_embed(gains[:, 0]), (0, 0, 0, pulls.shape[1])).chunk(2)
-        lifts = torch.cat([torch.cat([at_home[0], abroad[0]], 2), torch.cat([abroad[1], at_home[1]], 2)])
+        predicted = (torch.cat([maps, pulls], 1) * swapped(gains)).chunk(2)
+        own = functional.pad(torch.diag_embed(gains[:, 0]), (0, 0, 0, pulls.shape[1])).chunk(2)
+        lifts = torch.cat([torch.cat([own[0], predicted[0]], 2), torch.cat([predicted[1], own[1]], 2)])
         with torch.no_grad():
             lifted = sides.axes @ lifts[:, :AXES]
             scatter = (lifted.mT @ (lifted * sides.weights[..., None])).unflatten(0, (2, -1)).sum(0)
@@ -96,22 +104,24 @@ class Network(nn.Module):
         return lifts @ torch.cat([kept, kept])
 
 
-def _measures(sides: Outline, unlikeness: torch.Tensor, plans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each (b, h): ⟨CTD, T⟩ for the centred distances plus the same for handedness; and the mean unlikeness."""
+def _measures(
+    sides: Summary, dissimilarity: torch.Tensor, costs: torch.Tensor, plans: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each (b, h): −½ the fused GW loss of distances and orientation, less its constant; the mean dissimilarity."""
     source, target = sides.axes[:, None].chunk(2)
-    kept = (source.mT @ plans @ target).square().sum((2, 3))
-    if sides.turning.any():
-        source, target = sides.turning[:, None].chunk(2)
+    kept = (source.mT @ plans @ target).square().sum((2, 3)) - torch.einsum("bhij,bij->bh", plans, costs) / 2
+    if sides.orientation.any():
+        source, target = sides.orientation[:, None].chunk(2)
         kept += (source @ plans @ target.mT * plans).sum((2, 3))
-    return kept, (plans.flatten(2) @ unlikeness.flatten(1)[..., None])[..., 0]
+    return kept, (plans.flatten(2) @ dissimilarity.flatten(1)[..., None])[..., 0]
 
 
-def _best(sides: Outline, kept: torch.Tensor, unlike: torch.Tensor) -> torch.Tensor:
+def _best(sides: Summary, kept: torch.Tensor, unlike: torch.Tensor) -> torch.Tensor:
     """(b,) by the log of the GW loss: the better two shapes fit, as poses of one do, the less descriptors count."""
     weights = sides.weights[:, None]
-    own = sides.spectrum.square().sum(1) + (weights @ sides.turning.square() @ weights.mT)[:, 0, 0]
+    own = sides.spectrum.square().sum(1) + (weights @ sides.orientation.square() @ weights.mT)[:, 0, 0]
     losses = (own.view(2, -1).sum(0)[:, None] - 2 * kept).clamp(min=1e-4)
-    return (losses.log() + _RELATIVE_LIKENESS_WEIGHT * unlike).argmin(1)
+    return (losses.log() + _RELATIVE_DESCRIPTOR_WEIGHT * unlike).argmin(1)
 
 
 def _signed_permutations() -> torch.Tensor:

@@ -15,7 +15,7 @@ from shapematch.io.files import reading
 from .network import Network
 
 SHIPPED = Path(__file__).with_name("weights.safetensors")
-FORMAT, VERSION = "shapematch-amortized", "1"
+FORMAT, VERSION = "shapematch-amortized", "2"
 _PREFIX = "network."
 
 
@@ -37,10 +37,12 @@ def read_network(path: Path) -> tuple[Network, dict[str, torch.Tensor], dict[str
                 notes = file.metadata() or {}
                 if notes.get("format") != FORMAT:
                     raise Unusable("holds no weights of this network; give a file that `shapematch train` wrote")
-                if notes.get("version") != VERSION:
+                if notes.get("version") not in ("1", VERSION):
                     raise Unusable(f"has format version {notes.get('version')!r}, not {VERSION!r}; train it again")
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             network = Network()
+            if notes["version"] == "1":  # it had no weights for features, which keep their initial values
+                tensors |= network.fusion.state_dict(prefix=f"{_PREFIX}fusion.")
             network.load_state_dict({name: tensors.pop(_PREFIX + name) for name in network.state_dict()})
         except (SafetensorError, KeyError, RuntimeError) as error:
             raise Unusable("is damaged, or is no safetensors file; give one that `shapematch train` wrote") from error
@@ -57,12 +59,12 @@ def weights_file(given: object) -> Path:
         return path
 
 
-def load_network(path: Path, device: torch.device) -> Network:
+def load_network(path: Path, device: str) -> Network:
     """For inference. It is read again only when the file has changed."""
     status = path.stat()
     return _loaded(path, (status.st_ino, status.st_mtime_ns), device)
 
 
 @lru_cache(4)
-def _loaded(path: Path, _stamp: tuple[int, int], device: torch.device) -> Network:
+def _loaded(path: Path, _stamp: tuple[int, int], device: str) -> Network:
     return read_network(path)[0].requires_grad_(False).to(device)

@@ -13,14 +13,14 @@ from .schatten import best_map
 
 
 @dataclass(frozen=True)
-class Cloud:
+class TensorCloud:
     """(n, d) float32 points, centred and of unit mean square length, with (n,) positive weights."""
 
     points: torch.Tensor
     weights: torch.Tensor
 
     @classmethod
-    def of(cls, points: np.ndarray, weights: np.ndarray, device: torch.device | str = "cpu") -> "Cloud":
+    def of(cls, points: np.ndarray, weights: np.ndarray, device: torch.device | str = "cpu") -> "TensorCloud":
         return cls(*(torch.tensor(array, dtype=torch.float32, device=device) for array in (points, positive(weights))))
 
     def covariance(self) -> torch.Tensor:
@@ -37,8 +37,8 @@ class Alternation:
 
 
 def alternate(
-    source: Cloud,
-    target: Cloud,
+    source: TensorCloud,
+    target: TensorCloud,
     maps: torch.Tensor,
     epsilons: Sequence[float] | np.ndarray,
     norms: Sequence[float] | np.ndarray,

@@ -1,7 +1,7 @@
-"""Each set's own frame: centring, scaling, whitening, and the axes that give the first maps."""
+"""Each set's own frame: centring, scaling, whitening, and the axes that give the initial maps."""
 
 from dataclasses import dataclass
-from itertools import permutations, product
+from itertools import product
 
 import numpy as np
 
@@ -48,10 +48,9 @@ def skew_signed(axes: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np
     return axes * np.where(weights @ (along * along * along) < 0, -1, 1)
 
 
-def axis_alignments(source_axes: np.ndarray, target_axes: np.ndarray, proper: bool, swaps: bool = False) -> np.ndarray:
-    """(s, e, d) maps that lay the leading source axes on the target's, with each sign; with `swaps`, in each order."""
+def axis_alignments(source_axes: np.ndarray, target_axes: np.ndarray, proper: bool) -> np.ndarray:
+    """(s, e, d) maps that lay the leading source axes on the target's, with each choice of signs."""
     count = min(len(source_axes), len(target_axes), SIGNED_AXES)
-    orders = permutations(range(count)) if swaps else [tuple(range(count))]
     signs = np.array(list(product((1, -1), repeat=count)))[:, None]
-    maps = np.concatenate([(target_axes[:, order] * signs) @ source_axes[:, :count].T for order in orders])
+    maps = (target_axes[:, :count] * signs) @ source_axes[:, :count].T
     return maps[np.linalg.det(maps) > 0] if proper and maps.shape[1:] == (count, count) else maps

@@ -1,4 +1,4 @@
-"""Try many first maps on a few points, anneal the best on more, and finish on all of them."""
+"""Try many initial maps on a few points, anneal the best on more, and finish on all of them."""
 
 import math
 from dataclasses import dataclass, field
@@ -11,14 +11,13 @@ from scipy import sparse
 from shapematch.arguments import require_count, require_flag, require_number
 from shapematch.errors import InputError
 from shapematch.transport.coupling import Coupling
-from shapematch.transport.device import choose_device
 from shapematch.transport.options import DENSE_POINTS
 from shapematch.transport.space import Space, finite_numbers
 
-from .alternation import Alternation, Cloud, alternate
+from .alternation import Alternation, TensorCloud, alternate
+from .initialisation import NormalisedSet, initial_maps, thin_out
 from .retrieval import TREE_DIMENSIONS, csls_neighbours, nearest
-from .sides import Side, first_maps, thinned
-from .whole import alternate_on_neighbours, at_unit_size, closest_fit, completed, map_of_plan
+from .sparse_stage import alternate_on_neighbours, at_unit_size, closest_fit, complete_plan, map_of_plan
 
 MOST_PAIRS = 250_000**2
 """In more than TREE_DIMENSIONS dimensions every pair of items is compared, and this is the most."""
@@ -60,16 +59,18 @@ def solve(
     *,
     p: float = math.inf,
     whiten: bool | None = None,
-    proper: bool = False,
+    proper: bool | None = None,
+    mirror: bool = False,
     restarts: int = 4,
     steps: int = 20,
     epsilon: float | None = None,
     first_stage: int | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: str = "cpu",
 ) -> InvariantCoupling:
     """p = ∞ finds a rotation or reflection (only a rotation if `proper`), p = 2 any linear map, p = 1 one of rank 1.
 
+    `proper` is the default between oriented spaces, such as shapes, unless `mirror`.
     `whiten`: both sets, neither, or by default the source when p is finite, which the closed form for P then needs.
     `restarts` random maps join the alignments of the axes. Each stage lowers ε in `steps` steps, the last to `epsilon`
     (by default low enough to tell neighbours apart). Sets larger than `first_stage` (by default 1,000 points, or 5,000
@@ -81,20 +82,25 @@ def solve(
     require_count(0, restarts=restarts)
     require_count(2, steps=steps)
     require_count(2, DENSE_POINTS, first_stage=first_stage)
-    require_flag(whiten=False if whiten is None else whiten)
+    if proper is None:
+        proper = not mirror and source.orientation is not None and target.orientation is not None
+    require_flag(whiten=False if whiten is None else whiten, proper=proper)
     if epsilon is not None:
         require_number(*_EPSILON_RANGE, epsilon=epsilon)
     if wide and len(source) * len(target) > MOST_PAIRS:
         raise InputError(f"invariant: {len(source):,} by {len(target):,} items; keep at most 250,000 of each")
 
     rng = np.random.default_rng(seed)
-    first, second = Side(source, p < math.inf if whiten is None else whiten), Side(target, bool(whiten))
-    starts = first_maps(first, second, proper, restarts, rng)
+    first, second = (
+        NormalisedSet(source, p < math.inf if whiten is None else whiten),
+        NormalisedSet(target, bool(whiten)),
+    )
+    starts = initial_maps(first, second, proper, restarts, rng)
     maps = torch.tensor(starts, dtype=torch.float32)
-    search = _Search(float(p), proper, wide, steps, choose_device(device))
+    search = _Annealing(float(p), proper, wide, steps, torch.device(device))
     subsets = [side.subset(first_stage, wide, rng) for side in (first, second)]
     for size, keep in [(1000, 1)] if wide else [(256, 4), (1000, 1)]:
-        maps = search.screen([thinned(subset, size, wide, rng) for subset in subsets], maps, keep)
+        maps = search.screen([thin_out(subset, size, wide, rng) for subset in subsets], maps, keep)
     found = search.finish(subsets, maps, epsilon)
     if max(len(source), len(target)) > first_stage:
         matrix = found.maps[0].cpu().numpy().astype(np.float64)
@@ -108,11 +114,16 @@ def solve(
 
 
 def _in_given_frames(
-    source: Space, target: Space, first: Side, second: Side, plan: sparse.csr_array, matrix: np.ndarray
+    source: Space,
+    target: Space,
+    first: NormalisedSet,
+    second: NormalisedSet,
+    plan: sparse.csr_array,
+    matrix: np.ndarray,
 ) -> InvariantCoupling:
     """From a nearly feasible plan and its map between the two sides, to the inputs' own order and units."""
     moved = first.points @ matrix.T
-    plan = completed(plan, at_unit_size(moved, first.space.weights), first.space.weights, second.space)
+    plan = complete_plan(plan, at_unit_size(moved, first.space.weights), first.space.weights, second.space)
     objective = float((moved * (plan @ second.points)).sum())
     size = np.sqrt(first.space.weights @ np.square(moved).sum(axis=1)) or 1.0
     linear = second.frame.inverse @ matrix @ first.frame.scaling / size
@@ -122,7 +133,7 @@ def _in_given_frames(
 
 
 @dataclass(frozen=True)
-class _Search:
+class _Annealing:
     p: float
     proper: bool
     wide: bool
@@ -142,7 +153,7 @@ class _Search:
         return self._anneal(spaces, maps, epsilon or self._epsilon(spaces[1], 0.02), sweeps=5 if self.wide else 20)
 
     def _anneal(self, spaces: list[Space], maps: torch.Tensor, last: float, sweeps: int) -> Alternation:
-        source, target = (Cloud.of(space.coordinates, space.weights, self.device) for space in spaces)
+        source, target = (TensorCloud.of(space.coordinates, space.weights, self.device) for space in spaces)
         epsilons = np.geomspace(max(last, 0.7 if self.wide else 0.1), last, self.steps)
         norms = np.full(self.steps, self.p)
         if self.wide and self.p > 2:

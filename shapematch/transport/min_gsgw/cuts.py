@@ -1,4 +1,4 @@
-"""One node of a growing tree: sort its source and target points, choose where to cut them, and price the result."""
+"""One node of a growing tree: sort its source and target points, choose where to cut them, and measure the result."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _LONG_MOVE_COST = 10
 _OFF_CENTRE_COST, _OFF_CENTRE_LIMIT = 0.02, 0.17
 
 
-class Side(NamedTuple):
+class OrderedPoints(NamedTuple):
     """One space's (n, k) lifted points and (n,) weights; their order so far, and the projections last sorted by."""
 
     points: np.ndarray
@@ -34,7 +34,7 @@ class Span(NamedTuple):
 
 
 @kernel
-def sort_along(side: Side, start: int, end: int, rows: np.ndarray, direction: int) -> None:
+def sort_along(side: OrderedPoints, start: int, end: int, rows: np.ndarray, direction: int) -> None:
     points, _, order, keys = side
     for place in range(start, end):
         keys[place] = project(points, order[place], rows, direction)
@@ -52,7 +52,9 @@ def sort_along(side: Side, start: int, end: int, rows: np.ndarray, direction: in
 
 
 @kernel
-def best_cut(source: Side, target: Side, span: Span, fraction: float, leaf_size: int) -> tuple[int, int, float]:
+def best_cut(
+    source: OrderedPoints, target: OrderedPoints, span: Span, fraction: float, leaf_size: int
+) -> tuple[int, int, float]:
     """Where to cut both sorted stretches, near `fraction` of their mass, and the lead there; (0, 0, 0) for nowhere.
 
     Whatever mass one side has over the other at a cut is paired across it, so the two are made to agree.
@@ -84,7 +86,7 @@ def best_cut(source: Side, target: Side, span: Span, fraction: float, leaf_size:
 
 
 @kernel
-def matching_cost(source: Side, target: Side, span: Span) -> float:
+def matching_cost(source: OrderedPoints, target: OrderedPoints, span: Span) -> float:
     """How far the monotone coupling of a span moves points, with what it trades with its two neighbours.
 
     Every point counts alike and long moves count extra, or a light point such as a tail's tip would be sent anywhere.

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapematch.jit import kernel
 
-from .cuts import Side, Span
+from .cuts import OrderedPoints, Span
 from .tree import project
 
 _SOURCE_CENTRE, _TARGET_CENTRE, DIRECTION, _PULL, SCRATCH_ROWS = range(5)
@@ -15,7 +15,7 @@ _DIRECTION_POINTS = 128  # a larger node's direction is estimated from about thi
 
 
 @kernel
-def natural_direction(source: Side, target: Side, span: Span, rows: np.ndarray) -> None:
+def natural_direction(source: OrderedPoints, target: OrderedPoints, span: Span, rows: np.ndarray) -> None:
     """Two steps of 2-means from the two outermost points."""
     _find_centres(source, target, span, rows)
     x = _outermost(source, span.source_start, span.source_end, rows, _SOURCE_CENTRE)
@@ -25,12 +25,12 @@ def natural_direction(source: Side, target: Side, span: Span, rows: np.ndarray) 
     same_way = project(target.points, y, rows, DIRECTION) >= project(rows, _TARGET_CENTRE, rows, DIRECTION)
     for axis in range(rows.shape[1]):
         rows[DIRECTION, axis] += (1 if same_way else -1) * (target.points[y, axis] - rows[_TARGET_CENTRE, axis])
-    _settle(source, target, span, rows, 2 if span.target_end - span.target_start > 3 else 1, True)
+    _two_means(source, target, span, rows, 2 if span.target_end - span.target_start > 3 else 1, True)
 
 
 @kernel
 def random_direction(
-    source: Side, target: Side, span: Span, rows: np.ndarray, rng: np.random.Generator, attempt: int
+    source: OrderedPoints, target: OrderedPoints, span: Span, rows: np.ndarray, rng: np.random.Generator, attempt: int
 ) -> None:
     """A few steps of 2-means from random points."""
     _find_centres(source, target, span, rows)
@@ -42,17 +42,19 @@ def random_direction(
         y = target.order[span.target_start + int(rng.random() * target_count)]
         for axis in range(rows.shape[1]):
             rows[DIRECTION, axis] += sign * (source.points[x, axis] + target.points[y, axis])
-    _settle(source, target, span, rows, attempt % 3 + (source_count >= 16), attempt % 2 == 0)
+    _two_means(source, target, span, rows, attempt % 3 + (source_count >= 16), attempt % 2 == 0)
 
 
 @kernel
-def _find_centres(source: Side, target: Side, span: Span, rows: np.ndarray) -> None:
+def _find_centres(source: OrderedPoints, target: OrderedPoints, span: Span, rows: np.ndarray) -> None:
     _find_centre(source, span.source_start, span.source_end, rows, _SOURCE_CENTRE)
     _find_centre(target, span.target_start, span.target_end, rows, _TARGET_CENTRE)
 
 
 @kernel
-def _settle(source: Side, target: Side, span: Span, rows: np.ndarray, steps: int, onward: bool) -> None:
+def _two_means(
+    source: OrderedPoints, target: OrderedPoints, span: Span, rows: np.ndarray, steps: int, onward: bool
+) -> None:
     """Take 2-means steps. If `onward`, run from the point before the span to the one after, so the order is a path."""
     for _ in range(steps):
         for axis in range(rows.shape[1]):
@@ -61,7 +63,9 @@ def _settle(source: Side, target: Side, span: Span, rows: np.ndarray, steps: int
         _add_pull(target, span.target_start, span.target_end, rows, _TARGET_CENTRE, DIRECTION, _PULL)
         for axis in range(rows.shape[1]):
             rows[DIRECTION, axis] = rows[_PULL, axis]
-    normalise(rows)
+    length = np.sqrt(project(rows, DIRECTION, rows, DIRECTION))
+    for axis in range(rows.shape[1] if length > 0 else 0):
+        rows[DIRECTION, axis] /= length
     before, after = (
         target.order[max(span.target_start - 1, 0)],
         target.order[min(span.target_end, len(target.order) - 1)],
@@ -72,16 +76,7 @@ def _settle(source: Side, target: Side, span: Span, rows: np.ndarray, steps: int
 
 
 @kernel
-def normalise(rows: np.ndarray) -> bool:
-    length = np.sqrt(project(rows, DIRECTION, rows, DIRECTION))
-    if length > 0:
-        for axis in range(rows.shape[1]):
-            rows[DIRECTION, axis] /= length
-    return length > 0
-
-
-@kernel
-def _find_centre(side: Side, start: int, end: int, rows: np.ndarray, row: int) -> None:
+def _find_centre(side: OrderedPoints, start: int, end: int, rows: np.ndarray, row: int) -> None:
     points, weights, order, _ = side
     mass = 0.0
     for axis in range(points.shape[1]):
@@ -96,7 +91,7 @@ def _find_centre(side: Side, start: int, end: int, rows: np.ndarray, row: int) -
 
 
 @kernel
-def _outermost(side: Side, start: int, end: int, rows: np.ndarray, centre: int) -> int:
+def _outermost(side: OrderedPoints, start: int, end: int, rows: np.ndarray, centre: int) -> int:
     points, _, order, _ = side
     found, most = order[start], np.float32(0)
     for place in range(start, end, 1 + (end - start) // _DIRECTION_POINTS):
@@ -109,7 +104,9 @@ def _outermost(side: Side, start: int, end: int, rows: np.ndarray, centre: int) 
 
 
 @kernel
-def _add_pull(side: Side, start: int, end: int, rows: np.ndarray, centre: int, direction: int, pull: int) -> None:
+def _add_pull(
+    side: OrderedPoints, start: int, end: int, rows: np.ndarray, centre: int, direction: int, pull: int
+) -> None:
     """Half a step of 2-means: add the mass ahead of the centre, less the mass behind it, to row `pull`."""
     points, weights, order, _ = side
     for place in range(start, end, 1 + (end - start) // _DIRECTION_POINTS):

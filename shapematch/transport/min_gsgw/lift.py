@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shapematch.errors import InputError
+from shapematch.transport.marginals import positive
 from shapematch.transport.space import Space
 
 DIMENSION = 16
@@ -36,8 +38,9 @@ class Lift:
         """(n, dimension) float32 from (n, k) distances to the anchors."""
         return self.profiles(distances) @ self.matrix
 
-    def __call__(self, space: Space) -> np.ndarray:
+    def __call__(self, points: Space | ArrayLike) -> np.ndarray:
         """(n, dimension) float32. A space with its own distances must have the anchors in the rows they had."""
+        space = Space.of(points)
         chunks = [slice(start, start + _CHUNK) for start in range(0, len(space), _CHUNK)]
         if space.distances is not None:
             if len(space) <= self.anchors.max():
@@ -52,9 +55,9 @@ class Lift:
             from scipy.spatial.distance import cdist
 
             return self.from_distances(cdist(space.coordinates, self.anchor_points))
-        return self._quickly(space.coordinates, self.anchor_points, chunks)
+        return self._from_many_points(space.coordinates, self.anchor_points, chunks)
 
-    def _quickly(self, points: np.ndarray, anchors: np.ndarray, chunks: list[slice]) -> np.ndarray:
+    def _from_many_points(self, points: np.ndarray, anchors: np.ndarray, chunks: list[slice]) -> np.ndarray:
         """With |x − a|² as one product, in single precision; centred and scaled first, so that little cancels."""
         centre = anchors.mean(axis=0)
         anchors = (anchors - centre) / self.scale
@@ -70,50 +73,54 @@ class Lift:
         return lifted
 
 
-def profile_lift(space: Space, distances: np.ndarray, anchors: np.ndarray, rows: np.ndarray) -> Lift:
-    """The lift whose matrix is the identity. `space` is the given `rows` of the input, and `anchors` are rows of it."""
-    scale = float(space.weights @ distances @ space.weights) or 1.0
-    mean = (space.weights @ np.exp(distances[:, anchors] / -scale)).astype(np.float32)
-    points = None if space.distances is not None or space.points is None else space.points[anchors]
-    return Lift(rows[anchors], points, scale, mean, np.eye(len(anchors), dtype=np.float32))
+class Profiles:
+    """The (n, k) distance profiles `values` of a space's training points, and their principal components.
+
+    `space` is the given `rows` of the input, `distances` are its own, and `anchors` are rows of it.
+    """
+
+    def __init__(self, space: Space, distances: np.ndarray, anchors: np.ndarray, rows: np.ndarray) -> None:
+        self.weights, self.anchors = positive(space.weights), anchors
+        scale = float(space.weights @ distances @ space.weights) or 1.0
+        mean = (space.weights @ np.exp(distances[:, anchors] / -scale)).astype(np.float32)
+        points = None if space.distances is not None else space.coordinates[anchors]
+        self.lift = Lift(rows[anchors], points, scale, mean, np.eye(len(anchors), dtype=np.float32))
+        self.values = self.lift.profiles(distances[:, anchors])
+        variances, axes = np.linalg.eigh((self.values.T * self.weights) @ self.values)
+        kept = np.flatnonzero(variances > 1e-9 * variances[-1])[::-1]
+        self._variances, self._axes = variances[kept], axes[:, kept] * np.where(axes[0, kept] < 0, -1, 1)
+
+    def regression(self, ridge: float) -> np.ndarray:
+        """The (k, n) operator from values at the points to the matrix that fits them, by ridge regression."""
+        inverse = self._axes / (self._variances + ridge * self._variances.sum()) @ self._axes.T
+        return (inverse @ (self.values.T * self.weights)).astype(np.float32)
+
+    def principal_matrix(self) -> np.ndarray:
+        """The matrix onto the principal components, of unit variance in all. It knows nothing of the other space."""
+        return _padded(self._axes / np.sqrt(self._variances[:DIMENSION].sum() or 1.0))
+
+    def covariance_root(self) -> tuple[np.ndarray, np.ndarray]:
+        """(k, r) R with RRᵀ ≈ the covariance, and the (k, r) matrix that whitens the profiles."""
+        axes, spreads = self._axes[:, : 4 * DIMENSION], np.sqrt(self._variances[: 4 * DIMENSION])
+        return axes * spreads, axes / spreads
 
 
-def joint_matrices(
-    profiles: tuple[np.ndarray, np.ndarray],
-    weights: tuple[np.ndarray, np.ndarray],
-    anchors: tuple[np.ndarray, np.ndarray],
-    plan: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Matrices for both lifts, from the plan between the `anchors` rows of the two spaces' (n, k) profiles.
+def joint_matrices(ours: Profiles, theirs: Profiles, plan: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Matrices for both lifts, from a plan between the two spaces' anchors.
 
     First, lifted x · lifted y ∝ Σ profile(x)[k]·plan[k, l]·profile(y)[l], which a step of GW from that plan maximises.
     Then the source's is bent until each anchor lands where the plan sends it, so that the two sets overlap.
     """
-    (source_root, source_inverse), (target_root, target_inverse) = map(_covariance_root, profiles, weights)
+    (source_root, source_inverse), (target_root, target_inverse) = ours.covariance_root(), theirs.covariance_root()
     left, values, right = np.linalg.svd(source_root.T @ plan @ target_root, full_matrices=False)
     spread = np.sqrt(values / (values[:DIMENSION].sum() or 1.0))
     source, target = _padded(source_inverse @ left * spread), _padded(target_inverse @ right.T * spread)
 
-    seen, mass = profiles[0][anchors[0]].astype(np.float64), plan.sum(axis=1)
-    misses = plan @ (profiles[1][anchors[1]] @ target) - mass[:, None] * (seen @ source)
+    seen, mass = ours.values[ours.anchors].astype(np.float64), plan.sum(axis=1)
+    misses = plan @ (theirs.values[theirs.anchors] @ target) - mass[:, None] * (seen @ source)
     normal = seen.T * mass @ seen
     bending = np.linalg.solve(normal + _STIFFNESS * (np.trace(normal) or 1.0) * np.eye(len(seen)), seen.T @ misses)
     return (source + bending).astype(np.float32), target
-
-
-def own_matrix(profiles: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The matrix onto one space's own principal components, which knows nothing of the other space."""
-    root, inverse = _covariance_root(profiles, weights)
-    variances = np.square(root).sum(axis=0)
-    return _padded(inverse * np.sqrt(variances / (variances[:DIMENSION].sum() or 1.0)))
-
-
-def _covariance_root(profiles: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(k, r) R with RRᵀ the profiles' covariance, strongest column first, and the (k, r) matrix that whitens them."""
-    values, vectors = np.linalg.eigh((profiles.T * weights) @ profiles)
-    kept = np.flatnonzero(values > 1e-9 * values[-1])[: -4 * DIMENSION - 1 : -1]
-    vectors = vectors[:, kept] * np.where(vectors[0, kept] < 0, -1, 1)
-    return vectors * np.sqrt(values[kept]), vectors / np.sqrt(values[kept])
 
 
 def _padded(matrix: np.ndarray) -> np.ndarray:

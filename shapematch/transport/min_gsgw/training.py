@@ -1,81 +1,73 @@
-"""Train the lift h and the top cuts of the slicer f by gradient, through an annealed LapSum relaxation of the sort."""
+"""Train the lift h by gradient descent on the GW loss of the LapSum plan, under a new random tree at each step."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from shapematch.transport.lapsum import soft_slots, tree_slots
+from shapematch.transport.lapsum import SoftSlots, soft_sort
+from shapematch.transport.multistart import leading_basis
 
-from .growth import TopCuts
+from .lift import Profiles
 
-_LINEAR_LEVELS = np.linspace(0, 1, 17)[1:-1]
-_MOMENTUM = 0.7
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """The fixed inputs, each for the source and then the target."""
-
-    profiles: tuple[np.ndarray, np.ndarray]  # (n, k)
-    weights: tuple[np.ndarray, np.ndarray]  # (n,)
-    distances: tuple[np.ndarray, np.ndarray]  # (n, n), at any scale
-    linear: bool
+_ALPHAS = 0.3, 0.2  # first and last
+_DEPTHS = 5.6, 7.4
+_STEP_LENGTHS = 0.04, 0.01  # the root mean square move of the lifted points, which have unit variance
+_MOMENTUM, _BALANCING, _RIDGE = 0.5, 0.3, 1e-5
+_AVERAGING = 0.7  # of the iterates, since each random tree adds its own noise
+_RANK = 32
 
 
-@dataclass(frozen=True, eq=False)
-class Parameters:
-    matrices: tuple[np.ndarray, np.ndarray]  # (k, dimension) of the two lifts; the source's is h
-    top: TopCuts
+class LossTerms(NamedTuple):
+    """What the loss needs of one space. Its distances are about `left` @ `right`.T."""
+
+    left: np.ndarray  # (n, r)
+    right: np.ndarray  # (n, r)
+    features: np.ndarray | None  # (n, c)
+
+    @classmethod
+    def of(cls, distances: np.ndarray, features: np.ndarray | None) -> "LossTerms":
+        basis = leading_basis(distances, _RANK)
+        return cls(distances @ basis, basis, None if features is None else features.astype(distances.dtype))
 
 
-def train(
-    training: Training, start: Parameters, alphas: np.ndarray, lift_rate: float, cut_rate: float
-) -> Iterator[Parameters]:
-    """Yield the parameters after a step at each α. The rates are in units of α: how far lifted points and cuts move."""
-    profiles, weights, distances, matrices = (
-        [torch.tensor(array, dtype=torch.float32) for array in pair]
-        for pair in (training.profiles, training.weights, training.distances, start.matrices)
-    )
-    lifted_target = profiles[1] @ matrices[1]
-    matrix, directions = matrices[0], torch.tensor(start.top.directions)
-    lift_speed, cut_speed = torch.zeros_like(matrix), torch.zeros_like(directions)
-    for alpha in map(float, alphas):
-        with torch.enable_grad():
-            moving = matrix.clone().requires_grad_(), directions.clone().requires_grad_()
-            slots = [
-                slot_masses(moving[1] @ lifted.T, mass, start.top.fractions, alpha, training.linear)
-                for lifted, mass in zip((profiles[0] @ moving[0], lifted_target), weights, strict=True)
-            ]
-            lift_slope, cut_slope = torch.autograd.grad(soft_loss(*slots, *distances), moving)
-        lift_speed = _MOMENTUM * lift_speed + lift_slope
-        cut_speed = _MOMENTUM * cut_speed + cut_slope - directions * (cut_slope * directions).sum(1, keepdim=True)
-        travel = (weights[0] @ (profiles[0] @ lift_speed).square().sum(1)).sqrt()
-        matrix = matrix - lift_rate * alpha * lift_speed / travel.clamp(min=1e-30)
-        directions = _unit(directions - cut_rate * alpha * _unit(cut_speed))
-        yield Parameters((matrix.numpy(), start.matrices[1]), TopCuts(directions.numpy(), start.top.fractions))
+def soft_gradient(source: SoftSlots, target: SoftSlots, ours: LossTerms, theirs: LossTerms) -> np.ndarray:
+    """(n, k) the gradient, in the lifted source points, of the loss of the plan that pairs all mass within each slot.
+
+    Up to a constant the loss is −2⟨CTD, T⟩ − 2 Σ T[i,j] ⟨p_i, q_j⟩, for features p and q.
+    """
+    shares = target.masses / target.masses.sum(axis=1, keepdims=True)
+    slopes = -4 * (shares @ theirs.left) @ ((shares @ theirs.right).T @ (source.masses @ ours.left)) @ ours.right.T
+    if ours.features is not None and theirs.features is not None:
+        slopes -= 2 * (shares @ theirs.features) @ ours.features.T
+    return source.backpropagate(slopes)
 
 
-def slot_masses(
-    projections: torch.Tensor, weights: torch.Tensor, fractions: np.ndarray, alpha: float, linear: bool
-) -> torch.Tensor:
-    """(slots, n): each point's mass in each stretch of the soft order, from its (cuts, n) projections."""
-    if linear:
-        return soft_slots(projections[0], weights, _LINEAR_LEVELS, alpha) * weights
-    return tree_slots(projections[None], weights[None], fractions, alpha)[0]
+def train_lift(
+    profiles: Profiles,
+    matrix: np.ndarray,
+    places: np.ndarray,
+    target_weights: np.ndarray,
+    terms: tuple[LossTerms, LossTerms],
+    steps: int,
+    balance: bool,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """h's matrix after `steps` steps from `matrix`, against the (m, k) `places` of the target's points.
 
-
-def soft_loss(
-    source_slots: torch.Tensor,
-    target_slots: torch.Tensor,
-    source_distances: torch.Tensor,
-    target_distances: torch.Tensor,
-) -> torch.Tensor:
-    """The GW loss, less its constant terms, of the plan that pairs all mass within each slot: −2⟨CTD, T⟩."""
-    shares = source_slots / source_slots.detach().sum(1, keepdim=True)
-    return -2 * ((shares @ source_distances @ shares.T) * (target_slots @ target_distances @ target_slots.T)).sum()
-
-
-def _unit(rows: torch.Tensor) -> torch.Tensor:
-    return torch.nn.functional.normalize(rows, dim=1, eps=1e-30)
+    LapSum cuts each side at its own quantile. With `balance`, each step also moves the source's share of each slot
+    toward the target's, so that the two quantiles meet and one threshold serves both.
+    """
+    weights = profiles.weights.astype(np.float32)
+    fit, velocity, average = profiles.regression(_RIDGE), np.zeros_like(matrix), matrix
+    deepest = max(1, min(len(weights), len(places)).bit_length() - 3)
+    for alpha, depth, length in np.geomspace(*np.transpose([_ALPHAS, _DEPTHS, _STEP_LENGTHS]), steps).tolist():
+        points = profiles.values @ matrix, places
+        source, target = soft_sort(points, (weights, target_weights), min(round(depth), deepest), alpha, rng)
+        # Regressing the moves on the profiles preconditions the gradient, and keeps h smooth.
+        velocity = _MOMENTUM * velocity - fit @ (soft_gradient(source, target, *terms) / weights[:, None])
+        speed = float(np.sqrt(weights @ np.square(profiles.values @ velocity).sum(axis=1)))
+        matrix = matrix + length / (speed + 1e-12) * velocity
+        if balance:
+            matrix += _BALANCING * fit @ (source.masses.T @ (target.means() - source.means()) / weights[:, None])
+        average = matrix + _AVERAGING * (average - matrix)
+    return average

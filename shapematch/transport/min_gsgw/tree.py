@@ -1,4 +1,4 @@
-"""The slicer f, a tree of cuts that gives each lifted point a place on the line; and the last step of h."""
+"""The slicer f: a binary space partition whose leaves, in order, give each point a place on the line."""
 
 from typing import NamedTuple
 
@@ -6,21 +6,23 @@ import numpy as np
 
 from shapematch.jit import kernel
 
-SOURCE, TARGET = 0, 1
 LEAF = -1
+_INSIDE = 0.9  # of the way from a leaf's centre to its boundary
 
 
 class Tree(NamedTuple):
     """Nodes are numbered from left to right, with gaps; node 0 only holds the root, as its first child.
 
-    A point goes to a node's second child if its projection on the node's direction is over the TARGET threshold.
-    The SOURCE threshold is where the same mass of the lifted source lies below, and only `balance` reads it.
+    A point goes to a node's second child if its projection on the node's direction is over the threshold.
     """
 
-    directions: np.ndarray  # (nodes, k) unit vectors
-    thresholds: np.ndarray  # (nodes, 2); in a leaf, the middle of each side's projections
+    directions: np.ndarray  # (nodes, k) float32 unit vectors
+    thresholds: np.ndarray  # (nodes,); in a leaf, the projection of its centre
     children: np.ndarray  # (nodes, 2), or LEAF
-    homes: np.ndarray  # (nodes, k) a point inside each leaf
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        """(n,) for (n, k) points: the number of each one's leaf, plus a fraction that grows along its direction."""
+        return _score(self, np.ascontiguousarray(points, np.float64))
 
 
 @kernel
@@ -32,43 +34,42 @@ def project(points: np.ndarray, row: int, directions: np.ndarray, node: int) -> 
 
 
 @kernel
-def _descend(tree: Tree, points: np.ndarray, row: int, side: int) -> tuple[int, float]:
-    """The point's leaf, and its distance from the nearest cut on the way."""
-    node, margin = tree.children[0, 0], 1.0
-    while tree.children[node, 0] != LEAF:
-        offset = project(points, row, tree.directions, node) - tree.thresholds[node, side]
-        node, margin = tree.children[node, int(offset > 0)], min(margin, abs(offset))
-    return node, margin
-
-
-@kernel
-def leaf_radii(tree: Tree) -> np.ndarray:
-    """(nodes,) how far a point can stray from each leaf's home and stay in that leaf."""
-    return np.array([_descend(tree, tree.homes, node, TARGET)[1] for node in range(len(tree.homes))])
-
-
-@kernel
-def score(tree: Tree, radii: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """f of (n, k) lifted points: the number of the leaf, plus a fraction that grows along the leaf's direction."""
+def _score(tree: Tree, points: np.ndarray) -> np.ndarray:
     scores = np.empty(len(points))
     for row in range(len(points)):
-        leaf = _descend(tree, points, row, TARGET)[0]
-        offset = project(points, row, tree.directions, leaf) - project(tree.homes, leaf, tree.directions, leaf)
-        scores[row] = leaf + offset / (abs(offset) + radii[leaf]) / 2
+        node = tree.children[0, 0]
+        while node != LEAF:
+            offset = project(points, row, tree.directions, node) - tree.thresholds[node]
+            scores[row], node = node + offset / (abs(offset) + 1) / 2, tree.children[node, int(offset > 0)]
     return scores
 
 
 @kernel
-def balance(tree: Tree, radii: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Move (n, k) lifted source points so that every cut of f leaves as much source as target on each side.
+def move_into_leaves(
+    tree: Tree, points: np.ndarray, order: np.ndarray, leaves: np.ndarray, centres: np.ndarray
+) -> np.ndarray:
+    """(n, k) float64 points that the tree sorts into `order`; `leaves[p]` is the leaf wanted for point `order[p]`.
 
-    Without this, surplus mass at one cut shifts the rest of the order, and far points are paired at every later cut.
+    A point outside its leaf goes toward the leaf's centre until it is inside. No point then passes another of its leaf.
     """
+    kept, offsets = np.ones(len(order)), np.empty(len(order))  # the share of its distance that each point keeps
+    for place in range(len(order)):
+        node, leaf = tree.children[0, 0], leaves[place]
+        while node != leaf:
+            margin = project(centres, leaf, tree.directions, node) - tree.thresholds[node]
+            offset = project(points, order[place], tree.directions, node) - tree.thresholds[node]
+            if offset / margin < 1 - _INSIDE:
+                kept[place] = min(kept[place], _INSIDE * margin / (margin - offset))
+            node = tree.children[node, int(leaf > node)]
+        offsets[place] = project(points, order[place], tree.directions, leaf) - tree.thresholds[leaf]
+    for side in (1, -1):  # from both ends of each leaf inward
+        for place in range(1, len(order), 1) if side > 0 else range(len(order) - 2, -1, -1):
+            outer = place - side
+            if leaves[place] == leaves[outer] and side * offsets[place] < 0:
+                kept[place] = min(kept[place], kept[outer] * max(1.0, _INSIDE * offsets[outer] / offsets[place]))
     moved = np.empty(points.shape)
-    for row in range(len(points)):
-        leaf = _descend(tree, points, row, SOURCE)[0]
-        offset = project(points, row, tree.directions, leaf) - tree.thresholds[leaf, SOURCE]
-        step = radii[leaf] * offset / (abs(offset) + 1) / 2
+    for place in range(len(order)):
         for axis in range(points.shape[1]):
-            moved[row, axis] = np.float64(tree.homes[leaf, axis]) + step * tree.directions[leaf, axis]
+            centre = centres[leaves[place], axis]
+            moved[order[place], axis] = centre + kept[place] * (points[order[place], axis] - centre)
     return moved

@@ -5,7 +5,7 @@ import torch
 from scipy import sparse
 
 from shapematch.transport.marginals import NEGLIGIBLE_MASS, positive, within_weights
-from shapematch.transport.min_gsgw.slicer import tree_plan
+from shapematch.transport.min_gsgw.growth import tree_plan
 from shapematch.transport.space import Space
 
 from .retrieval import TREE_DIMENSIONS, nearest
@@ -45,7 +45,7 @@ def map_of_plan(plan: sparse.csr_array, source: Space, target: Space, p: float, 
     return best_map(torch.from_numpy((plan @ target.coordinates).T @ source.coordinates), p, proper).numpy()
 
 
-def completed(plan: sparse.csr_array, moved: np.ndarray, weights: np.ndarray, target: Space) -> sparse.csr_array:
+def complete_plan(plan: sparse.csr_array, moved: np.ndarray, weights: np.ndarray, target: Space) -> sparse.csr_array:
     """The plan with exact marginals: what it lacks is paired between near points, so it stays sparse and local."""
     plan, rows, columns = within_weights(plan, weights, target.weights)
     if min(rows.sum(), columns.sum()) <= NEGLIGIBLE_MASS:

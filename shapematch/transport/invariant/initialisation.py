@@ -1,4 +1,4 @@
-"""What the search begins with: each set in its own frame and order, subsets of it, and the first maps."""
+"""Initialisation: each set normalised, subsets of it, and the initial maps."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from shapematch.transport.space import Space
-from shapematch.transport.subsets import drawn, subsampled
+from shapematch.transport.subsets import draw_points, subsample
 
 from .frames import SIGNED_AXES, Frame, axis_alignments, frame_of, skew_signed, tail_axes
 from .schatten import best_map
@@ -14,7 +14,7 @@ from .schatten import best_map
 _DRAWN_POINTS = 100_000  # of a larger scan, among which farthest points are chosen
 
 
-class Side:
+class NormalisedSet:
     """One set in its own frame, sorted by value so that the order in which the items came cannot matter."""
 
     def __init__(self, space: Space, whiten: bool) -> None:
@@ -26,15 +26,17 @@ class Side:
         self.space = Space(self.points, weights=weights)
 
     def subset(self, size: int, wide: bool, rng: np.random.Generator) -> Space:
-        return thinned(drawn(self.space, size if wide else _DRAWN_POINTS, rng)[0], size, wide, rng)
+        return thin_out(draw_points(self.space, size if wide else _DRAWN_POINTS, rng)[0], size, wide, rng)
 
 
-def thinned(space: Space, size: int, wide: bool, rng: np.random.Generator) -> Space:
+def thin_out(space: Space, size: int, wide: bool, rng: np.random.Generator) -> Space:
     """In many dimensions the farthest points are only the outliers, so a random draw stands for the set better."""
-    return (drawn(space, size, rng) if wide else subsampled(space, size))[0]
+    return (draw_points(space, size, rng) if wide else subsample(space, size))[0]
 
 
-def first_maps(first: Side, second: Side, proper: bool, restarts: int, rng: np.random.Generator) -> np.ndarray:
+def initial_maps(
+    first: NormalisedSet, second: NormalisedSet, proper: bool, restarts: int, rng: np.random.Generator
+) -> np.ndarray:
     """(s, e, d): the alignments of the principal axes and of the fourth moments' axes, and some random maps."""
     sides = first, second
     principal = [side.frame.axes for side in sides]
