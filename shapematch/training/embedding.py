@@ -92,7 +92,7 @@ class EmbeddingTrainer:
         samples = SAMPLES if self.steps % (2 if progress > 0.8 else 8) == 0 else FEW_SAMPLES
         batch = draw_batch(shards, BATCH, samples, self.device)
         batch = _augment(batch | {"scalars": (batch["scalars"] - self.usual) / self.spread})
-        losses = compute_losses(self.weights, batch, max(1 - 10 * progress, 0.08), self.layer)
+        losses = compute_losses(self.weights, batch, self.layer)
         losses["total"].backward()
         torch.nn.utils.clip_grad_norm_(self.weights.values(), 1)
         for optimiser, rate in self.optimisers.items():

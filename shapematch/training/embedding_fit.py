@@ -22,6 +22,7 @@ LAYERS, WIDTH, HIDDEN, HEADS, KEY, CHANNELS = 8, 96, 192, 4, 16, 16  # CHANNELS 
 TORCH = Operations(
     torch, lambda rows: rows.softmax(-1), lambda rows: functional.layer_norm(rows, rows.shape[-1:]), torch.relu
 )
+QUADRANTS = [(x, 0, z) for x in (-20, 20) for z in (-8, 8)]  # log odds for each unit of the centroid's coordinates
 Weights = dict[str, Tensor]
 
 
@@ -61,12 +62,12 @@ def initial_weights() -> Weights:
 
 
 def compute_losses(
-    weights: Weights, batch: dict[str, Tensor], sharing: float, layer: Callable[..., Any] = run_layer
+    weights: Weights, batch: dict[str, Tensor], layer: Callable[..., Any] = run_layer
 ) -> dict[str, Tensor]:
     """The loss under "total", and its parts.
 
-    Each shape trains its best hypothesis (winner takes all; Rupprecht et al. 2017), but for the `sharing` part of
-    its loss, which trains them all.
+    Each hypothesis learns from the pieces whose centroid lies in its own quadrant of the canonical body, so a lone limb
+    gets four different readings. Left to winner-takes-all alone, they all learn the same one.
     """
     output = run_network(TORCH, weights, NetworkInput(*(batch[name] for name in NetworkInput._fields)), layer)
     at_probes = output.fields[:, :, None] + batch["steps"] @ output.slopes
@@ -79,14 +80,15 @@ def compute_losses(
     misses = at_probes[..., :-1].unflatten(-1, (HYPOTHESES, 3)) - batch["coordinates"][..., None, :]
     errors = (misses.square().sum(-1) + 1e-4).sqrt()
     by_hypothesis = mean_over_body(errors)
-    winners, nearly = ((by_hypothesis.detach() / -softness).softmax(-1) for softness in (0.01, 0.03))
+    quadrants = mean_over_body(batch["coordinates"]) @ errors.new_tensor(QUADRANTS).T
+    winners = (quadrants - by_hypothesis.detach() / 0.1).softmax(-1)
     likeliest = functional.one_hot(output.hypothesis_logits.argmax(-1), HYPOTHESES)
     error = (errors.detach() * likeliest[:, None, None]).sum(-1, keepdim=True)
     log_spread = output.log_spread[..., None, None]
     foreign = functional.binary_cross_entropy_with_logits(at_probes[..., -1], batch["foreign"], reduction="none")
     losses = {
-        "coordinates": (by_hypothesis * ((1 - sharing) * winners + sharing / HYPOTHESES)).sum(-1).mean(),
-        "chances": -(nearly * output.hypothesis_logits.log_softmax(-1) * known[:, None]).sum(-1).mean(),
+        "coordinates": (by_hypothesis * winners).sum(-1).mean(),
+        "chances": -(winners * output.hypothesis_logits.log_softmax(-1) * known[:, None]).sum(-1).mean(),
         "spread": mean_over_body(log_spread.exp() - error * log_spread).mean(),  # least at the mean error
         "foreign": (foreign.mean((1, 2)) * known).mean(),
         "plan": functional.cross_entropy(output.plan_logits, batch["plan"].long()),

@@ -49,4 +49,4 @@ def test_the_saved_weights_fit_the_examples_that_they_trained_on(examples, monke
         torch.manual_seed(0)
         trainer = training.EmbeddingTrainer(few)
         history = [trainer.step([few], 0)["total"] for _ in range(15)]
-    assert compute_losses(as_tensors(trainer.result()), as_tensors(few), 1)["total"] < 0.75 * history[0]
+    assert compute_losses(as_tensors(trainer.result()), as_tensors(few))["total"] < 0.75 * history[0]
