@@ -18,17 +18,17 @@ from shapematch.matching.prepare.embedding_network import PLAN_GROUPS
 Examples = dict[str, np.ndarray]  # half-precision columns, with a row for each example
 
 PLAN_SHARES = {
-    **{"biped": 0.37, "quadruped": 0.36, "toy": 0.02, "bust": 0.02, "unknown": 0.09},
-    **{"bird": 0.035, "fish": 0.035, "insect": 0.025, "aircraft": 0.045},
+    **{"biped": 0.3, "quadruped": 0.38, "toy": 0.02, "bust": 0.02, "unknown": 0.09},
+    **{"bird": 0.045, "fish": 0.05, "insect": 0.04, "aircraft": 0.055},
 }
 DAMAGE_SHARES = {
     **{"whole": 0.22, "cut": 0.35, "crop": 0.05, "amputate": 0.05, "pierce": 0.04},
     **{"seal": 0.12, "view": 0.1, "scatter": 0.03, "blur": 0.04},
 }
 FUSED_DAMAGE_SHARES = {name: 0.6 * share + 0.4 * (name == "whole") for name, share in DAMAGE_SHARES.items()}
-SMALL_PIECE_SHARES = {"isolate": 0.65, "crop": 0.2, "amputate": 0.15}
+SMALL_PIECE_SHARES = {"isolate": 0.4, "whole": 0.5, "amputate": 0.1}  # the last two follow a cut
 FUSED_SHARES = {"biped": 0.5, "quadruped": 0.3}
-CLOSE_UP_SHARES = {"biped": 0.08, "quadruped": 0.03}  # meshed finely, to be cut into small pieces
+CLOSE_UP_SHARES = {"biped": 0.12, "quadruped": 0.25}  # meshed finely, to be cut into small pieces
 POSES = 3  # from one mesh
 PROBES = 4  # points near each sample at which the network's linear models are scored
 
@@ -41,10 +41,9 @@ def _draw_specimens(random: np.random.Generator) -> Iterator[ZooShape]:
     plan = _draw(random, PLAN_SHARES)
     rig, fused = RIGS[plan](random), random.random() < FUSED_SHARES.get(plan, 0)
     if random.random() < CLOSE_UP_SHARES.get(plan, 0):
-        for specimen in islice(draw_poses(rig, random, 12_000, False), POSES + 1):
-            yield scan(
-                cut(specimen, random) if random.random() < 0.3 else specimen, random, _draw(random, SMALL_PIECE_SHARES)
-            )
+        for specimen in islice(draw_poses(rig, random, 10_000, False), POSES + 1):
+            damage = _draw(random, SMALL_PIECE_SHARES)
+            yield scan(cut(specimen, random, 0.5) if damage in ("whole", "amputate") else specimen, random, damage)
         return
     # The rarer plans vary more in build than in pose, and have too few examples to learn every piece of them.
     rare = plan not in ("biped", "quadruped")

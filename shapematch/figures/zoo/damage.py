@@ -77,13 +77,13 @@ def coarsen(specimen: ZooShape, random: Generator) -> ZooShape:
     return merged.with_faces((faces != np.roll(faces, 1, axis=1)).all(axis=1))
 
 
-def cut(specimen: ZooShape, random: Generator) -> ZooShape:
-    """Keep one side of a plane: 12% to 92% of the surface. Half the planes are drawn to run along the body."""
+def cut(specimen: ZooShape, random: Generator, most: float = 0.92) -> ZooShape:
+    """Keep one side of a plane: 12% to `most` of the surface. Half the planes are drawn to run along the body."""
     points, normal = specimen.vertices - specimen.vertices.mean(axis=0), random.normal(size=3)
     if random.random() < 0.5:
         variances, axes = np.linalg.eigh(points.T @ points)
         normal = axes @ (normal / np.sqrt(variances))
-    piece = _keep_lowest(specimen, points @ normal, 0.12 + 0.8 * random.beta(1.5, 1.1))
+    piece = _keep_lowest(specimen, points @ normal, 0.12 + (most - 0.12) * random.beta(1.5, 1.1))
     return _largest_piece(piece) if random.random() < 0.5 else piece
 
 

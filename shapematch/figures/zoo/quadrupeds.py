@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from shapematch.figures.zoo import canonical
 from shapematch.figures.zoo.canonical import section
-from shapematch.figures.zoo.rig import DEEP, Bone, Posture, Rig, draw_scale
+from shapematch.figures.zoo.rig import Bone, Posture, Rig, draw_scale
 
 # A species or a part to a line reads best.
 # ruff: noqa: E501
@@ -46,7 +46,7 @@ SPECIES = {
     "zebra":    Species(.33, 1.02, .95, .82, 1.00, .048, 0.9, 0.8, 0.60, .185, 30, .135, .33, .078, .14, .042, 0.55, .040, 0),
     "cow":      Species(.35, 1.03, .90, .80, 0.86, .052, 0.8, 0.7, 0.44, .205, 12, .140, .26, .088, .16, .052, 0.65, .028, 0),
     "bison":    Species(.44, 0.85, .70, .72, 0.88, .056, 0.8, 0.7, 0.40, .290, -8, .200, .22, .105, .10, .045, 0.40, .028, 7),
-    "hippo":    Species(.39, 1.06, .96, .92, 0.66, .082, 0.3, 0.7, 0.38, .260, 2,  .200, .32, .125, .07, .038, 0.24, .042, 0),
+    "hippo":    Species(.39, 1.06, .96, .92, 0.66, .082, 0.3, 0.7, 0.38, .260, 2,  .200, .36, .120, .07, .038, 0.24, .042, 0),
     "rhino":    Species(.39, 1.02, .94, .85, 0.74, .088, 0.4, 0.5, 0.38, .260, -5, .180, .34, .115, .17, .052, 0.40, .028, 0),
     "pig":      Species(.33, 1.04, .98, .86, 0.62, .054, 0.6, 0.7, 0.26, .255, 0,  .195, .25, .072, .18, .075, 0.26, .022, -1),
     "elephant": Species(.50, 1.02, .92, .84, 1.18, .125, 0.2, 0.3, 0.36, .330, 18, .290, .20, .160, .42, .260, 0.70, .032, 2),
@@ -89,7 +89,7 @@ def _draw_species(random: Generator) -> tuple[str, Species]:
     share = 0.5 * random.random() ** 2
     blend = Species(*(1 - share) * np.array(SPECIES[name]) + share * np.array(SPECIES[other]))
     varied = Species(*np.exp(random.normal(0, random.uniform(0.05, 0.2), len(blend))) * blend)
-    bulk = draw_scale(random, 0.78, 1.12)  # of head and legs against the trunk
+    bulk = draw_scale(random, 0.8, 1.2)  # of head and legs against the trunk
     varied = varied._replace(**{part: bulk * getattr(varied, part) for part in ("skull", "snout", "snout_radius", "shin")})
     return name, varied._replace(
         belly=blend.belly * random.uniform(0.9, 1.1),
@@ -190,24 +190,28 @@ def _add_head(rig: Rig, random: Generator, name: str, species: Species, chest: B
     pitch = random.normal(-15 - 25 * species.hoofed, 9)
     head = rig.add("head", nape, 0.6 * skull, pitch, canonical.HEAD, play=(13, 12, 10))
     head.flesh((0.2, 0, 0, skull), (0.8, 0, -0.08 * skull, 0.93 * skull), wide=random.uniform(0.88, 1.05) - 0.15 * species.hoofed, blend=0.2)
+    head.flesh((1.1, 0.5 * skull, 0.5 * skull, skull * random.uniform(0.2, 0.35)))  # brow
     muzzle, start = species.snout_radius, head.point(1, 0, -0.2 * skull)
     if name == "elephant":
         pitches = -45 + np.cumsum(random.normal(-8, 18, 4))
         _add_chain(rig, "trunk", head, start, random.uniform(0.8, 1.4), pitches, skull * np.array([0.62, 0.4, 0.3, 0.23, 0.17]), section(canonical.SNOUT))
     else:
         length = max(species.snout + 0.45 * skull - 0.6 * muzzle, 0.05)
-        snout = rig.add("snout", head, length, pitch - 5, canonical.SNOUT, start=start)
-        snout.taper(max(0.68 * skull, muzzle), 1.05 * muzzle, muzzle, wide=random.uniform(0.85, 1.15), boxy=random.uniform(0, 0.5))
-        if random.random() < (0.75 if name == "hippo" else 0.3):
-            snout.capsules[0][DEEP] = snout.capsules[1][DEEP] = random.uniform(0.6, 1)
-            jaw = rig.add("jaw", head, length + 0.3 * skull, pitch - random.uniform(12, 45), canonical.JAW, start=head.point(0.7, 0, -0.55 * skull))
-            jaw.taper(skull * random.uniform(0.45, 0.7), muzzle * random.uniform(0.55, 0.9), deep=random.uniform(0.45, 0.7), blend=0.2)
+        gaping = random.random() < (0.85 if name == "hippo" else 0.45)
+        snout, broad = rig.add("snout", head, length, pitch - 5, canonical.SNOUT, start=start), random.uniform(0.85, 1.2)
+        lift, deep = (0.3 * muzzle, random.uniform(0.55, 0.85)) if gaping else (0, 1)
+        snout.flesh((0, 0, 0, max(0.68 * skull, muzzle)), (0.55, 0, lift, muzzle * random.uniform(0.8, 1.1)), (1, 0, lift, muzzle), wide=broad, deep=deep, boxy=random.uniform(0, 0.5), blend=0.2)
+        if random.random() < 0.7:  # cheeks, which make a wedge of the head
+            snout.flesh((0, 0, -0.1 * skull, skull * random.uniform(0.75, 1)), (random.uniform(0.15, 0.45 + 0.5 * species.hoofed), 0, -0.3 * muzzle, 1.1 * muzzle), wide=0.8, blend=0.2)
+        if gaping:
+            jaw = rig.add("jaw", head, length * random.uniform(0.85, 1.1) + 0.3 * skull, pitch - random.uniform(0, 32 - 18 * species.hoofed), canonical.JAW, start=head.point(0.7, 0, -0.65 * skull), play=(6, 0, 0))
+            jaw.taper(skull * random.uniform(0.45, 0.65), muzzle * random.uniform(0.5, 0.8), muzzle * random.uniform(0.55, 0.95), deep=random.uniform(0.4, 0.75), blend=0.1)
         if name == "rhino":
             snout.flesh((0.85, 0, 0.6 * muzzle, 0.06), (1.1, 0, muzzle + random.uniform(0.1, 0.35), 0.015))
     if random.random() < 0.93:
         drooping = name in ("elephant", "cow", "bison") or random.random() < 0.2
         splay, width = random.uniform(60, 120) if drooping else random.uniform(10, 50), species.ear_radius
-        ear = rig.add("ear", head, species.ear, random.uniform(70, 120), canonical.EAR, start=head.point(0, 0.6 * skull, (0.4 if drooping else 0.62) * skull), splay=splay, play=(12, 10, 20))
+        ear = rig.add("ear", head, species.ear + 0.4 * skull * random.random(), random.uniform(70, 120), canonical.EAR, start=head.point(0, 0.6 * skull, (0.4 if drooping else 0.62) * skull), splay=splay, play=(12, 10, 20))
         ear.taper(0.75 * width, width, width * random.uniform(0.3, 0.9), deep=min(0.02 / width, 0.6), blend=0.15)
     if random.random() < {"cow": 0.6, "bison": 0.9, "deer": 0.6, "giraffe": 0.9}.get(name, 0.04):
         size, out = draw_scale(random, 0.08, 0.5 if name == "deer" else 0.25), random.uniform(0.2, 1)

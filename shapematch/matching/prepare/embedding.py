@@ -19,7 +19,8 @@ from shapematch.matching.prepare.sampling import Sampling
 
 WEIGHTS = Path(__file__).with_name("embedding.safetensors")
 BLEND = 0.07  # the geodesic distance over which neighbouring samples' predictions are blended
-SPREAD_OF_GUESSES = (0.2, 0.65)  # over this range of mean spread, `known` fades to 0
+SPREAD_OF_GUESSES = (0.2, 0.65)  # over this range of mean spread, `known` fades
+TEMPERATURE = 1.5  # the network is surer of its hypotheses than real shapes bear out
 SAME_HYPOTHESIS = 0.12  # hypotheses closer than this on average are merged
 
 
@@ -109,11 +110,11 @@ def embed_shape(surface: Surface, sampling: Sampling, weights: dict[str, np.ndar
     places = np.column_stack([proxy.points / OFFSET_UNIT, normals]).astype(np.float32)
     blended = _interpolate(values, np.ascontiguousarray(output.slopes), places, samples, fields)
     coordinates = blended[:, :-2].reshape(-1, HYPOTHESES, 3).swapaxes(0, 1)
-    groups = _merge_hypotheses(coordinates[:, samples], _softmax(output.hypothesis_logits))
+    groups = _merge_hypotheses(coordinates[:, samples], _softmax(output.hypothesis_logits / TEMPERATURE))
     chances, plans = groups.sum(axis=1), _softmax(output.plan_logits)
     coordinates = np.tensordot(groups / chances[:, None], coordinates, 1)
     # A thing unlike all that it was taught fools the classifier, but still leaves the network unsure of every point.
-    sure = np.interp(blended[:, -1].mean(), SPREAD_OF_GUESSES, (1, 0))
+    sure = np.interp(blended[:, -1].mean(), SPREAD_OF_GUESSES, (1, 0.35))
     known = float((1 - plans[-1]) * sure) if len(samples) == SAMPLES else 0.0
     share = float(_sigmoid(output.share_logit))
     return Embedding(coordinates, chances, blended[:, -1], _sigmoid(blended[:, -2]), known, share)
