@@ -18,8 +18,8 @@ from shapematch.matching.prepare.embedding_network import PLAN_GROUPS
 Examples = dict[str, np.ndarray]  # half-precision columns, with a row for each example
 
 PLAN_SHARES = {
-    **{"biped": 0.3, "quadruped": 0.38, "toy": 0.02, "bust": 0.02, "unknown": 0.09},
-    **{"bird": 0.045, "fish": 0.05, "insect": 0.04, "aircraft": 0.055},
+    **{"biped": 0.25, "quadruped": 0.29, "toy": 0.035, "bust": 0.035, "unknown": 0.11},
+    **{"bird": 0.06, "fish": 0.08, "insect": 0.06, "aircraft": 0.08},
 }
 DAMAGE_SHARES = {
     **{"whole": 0.22, "cut": 0.35, "crop": 0.05, "amputate": 0.05, "pierce": 0.04},
@@ -47,7 +47,7 @@ def _draw_specimens(random: np.random.Generator) -> Iterator[ZooShape]:
         return
     # The rarer plans vary more in build than in pose, and have too few examples to learn every piece of them.
     rare = plan not in ("biped", "quadruped")
-    for specimen in islice(draw_poses(rig, random, random.integers(2400, 4400), fused), 2 if fused or rare else POSES):
+    for specimen in islice(draw_poses(rig, random, random.integers(2400, 4400), fused), 1 if rare else 2 if fused else POSES):
         shares = FUSED_DAMAGE_SHARES if fused or rare else DAMAGE_SHARES
         damage = "whole" if rare and plan != "unknown" and random.random() < 0.5 else _draw(random, shares)
         yield scan(specimen, random, "cut" if damage == "blur" and rare else damage)

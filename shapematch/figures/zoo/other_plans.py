@@ -21,7 +21,7 @@ def _add_trunk(rig: Rig, lengths: np.ndarray, radii: np.ndarray, bend: float, wi
     bones: list[Bone] = []
     for link, length in enumerate(lengths):
         parent, start = (bones[-1], None) if bones else (None, (0, 0, 0))
-        bones.append(rig.add("trunk", parent, length, 0, section(TRUNK, link / 3, (link + 1) / 3), start=start, play=(bend / 2, bend, 0)))
+        bones.append(rig.add("trunk", parent, length, 0, section(TRUNK, link / 3, (link + 1) / 3), start=start, play=(bend, bend, 0)))
         bones[-1].taper(*radii[2 * link : 2 * link + 3], wide=wide, blend=0.1)
     return bones
 
@@ -52,6 +52,10 @@ def draw_aircraft(random: Generator) -> Rig:
         wing.flesh((0, 0, 0.17, chord), (1, 0, 0.17, chord), deep=0.15).flesh((0.6, 0, 0, 0.015), (0.6, 0, 0.17, 0.015))
     height = uniform(0.12, 0.26)
     _add_fin(rig, tail, tail.point(0.15), section(TAIL_FIN), height, uniform(0.05, 0.1), uniform(100, 135))
+    if random.random() < 0.15:  # twin fins
+        rig.bones[-1].start[0], rig.bones[-1].paired = uniform(0.05, 0.15), True
+    if random.random() < 0.15:  # a propeller
+        nose.flesh((1, 0, 0, 0.015), (1, uniform(0.08, 0.18), uniform(-0.1, 0.1), 0.015))
     if random.random() < 0.9:
         _add_blade(rig, tail, tail.point(0.05, 0.01, height * random.choice([0, 0, 0, 0.8])), section(TAILPLANE), span * uniform(0.25, 0.45), (0.06, 0.035), sweep, 0)
     if random.random() < 0.4:
@@ -80,18 +84,24 @@ def draw_bird(random: Generator) -> Rig:
 
 
 def draw_fish(random: Generator) -> Rig:
-    rig, radius, uniform = Rig("fish"), draw_scale(random, 0.09, 0.27), random.uniform
+    rig, radius, uniform = Rig("fish"), draw_scale(random, 0.08, 0.32), random.uniform
     radii = radius * np.array([uniform(0.18, 0.3), uniform(0.42, 0.6), uniform(0.75, 0.9), 1, uniform(0.9, 1), uniform(0.65, 0.85), uniform(0.2, 0.5)])
     wide = uniform(0.35, 0.95)
     tail, middle, head = _add_trunk(rig, np.array([uniform(0.3, 0.45), 0.35, uniform(0.18, 0.3)]), radii, 12, wide)
     size = uniform(0.12, 0.3)
-    if random.random() < 0.3:  # a whale's flukes
+    if random.random() < 0.4:  # a whale's flukes
         _add_blade(rig, tail, tail.point(0, 0.01), section(TAILPLANE), 0.7 * size, (0.06, 0.025), 35, 0)
     else:
         _add_fin(rig, tail, tail.start, section(TAIL_FIN), size, 0.07, uniform(120, 155))
         _add_fin(rig, tail, tail.start, section(TAIL_FIN) * [1, -1, 1, 1], size * uniform(0.55, 1), 0.07, -uniform(120, 155))
     if random.random() < 0.9:
         _add_fin(rig, middle, middle.point(uniform(0.2, 0.8), 0, 0.75 * radius), np.array([(0, 0.25, 0, 0.12), (0, 0.6, -0.1, 0.06)]), uniform(0.08, 0.22), uniform(0.06, 0.14), uniform(110, 145))
+    if random.random() < 0.35:  # a beak or a bill
+        head.flesh((1, 0, -0.15 * radius, 0.3 * radius), (uniform(1.3, 1.9), 0, -0.2 * radius, 0.015))
+    if random.random() < 0.35:  # pelvic fins
+        middle.flesh((0.2, 0.3 * radius * wide, -0.8 * radius, 0.03), (0, 0.9 * radius * wide, -radius - uniform(0.02, 0.08), 0.012))
+    if random.random() < 0.3:  # a second dorsal fin
+        tail.flesh((0.6, 0, 0.4 * radius, 0.04), (0.45, 0, 0.6 * radius + uniform(0.02, 0.07), 0.015), wide=0.3)
     if random.random() < 0.5:
         _add_fin(rig, tail, tail.point(0.7, 0, -0.5 * radius), np.array([(0, -0.2, -0.5, 0.06), (0, -0.4, -0.6, 0.04)]), uniform(0.05, 0.14), 0.05, -135)
     if random.random() < 0.9:
@@ -103,12 +113,14 @@ def draw_insect(random: Generator) -> Rig:
     rig, uniform = Rig("insect"), random.uniform
     abdomen, thorax, skull, waist = uniform(0.11, 0.22), uniform(0.07, 0.13), uniform(0.08, 0.14), uniform(0.4, 0.9)
     radii = np.array([0.5 * abdomen, abdomen, waist * thorax, thorax, waist * thorax, skull, 0.6 * skull])
-    _, middle, head = _add_trunk(rig, np.array([uniform(0.35, 0.6), uniform(0.25, 0.4), uniform(0.2, 0.28)]), radii, 10)
-    thick, reach = uniform(0.018, 0.035), uniform(0.2, 0.42)
+    rear, middle, head = _add_trunk(rig, np.array([uniform(0.35, 0.6), uniform(0.25, 0.4), uniform(0.2, 0.28)]), radii, 10)
+    rear.flesh((0.35, 0, 0, abdomen * uniform(0.9, 1.3)), blend=0.1)
+    head.flesh((0.65, 0, 0, skull * uniform(0.9, 1.35)), blend=0.1)
+    thick, reach = uniform(0.015, 0.04), uniform(0.2, 0.5)
     for place in (-1, 0, 1):
         path = ((0.2, -0.1, 0.25 * place, 0.06), (1.1, -0.6, 0.85 * place, 0.04))
-        femur = rig.add("femur", middle, reach, -90 + 75 * place, section(path, 0, 0.45), start=middle.point(0.5 + 0.3 * place, 0.6 * thorax, -0.3 * thorax), splay=uniform(70, 100) - 35 * abs(place), play=(12, 12, 0))
-        tibia = rig.add("tibia", femur, reach * uniform(1, 1.6), -90 + 30 * place, section(path, 0.45, 1), splay=uniform(15, 45), play=(14, 14, 0))
+        femur = rig.add("femur", middle, reach, -90 + 75 * place, section(path, 0, 0.45), start=middle.point(0.5 + 0.3 * place, 0.6 * thorax, -0.3 * thorax), splay=uniform(60, 115) - 35 * abs(place), play=(15, 15, 0))
+        tibia = rig.add("tibia", femur, reach * uniform(1, 1.6), -90 + 30 * place, section(path, 0.45, 1), splay=uniform(10, 60), play=(18, 18, 0))
         femur.taper(1.2 * thick, thick)
         tibia.taper(thick, 0.8 * thick)
     if random.random() < 0.85:
