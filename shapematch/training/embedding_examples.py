@@ -47,7 +47,8 @@ def _draw_specimens(random: np.random.Generator) -> Iterator[ZooShape]:
         return
     # The rarer plans vary more in build than in pose, and have too few examples to learn every piece of them.
     rare = plan not in ("biped", "quadruped")
-    for specimen in islice(draw_poses(rig, random, random.integers(2400, 4400), fused), 1 if rare else 2 if fused else POSES):
+    poses = draw_poses(rig, random, int(random.integers(2400, 4400)), fused)
+    for specimen in islice(poses, 1 if rare else 2 if fused else POSES):
         shares = FUSED_DAMAGE_SHARES if fused or rare else DAMAGE_SHARES
         damage = "whole" if rare and plan != "unknown" and random.random() < 0.5 else _draw(random, shares)
         yield scan(specimen, random, "cut" if damage == "blur" and rare else damage)

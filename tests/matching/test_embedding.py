@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 from shapematch import Shape
 from shapematch.figures import true_map
+from shapematch.figures.objects import object_cloud
 from shapematch.figures.zoo import draw_specimen
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.sampling import farthest_points
@@ -77,6 +78,23 @@ def test_other_plans_are_not_turned_round(plan):
     specimen = draw_specimen(0, plan, vertices=2500)
     found = likeliest(specimen.shape)
     assert all(np.corrcoef(found[:, axis], specimen.coordinates[:, axis])[0, 1] > 0.5 for axis in range(3))
+
+
+def test_an_aeroplane_of_another_generator_gets_its_axes():
+    cloud = object_cloud("aeroplane", 2, 4000).shape
+    found = likeliest(cloud)
+    assert all(np.corrcoef(found[:, axis], cloud.vertices[:, axis])[0, 1] > 0.5 for axis in range(3))
+
+
+def test_a_lone_limb_has_its_true_reading_among_several():
+    counts, misses = [], []
+    for seed in range(6):
+        specimen = draw_specimen(seed, "biped", "isolate", vertices=8000)
+        embedding, proxy_of = embedded(specimen.shape)
+        counts.append(len(embedding.chances))
+        misses.append(mean_miss(embedding.coordinates[:, proxy_of], specimen.coordinates).min())
+    assert max(counts) > 1
+    assert np.median(misses) < 0.15
 
 
 def test_what_is_no_body_is_not_known():

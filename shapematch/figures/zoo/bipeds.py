@@ -147,7 +147,7 @@ def _add_head(rig: Rig, random: Generator, build: Build, chest: Bone) -> Bone:
     head = rig.add("head", neck, 0.1 * size, 90, canonical.UPRIGHT_HEAD, play=(12, 7, 20))
 
     def add(*balls: tuple[float, float, float, float], **options: float) -> None:
-        head.flesh(*[(along, side * size, front * size, radius * size) for along, side, front, radius in balls], **options)  # type: ignore[arg-type]
+        head.flesh(*[(along, side * size, front * size, radius * size) for along, side, front, radius in balls], **options)
 
     add((0.72, 0, 0.002, 0.087), (0.74, 0, -0.025, 0.084), wide=build.vary(random, 0.88), deep=build.vary(random), blend=0.15, boxy=build.boxy)
     if random.random() < 0.3 + build.relief:

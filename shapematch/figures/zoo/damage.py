@@ -56,7 +56,7 @@ def roughen(specimen: ZooShape, random: Generator) -> ZooShape:
     """Smooth it, or give it muscles, wrinkles and noise, so that no fine detail can be trusted far."""
     points, size = specimen.vertices, _size(specimen)
     if random.random() < 0.3:
-        points = smoothed(edge_graph(points, specimen.faces), points, random.integers(1, 4))
+        points = smoothed(edge_graph(points, specimen.faces), points, int(random.integers(1, 4)))
     if random.random() < 0.7:
         wavelength = size * draw_scale(random, 0.04, 0.2)
         heights = _waves(random, points, wavelength, 8).sum(axis=1) * min(wavelength, 0.1 * size)
@@ -89,7 +89,7 @@ def cut(specimen: ZooShape, random: Generator, most: float = 0.92) -> ZooShape:
 
 def crop(specimen: ZooShape, random: Generator) -> ZooShape:
     """Keep a ball, geodesic or straight."""
-    centre = random.integers(len(specimen.vertices))
+    centre = int(random.integers(len(specimen.vertices)))
     straight = np.linalg.norm(specimen.vertices - specimen.vertices[centre], axis=1)
     distances = straight if random.random() < 0.3 else _geodesic_distances(specimen, [centre])
     return _keep_lowest(specimen, distances, random.uniform(0.1, 0.85))
@@ -180,7 +180,7 @@ def blur(specimen: ZooShape, random: Generator) -> ZooShape:
     if random.random() < 0.6:
         specimen = _keep_lowest(specimen, specimen.vertices[:, 2], random.uniform(0.8, 0.97))
     size, noise = _size(specimen), random.uniform(0.01, 0.025)
-    cloud = _sample_points(specimen, random, random.integers(2000, 3500), noise)
+    cloud = _sample_points(specimen, random, int(random.integers(2000, 3500)), noise)
     if random.random() < 0.3:
         return cloud
     low, high = specimen.vertices.min(axis=0), specimen.vertices.max(axis=0)

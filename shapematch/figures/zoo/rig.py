@@ -58,7 +58,7 @@ class Bone:
         deep: float = 1,
         blend: float = 0.4,
         boxy: float = 0,
-        role: int = SKIN,
+        role: float = SKIN,
     ) -> "Bone":
         """Add a tube through balls (along, side, front, radius), scaled by `wide` and `deep` across the bone.
 
@@ -72,7 +72,7 @@ class Bone:
     def taper(self, *radii: float, **options: float) -> "Bone":
         """Add a tube along the whole bone, with evenly spaced radii."""
         balls = [(step / (len(radii) - 1), 0, 0, radius) for step, radius in enumerate(radii)]
-        return self.flesh(*balls, **options)  # type: ignore[arg-type]
+        return self.flesh(*balls, **options)
 
 
 @dataclass(eq=False)
@@ -117,7 +117,7 @@ class Rig:
             alike = random.random() < 0.55
             for side in chosen:
                 if side == 1 or not alike:
-                    posture, amount = group[random.integers(len(group))], min(random.uniform(0.4, 1.5), 1)
+                    posture, amount = group[int(random.integers(len(group)))], min(random.uniform(0.4, 1.5), 1)
                 chosen[side] |= {name: amount * np.array(angles) for name, angles in posture.items()}
         bones = self.sided_bones()
         angles = np.array([chosen[side].get(bone.name, np.zeros(3)) for bone, side in bones])
