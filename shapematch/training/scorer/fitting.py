@@ -14,12 +14,11 @@ from shapematch.training.scorer.labels import RIGHT, WRONG, LabelledCandidate, L
 # The features of each model, with the sign that its weight must have: 1, -1, or 0 for either.
 SCORE_SIGNS = {
     "usual normal deviation": 1,
-    "curvature difference": 1,
+    "round trip": 1,
     "bending": 1,
     "best coverage": -1,
-    "least coverage": -1,
-    "lesser unexplained gap": 1,
     "greater unexplained gap": 1,
+    "foreign matched": 1,
     "embedding distance": 1,
     "wrongly dropped": 1,
 }
@@ -27,13 +26,15 @@ RELIABILITY_SIGNS = {
     "constant": 0,
     "margin": 1,
     "unrivalled": 0,
-    "usual normal deviation": -1,
     "round trip": -1,
+    "bending": -1,
     "roughness": 1,
     "least coverage": 1,
     "size ratio": 0,
-    "greater unexplained gap": -1,
+    "lesser unexplained gap": -1,
+    "foreign matched": -1,
     "embedding distance": -1,
+    "both known": 0,
     "one known": -1,
 }
 RIDGE = 0.03  # on weights of features scaled to unit spread, against a loss summed over the pairs
