@@ -31,9 +31,9 @@ def _geodesic_distortion(pair: Pair, fit: Registration) -> float:
     return float(np.average(np.abs(there - back) / (there + back + 0.3 * min(fit.scale, 1)), weights=weights))
 
 
-def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, float]:
+def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float]:
     """Under the two hypotheses that suit the fit best: how far apart on the canonical body it puts corresponding
-    points; the area that it leaves out though the other shape has that part; and the log of the hypotheses' chance."""
+    points, and the area that it leaves out though the other shape has that part."""
     embeddings, levels = (pair.source.embedding, pair.target.embedding), (fit.source, fit.target)
     ours, theirs = embeddings[0].coordinates * (REFLECTION if fit.mirrored else 1), embeddings[1].coordinates
     some = slice(None, None, 1 + len(fit.forward) // 400)
@@ -53,7 +53,7 @@ def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, fl
             here, there = places[side][on_proxy], places[1 - side][other]
             present = lengths_of(here - there[nearest_rows(here, there)]) < SAME_PLACE
             dropped += float(shape.sampling.weights @ (lacking * present))
-    return float(distances[best]), dropped, float(chances[best])
+    return float(distances[best]), dropped
 
 
 def _caps(shape: Prepared, level: Level, overlap: np.ndarray) -> np.ndarray:
@@ -84,49 +84,27 @@ def _unexplained_gaps(pair: Pair, fit: Registration) -> list[float]:
 def measure_features(pair: Pair, fit: Registration) -> Features:
     """Misfits are logs, so that a weight says how much a ratio between two candidates counts."""
     found, areas = measure_misfit(fit), fit.source.areas * fit.overlap[0] + 1e-12
-    strain, bending = areas @ np.c_[fit.strain, bending_rates(fit.source, fit.rotations)] / areas.sum()
-    ours, theirs = pair.source.embedding, pair.target.embedding
-    known, gaps = ours.known * theirs.known, _unexplained_gaps(pair, fit)
-    spread = float(ours.spread.mean() + theirs.spread.mean())
-    distance, dropped, chance = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0, 0)
+    ours, theirs, gaps = pair.source.embedding, pair.target.embedding, _unexplained_gaps(pair, fit)
     logs = {
-        # The mean is ruled by a few parts that fit badly, such as toes on heels, and the usual value by the rest.
-        "mean normal deviation": found.weights @ found.normal + 1e-3,
-        "usual normal deviation": (found.weights @ np.sqrt(found.normal)) ** 2 + 1e-3,
-        "curvature difference": found.weights @ found.curvature + 1e-4,
-        "gap": found.weights @ found.gap + 0.05,
+        # The mean of the roots is not ruled by a few parts that fit badly.
+        "normal deviation": (found.weights @ np.sqrt(found.normal)) ** 2 + 1e-3,
         "round trip": found.weights @ found.round_trip + 0.05,
-        "strain": strain + 0.01,
-        "worst strain": (areas @ fit.strain**3 / areas.sum()) ** (1 / 3) + 0.01,
-        "bending": bending / min(fit.scale, 1) + 0.1,
+        "bending": np.average(bending_rates(fit.source, fit.rotations), weights=areas) / min(fit.scale, 1) + 0.1,
         "geodesic distortion": _geodesic_distortion(pair, fit) + 0.005,
         "best coverage": max(fit.coverage) + 0.01,
         "least coverage": min(fit.coverage) + 0.01,
-        "lacking on both": 1.03 - max(fit.coverage),
         "lesser unexplained gap": gaps[0] + 0.02,
         "greater unexplained gap": gaps[1] + 0.02,
-        "foreign matched": 0.01
-        + sum(
-            (level.areas * overlap) @ shape.embedding.foreign[level.proxy_of_node]
-            for shape, level, overlap in zip(
-                (pair.source, pair.target), (fit.source, fit.target), fit.overlap, strict=True
-            )
-        ),
         "roughness": max(pair.source.roughness, pair.target.roughness) + 0.005,
+        "size ratio": max(fit.scale, 1 / fit.scale),
     }
-    features = {name: float(np.log(value)) for name, value in logs.items()}
-    return features | {
-        "mirrored": float(fit.mirrored),
-        "size ratio": abs(float(np.log(fit.scale))),
+    known, spread = ours.known * theirs.known, ours.spread.mean() + theirs.spread.mean()
+    distance, dropped = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0)
+    return {name: float(np.log(value)) for name, value in logs.items()} | {
         "embedding distance": known * float(np.log(distance / 0.15 + 0.1)),
-        "embedding spread": known * float(np.log(spread / min(ours.share, theirs.share) ** 0.5 + 0.05)),
-        "blurred distance": known * float(np.log((distance + spread) / 0.4)),
-        "half blurred distance": known * float(np.log((distance + spread / 2) / 0.3)),
+        # Distances within the embedding's own error are no reason to prefer one candidate.
+        "blurred embedding distance": known * float(np.log((distance + spread) / 0.4)),
         "wrongly dropped": known * dropped,
-        "size against shares": known * abs(float(np.log(fit.scale**2 * theirs.share / ours.share))),
-        "embedding chance": known * chance,
-        "known gap": known * features["greater unexplained gap"],
-        "known deviation": known * features["usual normal deviation"],
         "both known": known,
         "one known": abs(ours.known - theirs.known),
     }

@@ -12,13 +12,15 @@ import numpy as np
 
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching.pair import Pair
+from shapematch.matching.register.extremities import find_extremities
 from shapematch.matching.register.registration import Registration
 from shapematch.matching.select.features import Features
 
 WEIGHTS = Path(__file__).with_name("scorer.json")
 WIDEST_MARGIN = 10.0  # a wider one says no more
 
-MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.5, 0.5, 8.0
+MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.0, 0.3, 8.0
+MIRROR_OF_LIMBED, FEWEST_LIMBS = 6.0, 3  # an unknown creature may be bilateral, and only posed as the mirror image
 MIRROR_OF_PIECES = 16.0  # times the coverage lacking: a symmetric thing, broken, may overlap its mirror image more
 OVERRULING = 20.0  # for a map that goes against the caller's pins, or against `partial=True`
 NEARLY_WHOLE = 0.97
@@ -52,7 +54,8 @@ def _keeps_heading(pair: Pair, fit: Registration) -> bool:
 def _mirror_cost(pair: Pair, fit: Registration) -> float:
     if not fit.mirrored or pair.flat:
         return 0.0
-    usual = MIRROR_UNASKED if pair.settings.mirror == "auto" else MIRROR_ASKED
+    limbed = all(len(list(find_extremities(shape))) >= FEWEST_LIMBS for shape in (pair.source, pair.target))
+    usual = MIRROR_ASKED if pair.settings.mirror != "auto" else MIRROR_OF_LIMBED if limbed else MIRROR_UNASKED
     return (MIRROR_OF_BILATERAL if pair.bilateral else usual) + MIRROR_OF_PIECES * max(0.9 - min(fit.coverage), 0)
 
 

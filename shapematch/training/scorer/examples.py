@@ -1,7 +1,7 @@
 """Pairs with a known answer: procedural ones, those of benchmark folders, and pairs that have nothing in common."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -30,6 +30,7 @@ class Example:
     source: Shape
     target: Shape
     truth: Truth | None  # None where no map is right
+    blind: bool = False  # matched without the embedding, to stand for the bodies that it does not know
 
 
 def procedural_examples(count: int) -> Iterator[Example]:
@@ -62,13 +63,15 @@ def _damaged_example(example: Example, damages: tuple[str, str], random: Generat
 
 
 def folder_examples(folder: Path, count: int) -> Iterator[Example]:
-    """The first pairs of a benchmark. Where its shapes are closed, as many again are damaged."""
+    """The first pairs of a benchmark. Closed ones are also damaged, and every fourth is also matched blind."""
     benchmark, random = open_benchmark(folder), np.random.default_rng(0)
-    for (names, truth), damages in zip(islice(benchmark.truths.items(), count), cycle(REAL_DAMAGES)):
+    for number, ((source, target), truth) in enumerate(islice(benchmark.truths.items(), count)):
         if isinstance(truth, Truth):
-            yield (example := Example(benchmark.name, *(benchmark.shapes[name] for name in names), truth))
+            yield (example := Example(benchmark.name, benchmark.shapes[source], benchmark.shapes[target], truth))
+            if number % 4 == 0:
+                yield replace(example, blind=True)
             if all(len(shape.faces) > 1.99 * len(shape.vertices) for shape in (example.source, example.target)):
-                yield from _damaged_example(example, damages, random)
+                yield from _damaged_example(example, REAL_DAMAGES[number % len(REAL_DAMAGES)], random)
 
 
 def unrelated_examples(shapes: list[Shape], count: int) -> Iterator[Example]:

@@ -13,33 +13,34 @@ from shapematch.training.scorer.labels import RIGHT, WRONG, LabelledCandidate, L
 
 # The features of each model, with the sign that its weight must have: 1, -1, or 0 for either.
 SCORE_SIGNS = {
-    "usual normal deviation": 1,
+    "normal deviation": 1,
     "round trip": 1,
     "bending": 1,
+    "geodesic distortion": 1,
     "best coverage": -1,
     "greater unexplained gap": 1,
-    "foreign matched": 1,
-    "embedding distance": 1,
+    "blurred embedding distance": 1,
     "wrongly dropped": 1,
 }
 RELIABILITY_SIGNS = {
     "constant": 0,
     "margin": 1,
     "unrivalled": 0,
+    "normal deviation": -1,
     "round trip": -1,
     "bending": -1,
+    "geodesic distortion": -1,
     "roughness": 1,
     "least coverage": 1,
     "size ratio": 0,
     "lesser unexplained gap": -1,
-    "foreign matched": -1,
     "embedding distance": -1,
     "both known": 0,
     "one known": -1,
 }
 RIDGE = 0.03  # on weights of features scaled to unit spread, against a loss summed over the pairs
 TOLERANCE = 0.3  # in log error: a candidate this much worse than the best is still about a third as welcome
-WITHHELD_WEIGHT = 0.3  # of a search without its right candidates, against 1 for a search as it ran
+WITHHELD_WEIGHT = 0.6  # of a search without its right candidates, against 1 for a search as it ran
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]  # from weights to a value and its gradient
 

@@ -1,6 +1,6 @@
 """Raise every candidate for a pair, and label each from the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from shapematch.training.scorer.examples import Example
 
 RIGHT, WRONG = 8.0, 10.0  # mean geodesic errors ×100; a map between them is left out of the reliability's fit
 UNRELATED_ERROR = 100.0
-FITTED = 3  # best trials get the full fit; so do the truly best, the best wrong one, and the first round's leader
+FITTED = 3  # best trials get the full fit; so do the truly best, the best wrong one, and the leader after each round
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,10 @@ def label_candidate(pair: Pair, candidate: Candidate, truth: Truth | None) -> La
 
 @serial_blas
 def label_pair(example: Example) -> LabelledPair:
-    pair = Pair(prepare(example.source), prepare(example.target))
+    shapes = [prepare(example.source), prepare(example.target)]
+    if example.blind:
+        shapes = [replace(shape, embedding=replace(shape.embedding, known=0.0)) for shape in shapes]
+    pair = Pair(shapes[0], shapes[1])
     search, raised_in = Search(pair), dict[Candidate, int]()
     for number in range(len(search.rounds)):
         search.run_round()
@@ -61,7 +64,8 @@ def label_pair(example: Example) -> LabelledPair:
     labels = [label_candidate(pair, trial, example.truth) for trial in trials]
     errors, rounds = np.array([label.error for label in labels]), [raised_in[trial] for trial in trials]
     kept = [number for number, trial in enumerate(trials) if trial in search.trials]
-    chosen = sorted({*kept[:FITTED], int(errors.argmin()), int((errors > WRONG).argmax()), int(np.argmin(rounds))})
+    leaders = (int((np.array(rounds) <= last).argmax()) for last in set(rounds))
+    chosen = sorted({*kept[:FITTED], int(errors.argmin()), int((errors > WRONG).argmax()), *leaders})
     fitted = dict(zip(chosen, search.fit([trials[number] for number in chosen]), strict=True))
     latest = [fitted.get(number, trial) for number, trial in enumerate(trials)]
     rivals = np.array(
