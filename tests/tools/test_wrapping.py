@@ -9,7 +9,6 @@ from reliefs import BUMPS, PIMPLES, bends, blob, blob_points, directions, folds,
 
 import shapematch
 from shapematch import Match, Shape, curve_pins, wrap
-from shapematch.geometry.graph import edge_graph
 from shapematch.geometry.intersections import crossing_faces
 from shapematch.geometry.rigid import fit_similarity
 from shapematch.tools.wrapping.clearing import clear_faults
@@ -120,10 +119,10 @@ def test_a_torn_map_from_another_tool_gives_a_clean_wrap():
 
 def test_sheets_that_cross_are_put_back_on_their_own_sides():
     sheet = bodies.sheet(41, 0.2)
-    rest = np.r_[sheet.vertices, sheet.vertices[:, [1, 0, 2]] + [0.003, 0.002, 0.008]].astype(np.float32)
+    rest = np.r_[sheet.vertices, sheet.vertices[:, [1, 0, 2]] + [0.003, 0.002, 0.008]]
     faces, points = np.r_[sheet.faces, sheet.faces + 41**2], rest.copy()
     points[: 41**2, 2] += 0.016 * np.exp(-100 * ((sheet.vertices[:, :2] - 0.5) ** 2).sum(axis=1))
-    cleared = clear_faults(edge_graph(rest, faces), faces, rest, points, np.ones(len(rest), bool), 1.0, False)
+    cleared = clear_faults(faces, rest, points, np.ones(len(rest), bool), 1.0, False)
     assert crossings(points, faces) > 0 == crossings(cleared, faces)
     assert_array_equal(cleared[:200], points[:200])
 

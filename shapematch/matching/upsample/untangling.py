@@ -20,7 +20,7 @@ COLLAPSED = 0.02  # of a face's expected area
 # In each free round the region around a fold grows. Those after them keep only the moves that do good.
 FREE_ROUNDS, ROUNDS, RINGS_A_ROUND = 6, 10, 0.4
 BARRIER_SOFTNESS, AREA_WEIGHT = 0.4, 0.5
-SMALL_MESH = 10_000  # vertices; one with fewer is allowed as much work
+VISITS, VISITS_A_VERTEX = 10_000, 0.1  # the work allowed; on a dense mesh, ten times more undoes few more folds
 
 
 class Mesh(NamedTuple):
@@ -206,17 +206,17 @@ def area_ratio(rest: np.ndarray, points: np.ndarray, faces: np.ndarray) -> float
 
 
 def untangle(source: Mesh, target: Mesh, mapped: SurfaceMap, movable: np.ndarray, effort: float) -> None:
-    """Change the map in place. The work ends after `effort` visits for each vertex, however tangled the map is."""
+    """Change the map in place. `effort` is a factor on the work allowed, which is bounded however tangled the map is."""
     scale = area_ratio(source.vertices, mapped.points, source.faces)
     twins = side_twins(source.faces, len(source.vertices))
     active = find_folds(source.vertices, source.faces, twins, mapped.points, scale, movable) & movable
-    if not active.any():
+    allowance = effort * (VISITS + VISITS_A_VERTEX * len(movable))
+    if not 0 < active.sum() < allowance:  # so many folds come of a crumpled surface, such as bone from CT
         return
     normals = vertex_normals(target.vertices, target.faces)
     some = source.faces[:: len(source.faces) // 2000 + 1].copy()
     if np.vdot(face_normals(mapped.points, some), normals[mapped.corners[some[:, 0], 0]]) < 0:  # a mirrored map
         normals = -normals
-    allowance = effort * max(len(movable), SMALL_MESH)
     for number in range(ROUNDS):
         guarded = number >= FREE_ROUNDS or allowance < (ROUNDS - FREE_ROUNDS) * active.sum()
         _grow(source, active, 0 if guarded else round(RINGS_A_ROUND * number))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapematch.geometry.graph import Graph, link_graph
+from shapematch.geometry.graph import Graph, edge_graph, link_graph
 from shapematch.geometry.intersections import crossing_faces, morton_order
 from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.membrane import Membrane, solve_membrane
@@ -35,28 +35,20 @@ def _relax(graph: Graph, rest: np.ndarray, points: np.ndarray, free: np.ndarray,
 
 
 def clear_faults(
-    graph: Graph,
-    faces: np.ndarray,
-    rest: np.ndarray,
-    points: np.ndarray,
-    movable: np.ndarray,
-    scale: float,
-    mirrored: bool,
+    faces: np.ndarray, rest: np.ndarray, points: np.ndarray, movable: np.ndarray, scale: float, mirrored: bool
 ) -> np.ndarray:
-    """(n, 3) float32 points without the faults that `rest`, at unit area, does not have. `scale` is between the two.
+    """(n, 3) points without the faults that `rest`, at unit area, does not have. `scale` is between the two.
 
     Faces that cross are tied together by springs, which put them back on their own sides of each other.
     """
-    exact_rest, points = rest.astype(np.float64), points.copy()
-    faces = faces[morton_order(exact_rest[faces[:, 0]])]
+    faces, points, graph = faces[morton_order(rest[faces[:, 0]])], points.copy(), edge_graph(rest, faces)
     twins, changed, ties = side_twins(faces, len(rest)), movable, np.empty((0, 2), np.int64)
     crossed_at_rest = np.zeros(len(rest), bool)
-    crossed_at_rest[faces[crossing_faces(exact_rest, faces, movable[faces].any(axis=1))]] = True
+    crossed_at_rest[faces[crossing_faces(rest, faces, movable[faces].any(axis=1))]] = True
     excused = _grown(graph, crossed_at_rest, 1)[faces].any(axis=1)
     for number in range(ROUNDS):
-        exact = points.astype(np.float64)
-        faulty = find_folds(exact_rest, faces, twins, exact, scale**2, changed)
-        pairs = crossing_faces(exact, faces, changed[faces].any(axis=1))
+        faulty = find_folds(rest, faces, twins, points, scale**2, changed)
+        pairs = crossing_faces(points, faces, changed[faces].any(axis=1))
         ours, theirs = faces[pairs[~excused[pairs].all(axis=1)].T]
         near = lengths_of(rest[ours[:, 0]] - rest[theirs[:, 0]]) < NEAR
         ties = np.concatenate([ties, np.column_stack([ours[near].repeat(3), np.tile(theirs[near], 3).ravel()])])
@@ -67,7 +59,6 @@ def clear_faults(
         region = _grown(graph, changed | faulty, 2)
         renamed = np.cumsum(region) - 1
         links = np.concatenate([graph.within(region)[0].links(), renamed[ties[region[ties].all(axis=1)]]])
-        points[region] += _relax(
-            link_graph(rest[region], links), rest[region], points[region], changed[region], mirrored
-        )
+        before, after = rest[region].astype(np.float32), points[region].astype(np.float32)
+        points[region] += _relax(link_graph(rest[region], links), before, after, changed[region], mirrored)
     return points

@@ -61,21 +61,18 @@ def wrap_vertices(result: Match, stiffness: float = 1.0, kept: np.ndarray | None
     loose = (np.bincount(surface.shell + 1, ~surface.hidden) == 0)[surface.shell + 1]
     fit = fit_details(result, ours, theirs, result.matched & ~kept & ~loose, SCHEDULE, stiffness)
 
-    movable, pins, faces = ~loose[ours.proxy.origin], pin_weights(result), ours.proxy.faces
-    faces = faces[movable[faces[:, 0]]]
-    if pins:
-        movable[ours.owners[pins[0].indices]] = False
-    if len(faces):
-        fit.positions = clear_faults(
-            ours.sheet.graph, faces, ours.sheet.points, fit.positions, movable, float(fit.scale), result.mirrored
-        )
-    rest = surface.frame(source.vertices)
-    moved = fit.move(rest, ours.owners)
-    _keep_rigid(surface, rest, moved, movable[ours.owners], result.mirrored)
-    vertices = theirs.surface.frame.inverse()(moved)
+    rest, frame = surface.frame(source.vertices), theirs.surface.frame
+    moved, free = fit.move(rest, ours.owners), ~loose
+    if pins := pin_weights(result):
+        on_vertex, pinned = pinned_vertices(pins[0])
+        moved[surface.welded[pinned]] = frame(pins[1] @ target.vertices)[on_vertex]
+        free[surface.welded[pins[0].indices]] = False
+    if len(faces := surface.faces[~loose[surface.faces[:, 0]]]):
+        moved = clear_faults(faces, rest, moved, free, float(fit.scale), result.mirrored)
+    _keep_rigid(surface, rest, moved, free, result.mirrored)
+    vertices = frame.inverse()(moved[surface.welded])
     if loose.any():
         vertices[loose] = place_inner_parts(ours.side, theirs.side, vertices, result.matrix, result.mirrored)[0][loose]
-    if pins:
-        on_vertex, pinned = pinned_vertices(pins[0])
+    if pins:  # also on a loose part
         vertices[surface.welded[pinned]] = (pins[1] @ target.vertices)[on_vertex]
     return vertices[surface.welded]
