@@ -60,3 +60,16 @@ def test_quads_split_the_other_way_are_the_same_mesh():
     a, b, c, _, _, d = sheet.faces.reshape(-1, 6).T
     other = sheet.replace(faces=np.c_[a, b, d, b, c, d].reshape(-1, 3))
     assert shares_vertex_order(sheet, other) and not shares_vertex_order(sheet, bodies.disguised(sheet, 0)[0])
+
+
+def test_geometry_overrules_a_shared_order():
+    ball = bodies.sphere()
+    bumps = Rotation.random(7, random_state=0).apply([1, 0, 0])
+
+    def lumpy(directions):
+        heights = 1 + np.exp(12 * (directions @ bumps.T - 1)) @ np.linspace(0.2, 0.8, 7)
+        return ball.replace(vertices=directions * heights[:, None] * [1.4, 1, 0.8])
+
+    source = lumpy(ball.vertices)
+    result = shapematch.match(source, lumpy(Rotation.from_rotvec([0.6, 0.9, 0]).apply(ball.vertices)))
+    assert np.linalg.norm(result.points - source.vertices, axis=1).mean() < 0.05
