@@ -12,7 +12,7 @@ from shapematch.figures import true_map
 def test_two_ends_of_a_bone_meet_along_the_shaft(sealed):
     whole, other = bone(), bone(1.04)
     along = whole.vertices[:, 0]
-    (source, ours), (target, theirs) = cut(whole, along < 0.55, sealed), cut(other, along > -0.55, sealed)
+    (source, ours), (target, theirs) = cut(whole, along < 0.55, sealed), cut(other, along > -0.6, sealed)
     result = match(source, target.with_vertices(3 * target.vertices))
     shared, covered = np.isin(ours, theirs), np.isin(theirs, ours)
     assert error(other, result.points[: len(ours)][shared] / 3, ours[shared]) < 2

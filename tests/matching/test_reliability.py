@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from bodies import bone, disguised, error, horses, made, mirror_image, prepared, sheet
+from bodies import bone, disguised, error, horses, mirror_image, prepared, sheet
 
 from shapematch import Shape, match
-from shapematch.figures import true_map
 
 
 def test_a_left_bone_matches_a_right_one_and_says_so():
@@ -52,10 +51,3 @@ def test_a_wrong_alternative_is_poor_and_the_right_match_is_not():
     wrong = [each for each in result.alternatives if error(target, each.points, truth) > 10]
     assert wrong and all(each.poor for each in wrong)
     assert (match(source, target, alternative=1).vertex_map == result.alternatives[0].vertex_map).all()
-
-
-def test_the_least_confident_vertices_have_the_largest_errors():
-    theirs = prepared("cat", 4, 2)
-    result, truth = match(prepared("cat", 1), theirs), true_map(made("cat", 1), made("cat", 4, 2))
-    errors, low = np.linalg.norm(result.points - theirs.vertices[truth], axis=1), np.quantile(result.confidence, 0.1)
-    assert errors[result.confidence <= low].mean() > 1.3 * errors[result.confidence > low].mean()

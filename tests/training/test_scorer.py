@@ -38,5 +38,5 @@ def test_the_script_fits_the_features_that_are_shipped_and_reports_each_set(tmp_
         name: list(model) for name, model in shipped.items()
     }
     printed = capsys.readouterr().out
-    assert "| herd | 2 | 0 |" in printed and "| procedural |" in printed
+    assert "| herd | 3 | 0 |" in printed and "| procedural |" in printed
     assert picture.stat().st_size

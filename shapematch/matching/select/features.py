@@ -95,7 +95,6 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
         "least coverage": min(fit.coverage) + 0.01,
         "lesser unexplained gap": gaps[0] + 0.02,
         "greater unexplained gap": gaps[1] + 0.02,
-        "roughness": max(pair.source.roughness, pair.target.roughness) + 0.005,
         "size ratio": max(fit.scale, 1 / fit.scale),
     }
     known, spread = ours.known * theirs.known, ours.spread.mean() + theirs.spread.mean()

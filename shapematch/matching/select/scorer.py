@@ -76,7 +76,9 @@ def score(pair: Pair, fit: Registration, missed_pins: float, features: Features)
 def reliability_features(features: Features, margin: float | None) -> Features:
     """`margin` is how much worse the best distinct rival scores, or None where none was raised."""
     capped = 0.0 if margin is None else min(margin, WIDEST_MARGIN)
-    return features | {"margin": capped, "unrivalled": float(margin is None), "constant": 1.0}
+    features = features | {"margin": capped, "unrivalled": float(margin is None), "constant": 1.0}
+    # Where no embedding vouches for a map, its fit must; between known bodies a poor fit only means far species.
+    return features | {f"{name} if unknown": (1 - features["both known"]) * value for name, value in features.items()}
 
 
 def reliability(features: Features, margin: float | None, prior: float = 0.0) -> float:

@@ -17,7 +17,7 @@ PLANS = *("biped", "quadruped", "unknown") * 2, "bird", "fish", "insect", "aircr
 REAL_DAMAGES = ("cut", "cut"), ("seal", "seal"), ("view", "whole")
 DAMAGES = (
     *REAL_DAMAGES,
-    *((each, each) for each in ("whole", "pierce", "scatter")),
+    *((each, each) for each in ("whole", "pierce", "scatter", "blur")),
     ("whole", "amputate"),
     ("whole", "whole"),
 )

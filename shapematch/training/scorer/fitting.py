@@ -26,21 +26,27 @@ RELIABILITY_SIGNS = {
     "constant": 0,
     "margin": 1,
     "unrivalled": 0,
-    "normal deviation": -1,
-    "round trip": -1,
-    "bending": -1,
     "geodesic distortion": -1,
-    "roughness": 1,
-    "least coverage": 1,
-    "size ratio": 0,
+    "size ratio": -1,
     "lesser unexplained gap": -1,
-    "embedding distance": -1,
     "both known": 0,
     "one known": -1,
+    "embedding distance": -1,
+    "blurred embedding distance": 0,
+    "margin if unknown": 1,
+    "round trip if unknown": -1,
+    "bending if unknown": -1,
+    "least coverage if unknown": 1,
 }
 RIDGE = 0.03  # on weights of features scaled to unit spread, against a loss summed over the pairs
 TOLERANCE = 0.3  # in log error: a candidate this much worse than the best is still about a third as welcome
-WITHHELD_WEIGHT = 0.6  # of a search without its right candidates, against 1 for a search as it ran
+# How much each kind of verdict counts.
+KINDS = {
+    "final": 1.0,  # after the whole search
+    "early": 0.3,  # after an earlier round
+    "withheld": 0.6,  # after a search without the right candidates
+    "alone": 0.3,  # on the best right or wrong candidate without its rivals, as when the caller gives the start
+}
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]  # from weights to a value and its gradient
 
@@ -50,7 +56,7 @@ class Verdict(NamedTuple):
 
     features: Features  # of the reliability model
     error: float
-    kind: str  # "final", "early" (before the last round) or "withheld" (without the right candidates)
+    kind: str  # one of KINDS
 
 
 def _table(rows: list[Features], names: dict[str, int]) -> np.ndarray:
@@ -118,6 +124,9 @@ def verdicts(pair: LabelledPair, weights: Features) -> Iterator[Verdict]:
     wrong = np.array([pair.full_fits.get(number, trial).error > WRONG for number, trial in enumerate(pair.trials)])
     if not wrong.all():
         yield from _verdict(pair, weights, wrong, "withheld")
+    for side in wrong, ~wrong:
+        for verdict in _verdict(pair, weights, side, "alone"):
+            yield verdict._replace(features=reliability_features(verdict.features, None))
 
 
 def fit_reliability(found: list[Verdict]) -> Features:
@@ -125,7 +134,7 @@ def fit_reliability(found: list[Verdict]) -> Features:
     found = [each for each in found if not RIGHT <= each.error <= WRONG]
     table = _table([each.features for each in found], RELIABILITY_SIGNS)
     signs = np.array([1 if each.error < RIGHT else -1 for each in found])
-    counts = np.array([{"final": 1, "early": 0.5, "withheld": WITHHELD_WEIGHT}[each.kind] for each in found])
+    counts = np.array([KINDS[each.kind] for each in found])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds = signs * (table @ weights)
