@@ -18,8 +18,8 @@ from shapematch.matching.prepare.embedding_network import PLAN_GROUPS
 Examples = dict[str, np.ndarray]  # half-precision columns, with a row for each example
 
 PLAN_SHARES = {
-    **{"biped": 0.25, "quadruped": 0.29, "toy": 0.035, "bust": 0.035, "unknown": 0.11},
-    **{"bird": 0.06, "fish": 0.08, "insect": 0.06, "aircraft": 0.08},
+    **{"biped": 0.29, "quadruped": 0.37, "toy": 0.025, "bust": 0.025, "unknown": 0.09},
+    **{"bird": 0.045, "fish": 0.055, "insect": 0.04, "aircraft": 0.06},
 }
 DAMAGE_SHARES = {
     **{"whole": 0.22, "cut": 0.35, "crop": 0.05, "amputate": 0.05, "pierce": 0.04},
