@@ -10,7 +10,8 @@ from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.repair import repair
 from shapematch.geometry.rigid import fit_similarity
-from shapematch.geometry.topology import OPEN, side_twins, sides_where
+from shapematch.geometry.surface import surface_of
+from shapematch.geometry.topology import OPEN, piece_labels, side_twins, sides_where
 from shapematch.matching.upsample.projection import sliding_faces
 from shapematch.matching.upsample.untangling import SurfaceMap, build_mesh, untangle
 from shapematch.shape import Shape
@@ -59,6 +60,14 @@ def _preimages(
     return preimages
 
 
+def _hidden(shape: Shape, faces: np.ndarray) -> np.ndarray:
+    """(n,) the vertices off its outer surface. Only a mesh in several pieces has any."""
+    surface = getattr(shape, "surface", None)
+    if not surface and len(faces) and np.ptp(piece_labels(faces, len(shape.vertices))[faces[:, 0]]):
+        surface = surface_of(shape)
+    return surface.hidden if surface else np.zeros(len(shape.vertices), bool)
+
+
 def is_renumbering(target: Shape, deformed: np.ndarray, vertex_map: np.ndarray) -> bool:
     """Whether each source vertex lies exactly on a target vertex of its own, with none left over."""
     once = np.bincount(vertex_map, minlength=len(target.vertices)) == 1
@@ -74,7 +83,12 @@ def inverted(
         return vertex_matrix(preimages, len(preimages)), source.vertices[preimages], matched[preimages]
     surface, (edges, their_faces) = at_once(lambda: _usable_surface(source, matched), lambda: _edges(target))
     faces, usable, welded, on_boundary = surface
-    starts = welded[_preimages(target, edges, deformed, vertex_map, usable)][:, None]
+    preimages = _preimages(target, edges, deformed, vertex_map, usable)
+    # Teeth land on the cheek of a target that has none, but the cheek's preimage is the source's cheek.
+    if 0 < len(outer := usable[~_hidden(source, faces)[usable]]) < len(usable):
+        outside = _preimages(target, edges, deformed, vertex_map, outer)
+        preimages = np.where(_hidden(target, their_faces), preimages, outside)
+    starts = welded[preimages][:, None]
     corners, weights = walk_to_closest(deformed, faces, target.vertices, starts, 64)
     matrix = weight_matrix(corners, weights, len(source.vertices))
 

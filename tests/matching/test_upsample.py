@@ -106,3 +106,10 @@ def test_a_rough_torn_map_is_smoothed():
     points = smooth_match(rough).points
     assert folds(source, rough.points) > 50 and folds(source, points) == 0
     assert error(points, source.vertices) < 0.3 * EDGE and gaps(points, target).max() < 1e-9
+
+
+def test_the_inverse_does_not_land_on_a_hidden_part():
+    skin, tooth = blob(0, 3), bodies.sphere(3)
+    inside = 0.85 * blob_points(np.array([[0, 0.6, 0.8]])) + 0.08 * tooth.vertices
+    head = shapematch.Shape(np.r_[skin.vertices, inside], np.r_[skin.faces, tooth.faces + len(skin.vertices)])
+    assert slid(head, blob(1), head.vertices).inverse().vertex_map.max() < len(skin.vertices)

@@ -12,7 +12,7 @@ from shapematch.matching.upsample.icp import local_maps, spring_forces
 from shapematch.matching.upsample.untangling import find_folds
 
 ROUNDS = 14
-NEAR = 0.03  # parts that were farther apart than this cross because the target's do, as where a hand sinks into a hip
+NEAR = 0.12  # parts that were farther apart than this cross because the target's do, as where a hand sinks into a hip
 HOLD, FIXED = 0.1, 1e3  # against springs of 1 each
 
 
