@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from carried_samples import LENGTH, RADIUS, bare, curled, elsewhere, exact_match, rigged, run_command, tube
+from carried_samples import LENGTH, RADIUS, bare, curled, elsewhere, exact_match, in_pieces, rigged, run_command, tube
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
@@ -82,6 +82,18 @@ def test_a_larger_part_gets_a_larger_blend_shape():
     sizes, heights = np.linalg.norm(made.morphs["bulge"], axis=1), OTHER.vertices[:, 2]
     assert_allclose(sizes[heights > 5], 2 * 0.3 * RADIUS, rtol=0.1)
     assert not sizes[heights < 3.3].any()
+
+
+def test_a_vertex_mapped_to_the_wrong_side_of_an_opening_draws_no_strand():
+    source = in_pieces(tube())
+    upper = np.isin(np.arange(len(source.vertices)), source.faces[source.vertices[source.faces].mean(axis=1)[:, 2] > 3])
+    same = shapematch.Match.from_map(
+        source.replace(morphs={"open": upper[:, None] * [0, 0, 2.0]}), source, np.arange(len(upper))
+    )
+    back, rim = np.arange(len(upper)), np.flatnonzero(~upper)[-2]
+    back[rim] = np.flatnonzero(upper)[np.linalg.norm(source.vertices[upper] - source.vertices[rim], axis=1).argmin()]
+    wrong = shapematch.Match.from_map(source, same.source, back).inverse()
+    assert np.abs(transfer(wrong, ["morphs"]).morphs["open"][rim]).max() < 0.1
 
 
 @pytest.mark.parametrize("degrees", [90, 270])

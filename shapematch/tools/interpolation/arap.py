@@ -1,6 +1,6 @@
 """As-rigid-as-possible interpolation (Alexa, Cohen-Or, Levin 2000) on a graph of nodes.
 
-Each node turns steadily from its first attitude to its last, and what it holds is blended in its own turning frame.
+Each node's rotation is interpolated at a steady rate, and the vertices near it are blended in its rotating frame.
 One sparse solve a frame then places the nodes so that their links agree best with those turns.
 """
 
@@ -37,7 +37,7 @@ def _unwrapped_turns(rotations: np.ndarray, links: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _steered(
+def _blend_motions(
     steering: np.ndarray, weights: np.ndarray, motions: np.ndarray, start: np.ndarray, end: np.ndarray
 ) -> np.ndarray:
     """Each vertex under the blend of its nodes' (3, 7) motions, which act on [its start, its end, 1]."""
@@ -96,4 +96,4 @@ class RigidBlend:
         linear = np.concatenate([(1 - t) * turned, t * turned @ self._rotations.transpose(0, 2, 1)], axis=2)
         shifts = places - np.einsum("kab,kb->ka", linear, np.hstack(self._centres))
         motions = np.concatenate([linear, shifts[:, :, None]], axis=2)
-        return _steered(self._nodes.steering, self._nodes.weights, motions, self._start, self._end)
+        return _blend_motions(self._nodes.steering, self._nodes.weights, motions, self._start, self._end)

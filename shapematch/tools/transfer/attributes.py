@@ -1,4 +1,4 @@
-"""The target, with the source's attributes."""
+"""`transfer`: give the target the source's attributes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -63,7 +63,7 @@ def chosen_attributes(
 
 
 def has_counterpart(result: Match, fill: bool = False) -> np.ndarray:
-    """(n_target,) which vertices get a value. A speck amid matched surface does, as a pinhole in the source leaves."""
+    """(n_target,) which vertices get a value. Tiny unmatched patches count as matched: pinholes cause them."""
     require_flag(fill=fill)
     target, matched = result.target, result.inverse().matched
     if fill or matched.all() or not len(target.faces):

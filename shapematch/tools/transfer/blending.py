@@ -31,7 +31,7 @@ def fine_match(result: Match, source: Shape | None = None) -> Match:
 
 
 def _through_plan(result: Match) -> sparse.csr_array:
-    """Each target sample draws on those that send it mass, and each vertex on the samples around it."""
+    """Weights from a coupling: its columns give them at the target's samples, and they are interpolated in between."""
     coupling, target = result.coupling, result.target
     assert coupling is not None and coupling.source_samples is not None and coupling.target_samples is not None
     arriving = sparse.csr_array(coupling.plan.T)
@@ -57,10 +57,10 @@ def source_weights(result: Match) -> sparse.csr_array:
         return _through_plan(result)
     if not len(result.source.faces):
         return _from_cloud(result)
-    sheet, matrix = WeldedMesh(result.source), result.inverse().matrix
-    if (sheet.welded == np.arange(len(sheet.welded))).all():
+    mesh, matrix = WeldedMesh(result.source), result.inverse().matrix
+    if (mesh.welded == np.arange(len(mesh.welded))).all():
         return matrix
-    spots = sheet.spots(matrix)
+    spots = mesh.spots(matrix)
     corners, weights = result.source.faces[spots.faces], spots.weights
     off_faces = ~weights.any(axis=1)
     corners[off_faces, 0], weights[off_faces, 0] = matrix.indices[matrix.indptr[:-1][off_faces]], 1

@@ -94,19 +94,19 @@ class DeformationTransfer:
             self._differences @ (weights @ source.vertices),
         )
         lengths = lengths_of(self._edges)
-        self._is_whole = frames.scale * lengths_of(self._source_edges) < TORN * (lengths + np.median(lengths))
+        self._longest = TORN * (lengths + np.median(lengths)) / frames.scale
+        self._is_whole = lengths_of(self._source_edges) < self._longest
         self._gather = sparse.csr_array(self._differences.T * (stiffness * np.where(self._is_whole, 1, WEAK_LINK)))
         self._laplacian = self._gather @ self._differences
         self._rotations = frames.rotations[cells := frames.surface.proxy_of]
         self._shares = (frames.areas / np.bincount(cells, minlength=len(frames.areas)).clip(1))[cells]
 
     def __call__(self, offsets: np.ndarray) -> np.ndarray:
-        pulled, scale = self._weights @ offsets, self._frames.scale
+        weights = self._without_strays(offsets)
+        pulled, scale = weights @ offsets, self._frames.scale
         if not pulled.any():
             return pulled
-        gradients, turns = (
-            (self._weights @ each.reshape(-1, 9)).reshape(-1, 3, 3) for each in self._gradients(offsets)
-        )
+        gradients, turns = ((weights @ each.reshape(-1, 9)).reshape(-1, 3, 3) for each in self._gradients(offsets))
         sizes, strains = lengths_of(pulled), lengths_of((gradients - np.eye(3)).reshape(-1, 9))
         free = (sizes > 0) & ((sizes > STILL * sizes.max()) | (strains > 10 * STILL))
         turns, region = nearest_rotations(turns), self._region_rotations(free)
@@ -131,6 +131,18 @@ class DeformationTransfer:
         solver = splu(sparse.csc_array(system[free][:, free]), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
         result[free] += solver.solve(pulls[free])
         return result[self._welded]
+
+    def _without_strays(self, offsets: np.ndarray) -> sparse.csr_array:
+        """A vertex that would be torn from most of its neighbours was mapped to the wrong lip. It takes one's place."""
+        torn = self._links[lengths_of(self._differences @ (self._weights @ offsets)) > self._longest]
+        places = np.arange(len(self._welded))
+        is_stray = 2 * np.bincount(torn.ravel(), minlength=len(places)) > np.bincount(
+            self._links.ravel(), minlength=len(places)
+        )
+        for ours, theirs in torn.T, torn.T[::-1]:
+            moves = is_stray[ours] & ~is_stray[theirs]
+            places[ours[moves]] = theirs[moves]
+        return self._weights[places] if is_stray.any() else self._weights
 
     def _region_rotations(self, free: np.ndarray) -> np.ndarray:
         """(n, 3, 3) the mean of R over each connected region that moves."""

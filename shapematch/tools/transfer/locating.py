@@ -64,7 +64,7 @@ def _holding_faces(
 
 
 def walk(vertices: np.ndarray, faces: np.ndarray, points: np.ndarray, starts: np.ndarray) -> SurfacePoints:
-    """The closest spots to (k, 3) points that can be reached on the faces from their (k, s) start vertices."""
+    """The closest points to (k, 3) points that can be reached on the faces from their (k, s) start vertices."""
     corners, weights = walk_to_closest(vertices, faces, points, np.ascontiguousarray(starts), WALK_STEPS)
     rows = np.arange(0, corners.size + 1, 3)
     return SurfacePoints(*_holding_faces(faces, len(vertices), rows, corners.ravel(), weights.ravel()))
@@ -94,5 +94,5 @@ class WeldedMesh:
         )
 
     def closest(self, points: np.ndarray, starts: np.ndarray) -> SurfacePoints:
-        """Across seams, but never across a gap."""
+        """The closest points found by walking from (k, s) start vertices: across seams, but never across a gap."""
         return walk(self.shape.vertices, self.faces, points, starts)

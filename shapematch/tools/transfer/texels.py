@@ -51,7 +51,7 @@ def colors_at(shape: Shape, ids: np.ndarray, uvs: np.ndarray) -> np.ndarray:
     """(k, 3) in [0, 1] at (k, 2) UVs of the (k,) textures, which repeat. Grey where there is none."""
     colors = np.full((len(ids), 3), MISSING)
     for number in np.unique(ids[ids >= 0]):
-        colors[ids == number] = _bilinear(shape.textures[number].image.copy(), uvs[ids == number])
+        colors[ids == number] = _bilinear(shape.textures[number].image, uvs[ids == number])
     return colors
 
 

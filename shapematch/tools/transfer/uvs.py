@@ -36,7 +36,7 @@ def _longest_sides(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return np.maximum(np.maximum(lengths_of(a - b), lengths_of(b - c)), lengths_of(c - a))
 
 
-def _doubtful_faces(mapping: PolygonMap, originals: np.ndarray, cut_faces: np.ndarray) -> np.ndarray:
+def _faces_near_seams(mapping: PolygonMap, originals: np.ndarray, cut_faces: np.ndarray) -> np.ndarray:
     """(k,) all the triangles of those target polygons that may lie over a seam."""
     source, faces = mapping.source, mapping.target.faces
     on_seam = np.flatnonzero(np.bincount(originals) > 1)
@@ -46,12 +46,12 @@ def _doubtful_faces(mapping: PolygonMap, originals: np.ndarray, cut_faces: np.nd
     widths = _longest_sides(mapping.points, faces)
     stretch = widths / (_longest_sides(mapping.target.vertices, faces) + 1e-300)
     torn = (stretch > TORN * np.median(stretch)) & bool(len(on_seam))
-    doubtful = (clearance < widths) | (islands != islands[:, :1]).any(axis=1) | torn
-    return np.flatnonzero((np.bincount(mapping.polygon_of, doubtful) > 0)[mapping.polygon_of])
+    near_seam = (clearance < widths) | (islands != islands[:, :1]).any(axis=1) | torn
+    return np.flatnonzero((np.bincount(mapping.polygon_of, near_seam) > 0)[mapping.polygon_of])
 
 
-def _run_on(source: Shape, uvs: np.ndarray, stops: SurfacePoints, points: np.ndarray) -> np.ndarray:
-    """(k, d) the UVs at (k, 3) points, were the faces that they stopped on to go on."""
+def _extrapolate(source: Shape, uvs: np.ndarray, stops: SurfacePoints, points: np.ndarray) -> np.ndarray:
+    """(k, d) UVs at (k, 3) points past a seam, extrapolated from the faces where the walk to them stopped."""
     faces = source.faces[stops.faces]
     corners = source.vertices[faces]
     u, v, offsets = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0], points - corners[:, 0]
@@ -84,19 +84,21 @@ def carry_uvs(mapping: PolygonMap) -> tuple[list[np.ndarray], np.ndarray]:
     sets = np.concatenate([source.uvs, *source.extra_uvs], axis=2)
     uvs, under = mapping.corners.blend(sets)[faces], mapping.corners.faces[faces[:, 0]]
     originals, cut_faces = _cut_at_seams(mapping, sets)
-    doubtful = _doubtful_faces(mapping, originals, cut_faces)
-    if len(doubtful):
-        polygons, places = np.unique(mapping.polygon_of[doubtful], return_inverse=True)
-        middles, corners = mapping.middles(polygons)[places], faces[doubtful].ravel()
+    near_seam = _faces_near_seams(mapping, originals, cut_faces)
+    if len(near_seam):
+        polygons, places = np.unique(mapping.polygon_of[near_seam], return_inverse=True)
+        middles, corners = mapping.middles(polygons)[places], faces[near_seam].ravel()
         starts = np.repeat(middles.nearest(cut_faces), 3)[:, None]
         stops = walk(source.vertices[originals], cut_faces, mapping.points[corners], starts)
-        chosen, under[doubtful] = stops.blend(sets).reshape(len(doubtful), 3, -1), middles.faces
+        chosen, under[near_seam] = stops.blend(sets).reshape(len(near_seam), 3, -1), middles.faces
         if source.textures:
-            further = _run_on(source, sets, stops, mapping.points[corners]).reshape(chosen.shape)
-            stopping, running = _color_errors(mapping, doubtful, source.texture_ids()[middles.faces], [chosen, further])
+            further = _extrapolate(source, sets, stops, mapping.points[corners]).reshape(chosen.shape)
+            stopping, running = _color_errors(
+                mapping, near_seam, source.texture_ids()[middles.faces], [chosen, further]
+            )
             better = (np.bincount(places, stopping - running) > 1e-6)[places]
             chosen[better] = further[better]
         # A corner that was reached keeps its UV to the last bit, or writers would split the mesh there.
-        moved = np.abs(chosen - uvs[doubtful]).max(axis=2, keepdims=True) > 1e-7
-        uvs[doubtful] = np.where(moved, chosen, uvs[doubtful])
+        moved = np.abs(chosen - uvs[near_seam]).max(axis=2, keepdims=True) > 1e-7
+        uvs[near_seam] = np.where(moved, chosen, uvs[near_seam])
     return [np.ascontiguousarray(each) for each in np.split(uvs, uvs.shape[2] // 2, axis=2)], under

@@ -59,7 +59,7 @@ def _outward_normals(vertices: np.ndarray, faces: np.ndarray, welded: np.ndarray
     return normals * np.copysign(1, np.vdot(normals, vertices - vertices.mean(axis=0)))
 
 
-def _last_of_each(rays: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+def _best_hits(rays: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
     """(count,) each ray's hit with the highest score; -1 for a ray without hits."""
     best, chosen = np.full(count, -np.inf), np.full(count, -1)
     np.maximum.at(best, rays, scores)
@@ -69,7 +69,7 @@ def _last_of_each(rays: np.ndarray, scores: np.ndarray, count: int) -> np.ndarra
 
 
 class VisibleSurface:
-    """Call it with spots on the target for what shows there, as spots on the source.
+    """Call it with points on the target for what shows there, as points on the source.
 
     A source in one piece has no layers, and its map is followed as it is.
     """
@@ -109,9 +109,9 @@ class VisibleSurface:
         rays, (along, s, t) = found[:, 0], where.T
         hits = SurfacePoints(self._order[found[:, 1]], np.column_stack([1 - s - t, s, t]))
         is_solid = self._look.sample(BASE_COLOR, hits)[:, 3] >= 0.5 if self._has_alpha else True
-        base = _last_of_each(rays, np.where(is_solid, -np.abs(along), -np.inf), count)
+        base = _best_hits(rays, np.where(is_solid, -np.abs(along), -np.inf), count)
 
-        # What lies over the nearest layer covers it only if the match lays it on this spot, as it does a collar that
+        # What lies over the nearest layer covers it only if the match lays it on this point, as it does a collar that
         # the target lacks. The next finger, or an eyelid that the target has too, lands as far above as it was.
         heights = np.einsum("kd,kd->k", hits.blend_vertices(source.faces, result.points) - places[rays], normals[rays])
         shells, rise = self._shells[hits.faces], along - along[base[rays]]
@@ -119,7 +119,7 @@ class VisibleSurface:
         lands_on = self._target_shells[result.vertex_map[hits.nearest(source.faces)]]
         covers = (rise > 0) & (heights / self._reach < rise / 2 + slack) & is_solid
         covers &= lands_on == self._target_shells[target.faces[spots.faces[rays], 0]]
-        cover = _last_of_each(rays, np.where(covers, along, -np.inf), count)
+        cover = _best_hits(rays, np.where(covers, along, -np.inf), count)
 
         chosen = np.where(cover >= 0, cover, base)
         shown, missed = SurfacePoints(np.empty(count, np.int64), np.empty((count, 3))), chosen < 0
