@@ -14,7 +14,7 @@ from .anchors import ANCHORS, best_anchor_plan
 from .growth import tree_plan
 from .lift import Lift, Profiles, joint_matrices
 from .slicer import SlicedCoupling, Slicer, fit_slicer
-from .training import LossTerms, train_lift
+from .training import LossTerms, balance_lift, train_lift
 
 TRAINING_POINTS = 1000
 _DRAWN_POINTS = 20_000  # of a larger space, among which the training points are chosen
@@ -56,12 +56,15 @@ def solve(
     else:
         matrices = joint_matrices(ours.profiles, theirs.profiles, anchor_plan)
     matrix, target_matrix = (each[:, :1].copy() if linear else each for each in matrices)
+    places, trained = theirs.profiles.values @ target_matrix, matrix
     if steps:
-        places, terms = theirs.profiles.values @ target_matrix, (ours.loss_terms(), theirs.loss_terms())
+        terms = ours.loss_terms(), theirs.loss_terms()
         trained = train_lift(ours.profiles, matrix, places, theirs.profiles.weights, terms, steps, dependent, rng)
-        # Between exact copies the start is right already, and the blur of the soft sort could only spoil it.
-        before, after = (_hard_loss(ours, theirs, each, places) for each in (matrix, trained))
-        matrix = matrix if before < after / 2 else trained
+    if dependent:
+        trained = balance_lift(ours.profiles, trained, places, theirs.profiles.weights)
+    # Between exact copies the start is right already, and any blur could only spoil it.
+    before, after = (_hard_loss(ours, theirs, each, places) for each in (matrix, trained))
+    matrix = matrix if before < after / 2 else trained
     return fit_slicer(source, target, (ours.lift(matrix), theirs.lift(target_matrix)), trials, seed, linear, dependent)
 
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shapematch.transport.lapsum import SoftSlots, soft_sort
+from shapematch.transport.loss import squared_gaps
 from shapematch.transport.multistart import leading_basis
+from shapematch.transport.sinkhorn import sinkhorn
 
 from .lift import Profiles
 
@@ -15,6 +17,7 @@ _STEP_LENGTHS = 0.04, 0.01  # the root mean square move of the lifted points, wh
 _MOMENTUM, _BALANCING, _RIDGE = 0.5, 0.3, 1e-5
 _AVERAGING = 0.7  # of the iterates, since each random tree adds its own noise
 _RANK = 32
+_SOFTNESS, _SWEEPS = (8, 4), 30  # ε, in mean squared distances to the nearest target point
 
 
 class LossTerms(NamedTuple):
@@ -71,3 +74,20 @@ def train_lift(
             matrix += _BALANCING * fit @ (source.masses.T @ (target.means() - source.means()) / weights[:, None])
         average = matrix + _AVERAGING * (average - matrix)
     return average
+
+
+def balance_lift(profiles: Profiles, matrix: np.ndarray, places: np.ndarray, target_weights: np.ndarray) -> np.ndarray:
+    """h's matrix, bent a little so that the lifted source has the target's density.
+
+    A tree cannot pass a surplus from neighbour to neighbour: one point too many in a tail sends its tip anywhere.
+    """
+    rows, columns, fit = profiles.weights.astype(np.float32), target_weights.astype(np.float32), profiles.regression(_RIDGE)
+    for softness in _SOFTNESS:
+        lifted = profiles.values @ matrix
+        gaps = squared_gaps(lifted, places)
+        epsilon = softness * max(float(rows @ gaps.min(axis=1)), 1e-5)
+        plan = sinkhorn(-gaps, rows, columns, epsilon * np.log(columns), epsilon, _SWEEPS)[0]
+        # Measured at the target's points and carried back, so that the blur does not shrink the set.
+        misses = places - plan.T @ lifted / columns[:, None]
+        matrix = matrix + fit @ (plan @ misses / plan.sum(axis=1, keepdims=True))
+    return matrix
