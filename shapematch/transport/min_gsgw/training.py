@@ -13,8 +13,8 @@ from .lift import Profiles
 
 _ALPHAS = 0.3, 0.2  # first and last
 _DEPTHS = 5.6, 7.4
-_STEP_LENGTHS = 0.04, 0.01  # the root mean square move of the lifted points, which have unit variance
-_MOMENTUM, _BALANCING, _RIDGE = 0.5, 0.3, 1e-5
+_STEP_LENGTHS = 0.03, 0.005  # the root mean square move of the lifted points, which have unit variance
+_MOMENTUM, _BALANCING, _RIDGE = 0.5, 0.5, 1e-5
 _AVERAGING = 0.7  # of the iterates, since each random tree adds its own noise
 _RANK = 32
 _SOFTNESS, _SWEEPS = (8, 4), 30  # ε, in mean squared distances to the nearest target point
@@ -81,7 +81,11 @@ def balance_lift(profiles: Profiles, matrix: np.ndarray, places: np.ndarray, tar
 
     A tree cannot pass a surplus from neighbour to neighbour: one point too many in a tail sends its tip anywhere.
     """
-    rows, columns, fit = profiles.weights.astype(np.float32), target_weights.astype(np.float32), profiles.regression(_RIDGE)
+    rows, columns, fit = (
+        profiles.weights.astype(np.float32),
+        target_weights.astype(np.float32),
+        profiles.regression(_RIDGE),
+    )
     for softness in _SOFTNESS:
         lifted = profiles.values @ matrix
         gaps = squared_gaps(lifted, places)
