@@ -9,7 +9,7 @@ from shapematch.geometry.fields import smoothed
 from shapematch.geometry.graph import link_graph
 from shapematch.geometry.measures import dots, lengths_of, mean_by, unit
 from shapematch.geometry.nearest import KDTree, nearest_points
-from shapematch.geometry.neighbourhoods import Neighbourhoods, Planes
+from shapematch.geometry.neighbours import NeighbourGraph, Planes
 from shapematch.geometry.proxy import Proxy, central_members, grid_keys
 from shapematch.geometry.repair import count_note
 from shapematch.geometry.rigid import Similarity, principal_frame
@@ -19,7 +19,7 @@ MOST_POINTS = 20_000
 BOUNDARY_NEIGHBOURS = 48
 
 
-class Cloud(NamedTuple):
+class CloudSurface(NamedTuple):
     proxy: Proxy
     proxy_of: np.ndarray  # (n,) -1 for the points that are not on the surface
     outliers: np.ndarray  # (n,)
@@ -48,11 +48,11 @@ def _downsample(points: np.ndarray, most: int) -> np.ndarray:
         width *= max(np.sqrt(len(kept) / most), 1.2)
 
 
-def _sample_evenly(points: np.ndarray) -> tuple[np.ndarray, Neighbourhoods] | None:
+def _sample_evenly(points: np.ndarray) -> tuple[np.ndarray, NeighbourGraph] | None:
     """Some of the points. Scan lines are downsampled until a point's neighbours reach the next line."""
     most = MOST_POINTS
     while len(chosen := _downsample(points, most)) > 3:
-        cloud, most = Neighbourhoods(points[chosen]), len(chosen) // 2
+        cloud, most = NeighbourGraph(points[chosen]), len(chosen) // 2
         _, across, along = cloud.planes().variances.T
         if most < 300 or (across > 0.15 * along).mean() > 0.6:
             return chosen, cloud
@@ -81,10 +81,9 @@ def _propagate_signs(count: int, links: np.ndarray, votes: np.ndarray) -> np.nda
     return signs
 
 
-def _orient_normals(cloud: Neighbourhoods, planes: Planes, links: np.ndarray, areas: np.ndarray) -> np.ndarray:
+def _orient_normals(cloud: NeighbourGraph, planes: Planes, links: np.ndarray, areas: np.ndarray) -> np.ndarray:
     """(n, 3) the planes' normals, turned outward."""
     points, normals, count = cloud.points, planes.normals, len(cloud.points)
-    pieces = judged_together = piece_labels(links, count)
     if (axis := find_view_axis(points, normals, np.median(cloud.radii))) is None:
         at_a, at_b, a, b = (each.take(end, axis=0) for each in map(np.float32, (normals, points)) for end in links.T)
         # A normal mirrored between the two points predicts the other's, round a bend and across a thin gap (Xie 2003).
@@ -92,15 +91,18 @@ def _orient_normals(cloud: Neighbourhoods, planes: Planes, links: np.ndarray, ar
         votes = dots(at_a, at_b) - 2 * dots(at_a, along) * dots(at_b, along)
         flatness = planes.flatness
         signs = _propagate_signs(count, links, votes * (flatness[links[:, 0]] * flatness[links[:, 1]]) ** 2)
-    else:
-        # Normals face the camera. Those that graze its rays go with their neighbours.
-        towards, judged_together = normals @ axis, np.zeros_like(pieces)
-        signs = np.copysign(1, dots(normals, smoothed(cloud.graph, normals * (towards * abs(towards))[:, None], 1)))
-    outward = signs * dots(normals, points - mean_by(pieces, points, areas, pieces.max() + 1)[pieces])
-    return normals * (signs * np.copysign(1, np.bincount(judged_together, outward * areas))[judged_together])[:, None]
+        piece = piece_labels(links, count)
+        heights = signs * dots(normals, points - mean_by(piece, points, areas, piece.max() + 1)[piece])
+        return normals * (signs * np.copysign(1, np.bincount(piece, heights * areas))[piece])[:, None]
+    # Normals face the camera. Those that graze its rays go with their neighbours.
+    towards, wide = normals @ axis, cloud.planes(10)
+    signs = np.copysign(1, dots(normals, smoothed(cloud.graph, normals * (towards * abs(towards))[:, None], 1)))
+    # The camera is on the side that is locally convex: as a whole, a body may well bend towards it.
+    convexity = signs * dots(normals, points - wide.centres) / np.sqrt(wide.variances.sum(axis=1) + 1e-300)
+    return normals * (signs * np.copysign(1, areas @ convexity))[:, None]
 
 
-def _find_boundary(cloud: Neighbourhoods, normals: np.ndarray) -> np.ndarray:
+def _find_boundary(cloud: NeighbourGraph, normals: np.ndarray) -> np.ndarray:
     """(n, 3) the unit direction off the surface's edge; zero away from it.
 
     On a boundary, a point's neighbours fill half a disc, whose centroid lies 0.42 of its radius to one side.
@@ -119,7 +121,7 @@ def _find_boundary(cloud: Neighbourhoods, normals: np.ndarray) -> np.ndarray:
     return outward * on_boundary[:, None]
 
 
-def _build_proxy(cloud: Neighbourhoods, origin: np.ndarray, rings: int) -> Proxy:
+def _build_proxy(cloud: NeighbourGraph, origin: np.ndarray, rings: int) -> Proxy:
     radii, gaps, near = cloud.radii, cloud.gaps[:, 1:], cloud.near[:, 1:]
     areas = np.pi * radii**2 / near.shape[1]
     areas = np.minimum(areas, 10 * np.median(areas))  # a lone point stands for no surface
@@ -134,7 +136,7 @@ def _build_proxy(cloud: Neighbourhoods, origin: np.ndarray, rings: int) -> Proxy
     return Proxy(cloud.points, origin, areas, normals * areas[:, None], boundary, no_faces, links)
 
 
-def reconstruct_cloud(points: np.ndarray) -> Cloud | None:
+def reconstruct_cloud(points: np.ndarray) -> CloudSurface | None:
     """For (n, 3) points, centred on the origin; None if fewer than four of them differ."""
     if not (sampled := _sample_evenly(points)):
         return None
@@ -153,4 +155,4 @@ def reconstruct_cloud(points: np.ndarray) -> Cloud | None:
         *count_note(int(floor.sum()), "set aside {} points of a floor"),
         *("smoothed its noise",) * clean.projected,
     )
-    return Cloud(proxy, proxy_of, outliers, floor, notes)
+    return CloudSurface(proxy, proxy_of, outliers, floor, notes)

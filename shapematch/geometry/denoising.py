@@ -6,10 +6,11 @@ import numpy as np
 
 from shapematch.geometry.measures import lengths_of, unit
 from shapematch.geometry.nearest import nearest_points
-from shapematch.geometry.neighbourhoods import Neighbourhoods, Planes
+from shapematch.geometry.neighbours import NeighbourGraph, Planes
 
 THIN, FILLED = 0.85, 0.52  # median flatness: the least of a clean surface, and the most of a filled volume
 PROJECTIONS = 3
+DEPTH_WEIGHT = 0.4
 LEAST_POINTS = 200  # among fewer, an outlier cannot be told from a detail
 LEAST_FOR_NOISE = 1500  # fewer points look thick because the surface curves between them
 MOST_LAYERING = 0.2  # in a single view; a closed surface has about 0.5
@@ -18,14 +19,14 @@ FLOOR_THICKNESS = 0.06  # over the cloud's root-mean-square radius
 
 
 class Denoised(NamedTuple):
-    cloud: Neighbourhoods  # of the k points that lie on the surface
+    cloud: NeighbourGraph  # of the k points that lie on the surface
     kept: np.ndarray  # (k,) their numbers among the n given
     outliers: np.ndarray  # (n,)
     floor: np.ndarray  # (n,)
     projected: bool
 
 
-def _find_outliers(cloud: Neighbourhoods) -> np.ndarray:
+def _find_outliers(cloud: NeighbourGraph) -> np.ndarray:
     """(n,) True for points that lie off their neighbours' surface, or thinly spread through space."""
     planes, radii, usual = cloud.planes(), cloud.radii, np.median(cloud.radii)
     heights = np.abs(np.einsum("nd,nd->n", cloud.points - planes.centres, planes.normals))
@@ -36,7 +37,7 @@ def _find_outliers(cloud: Neighbourhoods) -> np.ndarray:
     return scattered | ((radii > 1.3 * around) & off_plane) | (radii > 3 * around)
 
 
-def _planes_through_noise(cloud: Neighbourhoods) -> Planes | None:
+def _planes_through_noise(cloud: NeighbourGraph) -> Planes | None:
     """Fitted over the narrowest neighbourhood in which a noisy cloud is flat; None if it is not noisy.
 
     Noise flattens out over a wider neighbourhood, and curvature does the opposite.
@@ -53,7 +54,7 @@ def _planes_through_noise(cloud: Neighbourhoods) -> Planes | None:
     return best
 
 
-def _find_interior(cloud: Neighbourhoods) -> np.ndarray:
+def _find_interior(cloud: NeighbourGraph) -> np.ndarray:
     """(n,) in a cloud that fills a volume, True for the points that have others on all sides."""
     planes = cloud.planes(8)
     return lengths_of(cloud.points - planes.centres) < 0.4 * np.sqrt(planes.variances.sum(axis=1))
@@ -82,7 +83,23 @@ def find_view_axis(points: np.ndarray, normals: np.ndarray, spacing: float) -> n
     return axis if least < MOST_LAYERING else None
 
 
-def _find_floor(cloud: Neighbourhoods) -> np.ndarray:
+def _project_onto_planes(cloud: NeighbourGraph, planes: Planes) -> NeighbourGraph:
+    """Moving least squares (Levin 2004). One camera's noise lies along its rays, so depth counts for less."""
+    squeeze = np.eye(3)
+    if (axis := find_view_axis(planes.centres, planes.normals, 2 * np.median(cloud.radii))) is not None:
+        squeeze -= (1 - DEPTH_WEIGHT) * np.outer(axis, axis)
+        cloud = NeighbourGraph(cloud.points @ squeeze)
+        planes = _planes_through_noise(cloud) or cloud.planes(3)
+    for _ in range(PROJECTIONS):
+        heights = np.einsum("nd,nd->n", cloud.points - planes.centres, planes.normals)
+        cloud = NeighbourGraph(cloud.points - planes.normals * heights[:, None])
+        if (flatter := _planes_through_noise(cloud)) is None:
+            break
+        planes = flatter
+    return NeighbourGraph(cloud.points @ np.linalg.inv(squeeze))
+
+
+def _find_floor(cloud: NeighbourGraph) -> np.ndarray:
     """(n,) True on a wide plane that a body stands on, touching it in a few places only.
 
     Only a single view has a floor: in a cloud of all sides, such a plane may be a lamp's foot.
@@ -101,15 +118,15 @@ def _find_floor(cloud: Neighbourhoods) -> np.ndarray:
         return none
     inliers = some[on_plane[:, shares.argmax()]]
     spreads, axes = np.linalg.eigh(np.cov(inliers.T))
-    above = (points - inliers.mean(axis=0)) @ axes[:, 0]
-    body = above * np.sign(above.mean()) > 1.5 * FLOOR_THICKNESS * size
+    above = (points - inliers.mean(axis=0)) @ axes[:, 0] / (FLOOR_THICKNESS * size)
+    above *= np.sign(above.mean())
+    body = above > np.clip(6 * np.median(abs(above[above < 2])), 0.5, 3)  # four standard deviations of its noise
     if spreads[2] < (0.4 * size) ** 2 or body.mean() < 0.4 or np.median(abs(planes.normals[~body] @ axes[:, 0])) < 0.96:
         return none
     return none if find_view_axis(points[body], planes.normals[body], np.median(cloud.radii)) is None else ~body
 
 
-def denoise(cloud: Neighbourhoods) -> Denoised:
-    """Noise is removed by projecting each point onto a local plane (moving least squares, Levin 2004)."""
+def denoise(cloud: NeighbourGraph) -> Denoised:
     count = len(cloud.points)
     kept, projected = np.arange(count), False
 
@@ -129,10 +146,7 @@ def denoise(cloud: Neighbourhoods) -> Denoised:
         return Denoised(cloud, kept, outliers, np.zeros_like(outliers), projected)
     if np.median(cloud.planes().flatness) < FILLED and _planes_through_noise(cloud) is None:
         drop(_find_interior(cloud))
-    for _ in range(PROJECTIONS):
-        if (planes := _planes_through_noise(cloud)) is None:
-            break
-        heights = np.einsum("nd,nd->n", cloud.points - planes.centres, planes.normals)
-        cloud, projected = Neighbourhoods(cloud.points - planes.normals * heights[:, None]), True
+    if (planes := _planes_through_noise(cloud)) is not None:
+        cloud, projected = _project_onto_planes(cloud, planes), True
     floor = drop(_find_floor(cloud))
     return Denoised(cloud, kept, outliers, floor, projected)

@@ -1,4 +1,4 @@
-"""Smoothing and slopes of values given on a surface's points."""
+"""Smoothing, gradients and curvature of values given on a surface's points."""
 
 import numpy as np
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapematch.geometry.measures import face_sides, lengths_of
+from shapematch.geometry.measures import dots, face_sides, lengths_of, unit
 from shapematch.geometry.topology import group_slots, side_twins
 from shapematch.jit import kernel
 
@@ -56,7 +56,7 @@ def _compress(ends: np.ndarray, lengths: np.ndarray, count: int) -> tuple[np.nda
                 written[other], indices[filled], shortest[filled] = filled, other, length
                 filled += 1
         indptr[vertex + 1] = filled
-    return indptr, indices[:filled].copy(), shortest[:filled].copy()
+    return indptr, indices, shortest
 
 
 def link_lengths(points: np.ndarray, links: np.ndarray) -> np.ndarray:
@@ -68,7 +68,8 @@ def link_lengths(points: np.ndarray, links: np.ndarray) -> np.ndarray:
 def link_graph(points: np.ndarray, links: np.ndarray, lengths: np.ndarray | None = None) -> Graph:
     """The graph of (e, 2) links, straight unless lengths are given. Of repeated links the shortest stays."""
     lengths = link_lengths(points, links) if lengths is None else lengths
-    return Graph(*_compress(np.asarray(links, np.int32).ravel(), np.asarray(lengths, np.float32), len(points)))
+    indptr, *entries = _compress(np.asarray(links, np.int32).ravel(), np.asarray(lengths, np.float32), len(points))
+    return Graph(indptr, *(each[: indptr[-1]].copy() for each in entries))
 
 
 def edge_graph(vertices: np.ndarray, faces: np.ndarray) -> Graph:
@@ -146,6 +147,23 @@ def _unfolded_chords(
     return chords[:count], lengths[:count]
 
 
+def _flipped_diagonals(vertices: np.ndarray, faces: np.ndarray, twins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The other diagonal of each two faces laid flat, where it lies inside them.
+
+    `_unfolded_chords` gives the same at depth 1, but takes over a second to compile.
+    """
+    sides, apexes = np.flatnonzero(twins > np.arange(len(twins))), faces.take([2, 0, 1], axis=1).ravel()
+    chords = np.column_stack([apexes[sides], apexes[twins[sides]]])
+    start, *others = (vertices.take(each, axis=0) for each in (*face_sides(faces).take(sides, axis=0).T, *chords.T))
+    edge, here, there = (each - start for each in others)
+    direction = unit(edge)
+    x0, x1 = dots(here, direction), dots(there, direction)
+    y0, y1 = (np.sqrt(np.maximum(dots(apex, apex) - x * x, 0)) for apex, x in ((here, x0), (there, x1)))
+    crossing = x0 * y1 + x1 * y0
+    inside = (crossing > 0) & (crossing < lengths_of(edge) * (y0 + y1))
+    return chords.compress(inside, axis=0), np.sqrt((x1 - x0) ** 2 + (y0 + y1) ** 2)[inside]
+
+
 def geodesic_graph(
     vertices: np.ndarray, faces: np.ndarray, links: np.ndarray | None = None, depth: int = 2, gap: float = 0.0
 ) -> Graph:
@@ -155,6 +173,7 @@ def geodesic_graph(
     Among slivers it takes many: give a great depth, and the `gap` in radians that may be left between two lines.
     """
     links = face_sides(faces) if links is None else links
-    chords, lengths = _unfolded_chords(vertices, faces, side_twins(faces, len(vertices)), depth, np.tan(gap))
+    mesh = vertices, faces, side_twins(faces, len(vertices))
+    chords, lengths = _flipped_diagonals(*mesh) if depth == 1 else _unfolded_chords(*mesh, depth, np.tan(gap))
     lengths = np.concatenate([link_lengths(vertices, links), lengths], dtype=np.float32)
     return link_graph(vertices, np.concatenate([links, chords], dtype=np.int32), lengths)

@@ -75,7 +75,7 @@ def _shortest_loop(
         if masks[search] == 0 or covered[start]:
             continue
         distances[start], carried[start], before[start], search_of[start] = 0, 0, -1, search
-        size = push(keys, items, 0, np.float32(0), start)
+        size = push(keys, items, np.int64(0), np.float32(0), start)
         while size and keys[0] < longest / 2:
             distance, vertex = keys[0], items[0]
             size = drop_first(keys, items, size)

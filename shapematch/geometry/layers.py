@@ -21,10 +21,10 @@ from shapematch.geometry.visibility import cast_rays
 
 MOST_VERTICES = 9000  # a finer mesh is judged by a copy that is merged on a grid
 MINOR = 0.02  # where all shells but the largest hold less of the area, they hide none of it
-LEAST_EXPOSURE = 0.06  # a vertex is seen where more of its sky is open
+LEAST_EXPOSURE = 0.06  # a vertex is seen where more of its hemisphere is open
 GLIMPSED, GLIMPSED_AREA = 0.2, 0.003  # a shell with less exposure, in the mean and in all, is hidden whole: an eyeball
 LEAST_OUTER = 0.05  # where less of the area would be left, the shape has no outer surface, and nothing is hidden
-CARD = 0.02  # a smaller share of the area, open to the sky on both sides, is a card: hair, a leaf, a strap
+CARD = 0.02  # a smaller share of the area, exposed on both sides, is a card: hair, a leaf, a strap
 REACH = 0.05  # of a link from shell to shell
 
 
@@ -32,17 +32,17 @@ class Layers(NamedTuple):
     proxy: Proxy  # all vertices, with shells linked, and no boundary where an edge is covered
     hidden: np.ndarray  # (n,)
     enclosed: np.ndarray  # (n,) on a shell of which nothing is seen
-    heirs: np.ndarray  # (n,) a vertex that is seen, to stand for each; -1 far from any on its shell
+    stand_ins: np.ndarray  # (n,) a vertex that is seen, to stand for each; -1 far from any on its shell
 
 
-class _Sky(NamedTuple):
-    """(n, 2) shares of the hemispheres in front of and behind each vertex, weighted by cosine."""
+class _Occlusion(NamedTuple):
+    """Ambient occlusion: (n, 2) shares of the hemispheres in front of and behind each vertex, weighted by cosine."""
 
     open: np.ndarray
     covered: np.ndarray  # by another shell
 
 
-def _measure_sky(proxy: Proxy, graph: Graph, shell: np.ndarray) -> _Sky:
+def _measure_occlusion(proxy: Proxy, graph: Graph, shell: np.ndarray) -> _Occlusion:
     areas = np.bincount(shell, proxy.areas)
     origins = np.flatnonzero((shell != areas.argmax()) | (areas.max() < 1 - MINOR))
     rays = cast_rays(proxy.points, proxy.faces, origins)
@@ -54,7 +54,7 @@ def _measure_sky(proxy: Proxy, graph: Graph, shell: np.ndarray) -> _Sky:
     shares = np.tile([1.0, 0, 0, 0], (len(proxy), 1))
     shares[origins] = sums / (hemispheres[0].sum(axis=0)[:, None] + 1e-9)
     shares = smoothed(graph, shares, 1)
-    return _Sky(shares[:, :2], shares[:, 2:])
+    return _Occlusion(shares[:, :2], shares[:, 2:])
 
 
 def _pooled(groups: np.ndarray, values: np.ndarray, areas: np.ndarray) -> np.ndarray:
@@ -63,11 +63,11 @@ def _pooled(groups: np.ndarray, values: np.ndarray, areas: np.ndarray) -> np.nda
     return means[groups].reshape(values.shape)
 
 
-def _find_hidden(proxy: Proxy, shell: np.ndarray, sky: _Sky) -> tuple[np.ndarray, np.ndarray]:
-    unseen = sky.open.max(axis=1) < LEAST_EXPOSURE
+def _find_hidden(proxy: Proxy, shell: np.ndarray, light: _Occlusion) -> tuple[np.ndarray, np.ndarray]:
+    unseen = light.open.max(axis=1) < LEAST_EXPOSURE
     regions = proxy.regions(unseen)
-    covered = _pooled(regions, sky.covered[:, 0], proxy.areas) > 0.25
-    measures = np.c_[sky.open.max(axis=1), sky.open.min(axis=1), lengths_of(proxy.boundary)]
+    covered = _pooled(regions, light.covered[:, 0], proxy.areas) > 0.25
+    measures = np.c_[light.open.max(axis=1), light.open.min(axis=1), lengths_of(proxy.boundary)]
     exposure, both_sides, boundary = _pooled(shell, measures, proxy.areas).T
     shares = np.bincount(shell, proxy.areas)[shell]
     glimpsed = (exposure < GLIMPSED) & (exposure * shares < GLIMPSED_AREA)
@@ -80,14 +80,14 @@ def _find_hidden(proxy: Proxy, shell: np.ndarray, sky: _Sky) -> tuple[np.ndarray
 def _candidate_links(proxy: Proxy, hidden: np.ndarray, shell: np.ndarray, graph: Graph) -> np.ndarray:
     """(e, 2) from each vertex at which the outer surface of a shell ends, to the nearest ones on other shells."""
     ends = (np.bincount(graph.rows, hidden[graph.indices], len(proxy)) > 0) | proxy.boundary.any(axis=1)
-    seen, rim = np.flatnonzero(~hidden), np.flatnonzero(ends & ~hidden)
+    seen, edge = np.flatnonzero(~hidden), np.flatnonzero(ends & ~hidden)
     # Any two shells differ in some bit of their numbers, so a few trees serve them all.
     links = [np.empty((0, 2), np.int64)]
     labels = np.zeros(len(proxy), np.int64)
     labels[seen] = np.unique(shell[seen], return_inverse=True)[1]
     for bit in range(int(labels.max()).bit_length()):
         for value in (0, 1):
-            starts, goals = rim[labels[rim] >> bit & 1 == value], seen[labels[seen] >> bit & 1 != value]
+            starts, goals = edge[labels[edge] >> bit & 1 == value], seen[labels[seen] >> bit & 1 != value]
             gaps, near = nearest_points(proxy.points[goals], proxy.points[starts])
             links.append(np.column_stack([starts, goals[near]])[gaps < REACH])
     starts, goals = np.divmod(np.unique(np.concatenate(links) @ [len(proxy), 1]), len(proxy))
@@ -111,21 +111,21 @@ def find_layers(fine: Proxy, shells: np.ndarray) -> Layers:
         cells, centres = grid_cells(fine, MOST_VERTICES)
         proxy = fine.merged(cells, centres)
     graph, shell = proxy.graph(), shells[centres]
-    sky = _measure_sky(proxy, graph, shell)
-    front, back = _pooled(shell, sky.open, proxy.areas).T
+    light = _measure_occlusion(proxy, graph, shell)
+    front, back = _pooled(shell, light.open, proxy.areas).T
     backwards = back > 2 * front + 0.02
-    sky = _Sky(*(np.where(backwards[:, None], each[:, ::-1], each) for each in sky))
-    hidden, enclosed = _find_hidden(proxy, shell, sky)
+    light = _Occlusion(*(np.where(backwards[:, None], each[:, ::-1], each) for each in light))
+    hidden, enclosed = _find_hidden(proxy, shell, light)
     lengths = lengths_of(proxy.boundary)
     loops = proxy.regions(lengths > 0)
-    covered = _pooled(loops, np.maximum(sky.covered.max(axis=1), hidden), lengths) > 0.3
+    covered = _pooled(loops, np.maximum(light.covered.max(axis=1), hidden), lengths) > 0.3
     links = choose_links(_turned(proxy, backwards), _candidate_links(proxy, hidden, shell, graph), shell, REACH)
-    # Just past a rim, a vertex stays with its own shell, even where another limb is nearer.
+    # Just past the edge of what is seen, a vertex stays with its own shell, even where another limb is nearer.
     seen = np.flatnonzero(~hidden)
     distances, nearest = nearest_sources(graph, seen)
-    heirs = np.where(distances < 0.03, centres[seen[nearest]], -1)[cells]
-    heirs[~hidden[cells]] = np.flatnonzero(~hidden[cells])
+    stand_ins = np.where(distances < 0.03, centres[seen[nearest]], -1)[cells]
+    stand_ins[~hidden[cells]] = np.flatnonzero(~hidden[cells])
     linked = _turned(fine, backwards[cells]).with_links(centres[links])
     return Layers(
-        replace(linked, boundary=fine.boundary * ~covered[cells, None]), hidden[cells], enclosed[cells], heirs
+        replace(linked, boundary=fine.boundary * ~covered[cells, None]), hidden[cells], enclosed[cells], stand_ins
     )

@@ -1,4 +1,4 @@
-"""The table that tells a shape from its mirror image, which distances alone cannot."""
+"""An orientation term for Gromov-Wasserstein: distances alone cannot tell a shape from its mirror image."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The clean stand-in that is matched in place of a file's own mesh or cloud."""
+"""From a file's mesh or cloud to the one clean, decimated surface that is matched in its place."""
 
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,7 @@ from shapematch.geometry.proxy import Proxy, grid_cells, mesh_proxy
 from shapematch.geometry.repair import Repair, count_note, repair
 from shapematch.geometry.rigid import Similarity, principal_frame
 from shapematch.geometry.sampling import poisson_disk_cells
-from shapematch.geometry.splitting import subdivide_if_coarse
+from shapematch.geometry.subdivision import subdivide_if_coarse
 from shapematch.geometry.topology import piece_labels, sort_spatially
 from shapematch.shape import Shape
 
@@ -61,7 +61,7 @@ class Surface:
 
 
 @dataclass
-class _Draft:
+class _SurfaceDraft:
     """A proxy while it is cleaned, and what has become of each vertex of the file."""
 
     proxy: Proxy
@@ -82,11 +82,11 @@ class _Draft:
     def merge(self, cells: np.ndarray, centres: np.ndarray) -> None:
         self.renumber(self.proxy.merged(cells, centres), cells)
 
-    def keep(self, kept: np.ndarray, heirs: np.ndarray | None = None) -> None:
-        """Drop the other proxy vertices. `heirs` names for each a kept one to take its place, or -1."""
+    def keep(self, kept: np.ndarray, stand_ins: np.ndarray | None = None) -> None:
+        """Drop the other proxy vertices. `stand_ins` names for each a kept one to take its place, or -1."""
         if not kept.all():
             renamed = np.where(kept, np.cumsum(kept) - 1, -1)
-            renamed = renamed if heirs is None else np.append(renamed, -1)[heirs]
+            renamed = renamed if stand_ins is None else np.append(renamed, -1)[stand_ins]
             self.renumber(self.proxy.subset(np.flatnonzero(kept)), renamed)
 
     def normalise(self) -> None:
@@ -98,33 +98,33 @@ class _Draft:
         self.frame = Similarity(motion.rotation @ before.rotation, scale * before.scale, motion(before.shift))
 
 
-def _cut_bridges(draft: _Draft) -> None:
+def _cut_bridges(draft: _SurfaceDraft) -> None:
     proxy = draft.proxy
     faces, cuts = without_bridges(proxy.points, proxy.faces)
     kept = np.bincount(faces.ravel(), minlength=len(proxy)) > 0
     if cuts and kept.any():
-        heirs = np.arange(len(proxy))
-        heirs[~kept] = np.flatnonzero(kept)[nearest_points(proxy.points[kept], proxy.points[~kept])[1]]
+        stand_ins = np.arange(len(proxy))
+        stand_ins[~kept] = np.flatnonzero(kept)[nearest_points(proxy.points[kept], proxy.points[~kept])[1]]
         draft.proxy = replace(proxy, faces=faces)
-        draft.keep(kept, heirs)
+        draft.keep(kept, stand_ins)
         draft.notes += count_note(cuts, "cut {} bridges between parts that touch")
 
 
-def _keep_outer_surface(draft: _Draft) -> None:
+def _keep_outer_surface(draft: _SurfaceDraft) -> None:
     """Of a mesh with several shells."""
-    draft.proxy, hidden, enclosed, heirs = find_layers(draft.proxy, draft.proxy.regions())
+    draft.proxy, hidden, enclosed, stand_ins = find_layers(draft.proxy, draft.proxy.regions())
     draft.hidden, draft.enclosed = draft.at_vertices(hidden), draft.at_vertices(enclosed)
-    draft.keep(~hidden, heirs)
+    draft.keep(~hidden, stand_ins)
     draft.normalise()
 
 
-def _mesh_draft(vertices: np.ndarray, mesh: Repair, welded: np.ndarray, mask: np.ndarray) -> _Draft | None:
+def _mesh_draft(vertices: np.ndarray, mesh: Repair, welded: np.ndarray, mask: np.ndarray) -> _SurfaceDraft | None:
     """None where the faces make no surface."""
     sizes, areas = np.bincount(mesh.shell + 1)[1:], np.sort(np.bincount(mesh.shell + 1, mesh.areas)[1:])
     if not areas.max(initial=0) > LEAST_PIECE * areas.sum():
         return None
     proxy = mesh_proxy(vertices, mesh.faces, mesh.boundary, (mesh.areas, mesh.facing))
-    draft = _Draft(proxy, welded, Similarity(np.eye(3), 1.0, np.zeros(3)))
+    draft = _SurfaceDraft(proxy, welded, Similarity(np.eye(3), 1.0, np.zeros(3)))
     draft.keep(mesh.shell >= 0)
     draft.shell = mesh.shell[welded]
     draft.debris = sizes[draft.shell] <= 3
@@ -142,7 +142,7 @@ def _mesh_draft(vertices: np.ndarray, mesh: Repair, welded: np.ndarray, mask: np
     return draft
 
 
-def _cloud_draft(shape: Shape, mask: np.ndarray) -> _Draft:
+def _cloud_draft(shape: Shape, mask: np.ndarray) -> _SurfaceDraft:
     members = np.flatnonzero(mask)
     upright = cloud_frame(shape.vertices[members])
     points = upright(shape.vertices[members])
@@ -152,13 +152,15 @@ def _cloud_draft(shape: Shape, mask: np.ndarray) -> _Draft:
             f"{shape.name}: has no surface to match; it needs a face with an area, or four points off a line"
         )
     notes = count_note(len(shape.faces), "used the vertices alone, as the {} faces make no surface") + cloud.notes
-    draft = _Draft(replace(cloud.proxy, origin=members[cloud.proxy.origin]), np.full(len(mask), -1), upright, notes)
+    draft = _SurfaceDraft(
+        replace(cloud.proxy, origin=members[cloud.proxy.origin]), np.full(len(mask), -1), upright, notes
+    )
     draft.proxy_of[members], draft.debris[members] = cloud.proxy_of, cloud.outliers | cloud.floor
     draft.normalise()
     return draft
 
 
-def _decimate(draft: _Draft) -> None:
+def _decimate(draft: _SurfaceDraft) -> None:
     """To about PROXY_VERTICES, and one more for each loose piece."""
     proxy = draft.proxy
     if len(proxy) > 1.25 * PROXY_VERTICES:
@@ -172,7 +174,7 @@ def _decimate(draft: _Draft) -> None:
         draft.merge(cells, centres)
 
 
-def _connect(draft: _Draft) -> float:
+def _connect(draft: _SurfaceDraft) -> float:
     """Link across holes and between pieces. Returns the length of the boundary that is left."""
     across = links_across_holes(draft.proxy)
     lengths = lengths_of(draft.proxy.boundary)
@@ -186,7 +188,7 @@ def _connect(draft: _Draft) -> float:
     return float(lengths[pieces.kept].sum())
 
 
-def _sort_from_extremity(draft: _Draft) -> None:
+def _sort_from_extremity(draft: _SurfaceDraft) -> None:
     """Number the proxy vertices by their distance from the tip of a limb."""
     graph = draft.proxy.graph()
     tip = int(nearest_sources(graph, [int(lengths_of(draft.proxy.points).argmax())])[0].argmax())
@@ -209,9 +211,9 @@ def _build_surface(shape: Shape, mask: np.ndarray, subdivide: bool) -> Surface:
     _sort_from_extremity(draft)
 
     proxy, proxy_of, hidden = draft.proxy, draft.proxy_of, draft.hidden & ~draft.debris
-    strays = proxy_of < 0
-    if strays.any():
-        proxy_of[strays] = nearest_points(proxy.points, draft.frame(shape.vertices[strays]))[1]
+    off_proxy = proxy_of < 0
+    if off_proxy.any():
+        proxy_of[off_proxy] = nearest_points(proxy.points, draft.frame(shape.vertices[off_proxy]))[1]
     corners, weights = np.repeat(proxy.origin[:, None], 3, axis=1), np.tile([1.0, 0, 0], (len(proxy), 1))
     if fine and is_mesh:
         corners, weights = fine.corners[proxy.origin], fine.weights[proxy.origin]
@@ -219,7 +221,7 @@ def _build_surface(shape: Shape, mask: np.ndarray, subdivide: bool) -> Surface:
         proxy = replace(proxy, origin=corners[np.arange(len(proxy)), nearest])
     repaired = repaired.with_cavities(draft.enclosed)
     notes = (repaired.notes if is_mesh else ()) + draft.notes
-    debris = np.unique(draft.shell[strays & ~hidden])
+    debris = np.unique(draft.shell[off_proxy & ~hidden])
     notes += count_note(int((debris >= 0).sum()), "set aside {} pieces of debris")
     notes += count_note(int(hidden.sum()), "matched the outer surface, which {} hidden or loose vertices follow")
     links = np.concatenate([face_sides(proxy.faces), proxy.links])
@@ -228,7 +230,7 @@ def _build_surface(shape: Shape, mask: np.ndarray, subdivide: bool) -> Surface:
         geodesic=geodesic_graph(proxy.points, proxy.faces, links, depth=1),
         frame=draft.frame,
         proxy_of=proxy_of,
-        taking_part=~strays | hidden if is_mesh else mask & ~draft.debris,
+        taking_part=~off_proxy | hidden if is_mesh else mask & ~draft.debris,
         faces=repaired.faces if is_mesh else shape.faces[:0],
         openness=openness,
         repairs=notes,

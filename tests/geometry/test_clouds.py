@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from shapematch import Shape
 from shapematch.geometry.measures import dots, face_normals, unit, vertex_normals
-from shapematch.geometry.neighbourhoods import Neighbourhoods
+from shapematch.geometry.neighbours import NeighbourGraph
 from shapematch.geometry.surface import surface_of
 
 
@@ -28,11 +28,11 @@ def side_view(count):
 def test_planes_and_subsets_agree_with_the_plain_computation(seed):
     rng = np.random.default_rng(seed)
     points, kept = rng.normal(size=(60, 3)) * [3, 1, 0.2], rng.random(60) < 0.7
-    cloud = Neighbourhoods(points)
+    cloud = NeighbourGraph(points)
     variances, axes = np.linalg.eigh([np.cov(points[near].T, bias=True) for near in cloud.near])
     assert_allclose(cloud.planes().variances, variances, atol=1e-4)
     assert_allclose(abs(dots(cloud.planes().normals, axes[:, :, 0])), 1, atol=1e-4)
-    assert_array_equal(cloud.subset(kept).near, Neighbourhoods(points[kept]).near)
+    assert_array_equal(cloud.subset(kept).near, NeighbourGraph(points[kept]).near)
 
 
 @pytest.mark.parametrize(("count", "noise"), [(12_000, 0), (50_000, 0), (12_000, 0.004)])
@@ -55,6 +55,16 @@ def test_a_single_view_loses_its_outliers_and_faces_the_camera():
     assert share_facing_outward(surface, np.r_[normals, 0 * outliers]) > 0.93
     assert surface.openness > 3
     assert "outliers" in surface.repairs[0]
+
+
+def test_a_noisy_view_of_a_limb_that_bends_towards_the_camera_faces_it():
+    rng = np.random.default_rng(0)
+    along, around = rng.uniform(-1, 1, (2, 6000))
+    normals = np.c_[0 * along, np.sin(around), np.cos(around)]
+    depth_noise = np.outer(rng.normal(0, 0.015, 6000), [0, 0, 1])
+    surface = surface_of(Shape(0.2 * normals + np.c_[along, 0 * along, 0.3 * along**2] + depth_noise))
+    assert share_facing_outward(surface, normals) > 0.95
+    assert "smoothed its noise" in surface.repairs
 
 
 def test_the_floor_under_a_single_view_is_no_part_of_its_surface():

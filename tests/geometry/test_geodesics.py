@@ -10,9 +10,10 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from shapematch import InputError, geodesic_matrix
-from shapematch.geometry.graph import geodesic_graph, link_graph
+from shapematch.geometry.graph import _unfolded_chords, geodesic_graph, link_graph
 from shapematch.geometry.paths import distance_table, nearest_sources
-from shapematch.geometry.sampling import farthest_points
+from shapematch.geometry.sampling import farthest_points, poisson_disk_cells
+from shapematch.geometry.topology import side_twins
 
 
 def random_graph(seed, count):
@@ -37,6 +38,22 @@ def test_each_sample_is_the_farthest_left(seed, count):
     for k in range(1, count):
         nearest = distances[samples[:k]].min(axis=0)
         assert_allclose(nearest[samples[k]], nearest.max(), rtol=1e-5)
+
+
+@given(st.integers(0, 999), st.integers(2, 60))
+def test_poisson_disks_lie_apart_and_cover_the_graph(seed, count):
+    graph, distances = random_graph(seed, count)
+    cells, centres = poisson_disk_cells(graph, np.arange(count), 0.7)
+    assert (distances[np.ix_(centres, centres)] + np.eye(len(centres)) > 0.6999).all()
+    assert_allclose(distances[centres[cells], np.arange(count)], distances[centres].min(axis=0), rtol=1e-5)
+    assert distances[centres].min(axis=0).max() < 0.7001
+
+
+def test_flipped_diagonals_are_the_first_level_of_unfolding():
+    vertices, faces = made("cat", 3).shape.vertices, made("cat", 3).shape.faces
+    chords, lengths = _unfolded_chords(vertices, faces, side_twins(faces, len(vertices)), 1, 0.0)
+    found, expected = geodesic_graph(vertices, faces, faces[:0, :2], depth=1), link_graph(vertices, chords, lengths)
+    assert_allclose(found.lengths.sum(), expected.lengths.sum(), rtol=1e-3)
 
 
 @given(st.integers(0, 999))

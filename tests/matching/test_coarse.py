@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from shapematch import Shape, match
 from shapematch.geometry.repair import repair
-from shapematch.geometry.splitting import subdivide_if_coarse
+from shapematch.geometry.subdivision import subdivide_if_coarse
 from shapematch.geometry.surface import surface_of
 
 

@@ -4,7 +4,7 @@ They follow the outer surface around them. A shell that is hidden whole then goe
 there is one. Lengths are in units of √area.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,6 @@ from shapematch.geometry.nearest import KDTree, nearest_points
 from shapematch.geometry.rotations import nearest_rotations
 from shapematch.geometry.surface import Surface
 from shapematch.jit import kernel
-from shapematch.matching.prepare.prepared import Prepared
 
 DEEP = 0.04  # from this depth on, a point follows a wide region of the surface
 OTHER_LIMB = 0.1  # surface that would move a point this far from where its own would is on another limb
@@ -25,6 +24,13 @@ MOST_GROWTH = 1.8  # between a shell and its counterpart, in radius
 NORMAL_WEIGHT = 0.01
 CANDIDATES, ICP_ROUNDS, ICP_POINTS = 6, 6, 150
 APART = 100.0  # shells lie this far apart along an added axis, so that one tree serves the searches within each
+
+
+class MappedShape(Protocol):
+    @property
+    def vertices(self) -> np.ndarray: ...
+    @property
+    def surface(self) -> Surface: ...
 
 
 class _Shells(NamedTuple):
@@ -175,7 +181,7 @@ def _hidden_normals(surface: Surface, points: np.ndarray) -> np.ndarray:
 
 
 def place_inner_parts(
-    source: Prepared, target: Prepared, deformed: np.ndarray, matrix: sparse.csr_array, mirrored: bool = False
+    source: MappedShape, target: MappedShape, deformed: np.ndarray, matrix: sparse.csr_array, mirrored: bool = False
 ) -> tuple[np.ndarray, sparse.csr_array]:
     """The fitted (n, 3) vertices and the (n, n_target) map, with the rows of the source's hidden vertices redone."""
     ours, theirs = source.surface, target.surface

@@ -51,7 +51,7 @@ def _principal_axes(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return vectors, values
 
 
-class Neighbourhoods:
+class NeighbourGraph:
     """Of (n, 3) points, n > 3. `near` and `gaps` are (n, k): the nearest points, each point itself first."""
 
     def __init__(self, points: np.ndarray, found: tuple[np.ndarray, np.ndarray] | None = None) -> None:
@@ -74,10 +74,10 @@ class Neighbourhoods:
             self._planes[rings] = Planes(moments[:, :3], *_principal_axes(moments))
         return self._planes[rings]
 
-    def subset(self, kept: np.ndarray) -> "Neighbourhoods":
+    def subset(self, kept: np.ndarray) -> "NeighbourGraph":
         """Of the points that an (n,) mask keeps, at least k. Only those that lost a neighbour are searched again."""
         points, gaps = self.points[kept], self.gaps[kept]
         near = np.where(kept, np.cumsum(kept) - 1, -1)[self.near[kept]]
         stale = np.flatnonzero(near.min(axis=1) < 0)
         gaps[stale], near[stale] = nearest_points(points, points[stale], near.shape[1])
-        return Neighbourhoods(points, (gaps, near))
+        return NeighbourGraph(points, (gaps, near))

@@ -27,7 +27,7 @@ class Subdivision:
 
 @kernel
 def _longest_sides(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The length of each face's longest side, and the corner at which it starts."""
+    """The squared length of each face's longest side, and the corner at which it starts."""
     squares, starts = np.zeros(len(faces)), np.zeros(len(faces), np.int64)
     for face in range(len(faces)):
         for k in range(3):
@@ -36,12 +36,12 @@ def _longest_sides(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray,
                 square += (vertices[faces[face, k], axis] - vertices[faces[face, k - 2], axis]) ** 2
             if square > squares[face]:
                 squares[face], starts[face] = square, k
-    return np.sqrt(squares), starts
+    return squares, starts
 
 
 def subdivide_if_coarse(vertices: np.ndarray, faces: np.ndarray, area: float) -> Subdivision | None:
     """For a mesh of that area; None if it is fine enough."""
-    lengths = _longest_sides(vertices, faces)[0] / (np.sqrt(area) or np.inf)
+    lengths = np.sqrt(_longest_sides(vertices, faces)[0] / (area or np.inf))
     long = np.flatnonzero(lengths > min(COARSE_SHARES))
     areas = face_areas(vertices, faces[long]) if len(long) else np.zeros(0)
     if not any(areas @ (lengths[long] > side) > share * area for side, share in COARSE_SHARES.items()):
@@ -58,9 +58,9 @@ def _bisect(vertices: np.ndarray, faces: np.ndarray, longest: float) -> Subdivis
     parents, barycentric = faces, np.broadcast_to(np.eye(3), (len(faces), 3, 3))
     halved = np.empty(0, np.int64)  # the edge that each new vertex halves
     while len(faces):
-        lengths, starts = _longest_sides(vertices, faces)
-        finished.append(faces[lengths <= longest])
-        long = np.flatnonzero(lengths > longest)
+        squares, starts = _longest_sides(vertices, faces)
+        finished.append(faces[squares <= longest**2])
+        long = np.flatnonzero(squares > longest**2)
         turned = long[:, None], (starts[long, None] + np.arange(3)) % 3
         faces, barycentric, parents = faces[turned], barycentric[turned], parents[long]
         edges = faces[:, :2].min(axis=1) << 32 | faces[:, :2].max(axis=1)
