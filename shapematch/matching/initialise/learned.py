@@ -10,16 +10,16 @@ from shapematch.geometry.measures import lengths_of
 from shapematch.matching.initialise.starts import Start, from_descriptors, make_guides, with_overlap
 from shapematch.matching.pair import Pair
 from shapematch.matching.prepare.levels import COARSE, Level
+from shapematch.matching.prepare.lone_limbs import LONE_SHARE, REFLECTION
 from shapematch.matching.register.correspondences import nearest_rows
 from shapematch.matching.register.overlap import without_small_regions
 
 LEAST_KNOWN, LEAST_CHANCE = 0.1, 0.01  # of both being bodies, and of a pair of hypotheses
-HYPOTHESIS_PAIRS, SHARP, LEAST_SHARE = 4, 0.33, 0.2
+HYPOTHESIS_PAIRS, SHARP = 6, 0.33
 GAIN = 0.55  # makes canonical coordinates about as steep as the profiles of a plan
 FARTHEST = 0.13  # on the standard body: a point with nothing this near on the other shape has no counterpart
 SMALLEST_GAP = 0.02  # of the area; less is only the network's error
 MARGIN = 6  # smoothings, over which a gap's edge is left for the registration to find
-REFLECTION = np.array([-1, 1, 1], np.float32)
 
 
 def _shared(level: Level, ours: np.ndarray, foreign: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ def _is_sharp(pair: Pair) -> bool:
     """Whether each is a good part of a body, with an expected error that is small for that. A head or a limb is not."""
     ours, theirs = pair.source.embedding, pair.target.embedding
     share = min(ours.share, theirs.share)
-    return bool(share > LEAST_SHARE and ours.spread.mean() + theirs.spread.mean() < SHARP * share**0.5)
+    return bool(share > LONE_SHARE and ours.spread.mean() + theirs.spread.mean() < SHARP * share**0.5)
 
 
 def from_sharp_embedding(pair: Pair) -> list[Start]:

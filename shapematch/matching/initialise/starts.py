@@ -17,7 +17,7 @@ from shapematch.matching.register.registration import Guide, Registration
 from shapematch.transport import Coupling
 
 NEARLY_RIGID = 6.0  # times the usual stiffness; a softer fit would squash what the other lacks onto its cap
-FOREIGN = 0.6  # the chance from which a point that may lack a counterpart is held to have none
+FOREIGN = 0.6  # the chance from which a point that may lack a counterpart is taken for a cap or a prop
 
 Sides = tuple[np.ndarray, np.ndarray]  # the source's, and the target's
 Guides = tuple[Guide, Guide]
@@ -41,7 +41,7 @@ def make_guides(
             padded[:, -features[side].shape[1] :] = 0.5 * features[side]
         allowed = 0 if pair.settings.partial is False else optional[side]
         foreign = (shape.embedding.foreign > FOREIGN) & (np.asarray(allowed) > 0.5)
-        guides.append(Guide(padded, np.full(len(padded), allowed, np.float32), np.float32(~foreign)))
+        guides.append(Guide(padded, np.full(len(padded), allowed, np.float32), np.float32(foreign)))
     return guides[0], guides[1]
 
 

@@ -19,6 +19,7 @@ from shapematch.matching.register.correspondences import squared_distance
 # distance between corresponding rows.
 ROUND_TRIPS, OUTLIERS = (1.2, 2.6), (2.2, 3.4)
 OVERHANG = 0.7  # node spacings past the other surface's boundary
+CAP_TOLERANCE = 1.4  # a seeming cap that fits within this multiple is a true flat face
 
 
 class Side(NamedTuple):
@@ -30,7 +31,7 @@ class Side(NamedTuple):
     closest: np.ndarray  # (k,) the corresponding node of the other side
     overlap: np.ndarray  # (k,)
     optional: np.ndarray  # (k,) this and the next as in a Guide
-    present: np.ndarray
+    foreign: np.ndarray
 
 
 @kernel
@@ -58,7 +59,8 @@ def update_overlap(ours: Side, theirs: Side, scale: float, spacing: float) -> No
         cause = max(ours.optional[node], theirs.optional[other], 1 - theirs.level.interior[other])
         unreturned = cause * _ramp(scale * np.sqrt(trip) / spacing, ROUND_TRIPS)
         kept[node, 0] = 1 - max(unreturned, ours.optional[node] * _ramp(distances[node] / usual, OUTLIERS))
-        overhanging[node] = beyond > OVERHANG * spacing or not ours.present[node] * theirs.present[other]
+        on_cap = ours.foreign[node] + theirs.foreign[other] > 0 and distances[node] > CAP_TOLERANCE * usual
+        overhanging[node] = on_cap or beyond > OVERHANG * spacing
     kept = smoothed(ours.level.graph, kept, 1)
     for node in range(count):
         ours.overlap[node] = 0 if overhanging[node] else _ramp(kept[node, 0], (0.3, 0.8))

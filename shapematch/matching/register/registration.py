@@ -15,7 +15,7 @@ class Guide(NamedTuple):
 
     descriptors: np.ndarray  # (proxy, DESCRIPTOR_WIDTH) about equal to the other shape's where they correspond
     optional: np.ndarray  # (proxy,) from 0 to 1: how readily each may go without a counterpart
-    present: np.ndarray  # (proxy,) 0 for what can have none, such as a cap; otherwise 1
+    foreign: np.ndarray  # (proxy,) 1 for what probably has none, such as a cap; otherwise 0
 
 
 @dataclass(frozen=True, eq=False)

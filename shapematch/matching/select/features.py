@@ -7,6 +7,7 @@ from shapematch.geometry.measures import lengths_of, sum_by
 from shapematch.geometry.topology import connected_labels
 from shapematch.matching.pair import Pair
 from shapematch.matching.prepare.levels import Level
+from shapematch.matching.prepare.lone_limbs import REFLECTION
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.register.arap import bending_rates
 from shapematch.matching.register.correspondences import nearest_rows
@@ -18,7 +19,6 @@ Features = dict[str, float]
 PROBES = 96  # samples a side
 CAP_FLATNESS = 0.5, 0.8  # the length of a region's mean normal: 0.5 for a dome, and 1 for a plane
 SAME_PLACE = 0.1  # on the canonical body
-REFLECTION = np.array([-1, 1, 1], np.float32)
 
 
 def _geodesic_distortion(pair: Pair, fit: Registration) -> float:
@@ -95,6 +95,7 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
         "least coverage": min(fit.coverage) + 0.01,
         "lesser unexplained gap": gaps[0] + 0.02,
         "greater unexplained gap": gaps[1] + 0.02,
+        "roughness": max(pair.source.roughness, pair.target.roughness) + 0.01,
         "size ratio": max(fit.scale, 1 / fit.scale),
     }
     known, spread = ours.known * theirs.known, ours.spread.mean() + theirs.spread.mean()

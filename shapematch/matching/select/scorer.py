@@ -73,14 +73,16 @@ def score(pair: Pair, fit: Registration, missed_pins: float, features: Features)
     return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit, missed_pins)
 
 
-def reliability_features(features: Features, margin: float | None) -> Features:
-    """`margin` is how much worse the best distinct rival scores, or None where none was raised."""
+def reliability_features(features: Features, margin: float | None, unfinished: bool) -> Features:
+    """`margin` is how much worse the best distinct rival scores, or None where none was raised. An unfinished search
+    has rounds left."""
     capped = 0.0 if margin is None else min(margin, WIDEST_MARGIN)
-    features = features | {"margin": capped, "unrivalled": float(margin is None), "constant": 1.0}
+    features = features | {"margin": capped, "unrivalled": float(margin is None), "unfinished": float(unfinished)}
     # Where no embedding vouches for a map, its fit must; between known bodies a poor fit only means far species.
-    return features | {f"{name} if unknown": (1 - features["both known"]) * value for name, value in features.items()}
+    if_unknown = {f"{name} if unknown": (1 - features["both known"]) * value for name, value in features.items()}
+    return features | if_unknown | {"constant": 1.0}
 
 
-def reliability(features: Features, margin: float | None, prior: float = 0.0) -> float:
-    log_odds = prior + weighted_sum(_weights()["reliability"], reliability_features(features, margin))
+def reliability(features: Features, margin: float | None, unfinished: bool = False, prior: float = 0.0) -> float:
+    log_odds = prior + weighted_sum(_weights()["reliability"], reliability_features(features, margin, unfinished))
     return float((1 + np.tanh(log_odds / 2)) / 2)

@@ -122,7 +122,8 @@ class Search:
     def reliability(self, candidate: Candidate) -> float:
         # Vertex order vouches for a map only once other maps have had their chance.
         vouched = not self.rounds and scorer.follows_vertex_order(self.pair, candidate.fit)
-        found = scorer.reliability(candidate.features, self.margin(candidate), scorer.SAME_ORDER_SURETY * vouched)
+        surety = scorer.SAME_ORDER_SURETY * vouched
+        found = scorer.reliability(candidate.features, self.margin(candidate), bool(self.rounds), surety)
         return min(found, self.pair.hints.first_map.reliability) if self.pair.hints.first_map else found
 
     def _leader(self) -> Candidate:

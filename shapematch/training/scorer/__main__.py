@@ -14,7 +14,7 @@ from shapematch.training.scorer.report import draw_calibration, left_out_outcome
 
 def label_all(folders: list[Path], pairs: int, procedural: int) -> list[LabelledPair]:
     related = [*procedural_examples(procedural), *chain(*(folder_examples(folder, pairs) for folder in folders))]
-    unrelated = unrelated_examples([example.source for example in related[::7]], len(related) // 8)
+    unrelated = unrelated_examples([example.source for example in related[::5]], len(related) // 6)
     return thread_map(label_pair, [*related, *unrelated])
 
 

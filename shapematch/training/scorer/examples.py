@@ -21,6 +21,7 @@ DAMAGES = (
     ("whole", "amputate"),
     ("whole", "whole"),
 )
+UNRELATED_PLANS = "unknown", "fish", "unknown", "aircraft", "bird", "unknown", "insect", "bust"
 LEAST_KEPT, LEAST_SHARED = 0.45, 0.3  # of a damaged shape's area, and of the source's true points
 
 
@@ -50,7 +51,7 @@ def _damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.nd
     piece = next((each for each in tries if each.share > LEAST_KEPT or damage == "view"), whole)
     renamed = np.full(len(numbers), -1)
     renamed[piece.coordinates[~piece.foreign, 0].astype(int)] = np.flatnonzero(~piece.foreign)
-    return piece.shape, renamed
+    return piece.shape.replace(name=shape.name), renamed
 
 
 def _damaged_example(example: Example, damages: tuple[str, str], random: Generator) -> Iterator[Example]:
@@ -75,10 +76,9 @@ def folder_examples(folder: Path, count: int) -> Iterator[Example]:
 
 
 def unrelated_examples(shapes: list[Shape], count: int) -> Iterator[Example]:
-    """Each of the shapes in turn against a procedural thing that is no body, and bodies of different plans."""
-    for seed, shape in zip(range(count), cycle(shapes)):
-        other = zoo.draw_specimen(
-            seed, "unknown" if seed % 3 else ("fish", "aircraft", "insect", "bust")[seed // 3 % 4]
-        ).shape
-        if shape.name != other.name:
-            yield Example("unrelated", *((shape, other) if seed % 2 else (other, shape)), None)
+    """Each of the shapes in turn against a procedural thing of another kind; two in three are matched blind."""
+    for seed, shape, plan in zip(range(count), cycle(shapes), cycle(UNRELATED_PLANS)):
+        if shape.name != plan:
+            other = zoo.draw_specimen(seed, plan).shape
+            source, target = (shape, other) if seed % 2 else (other, shape)
+            yield Example("unrelated", source, target, None, blind=seed % 3 > 0)

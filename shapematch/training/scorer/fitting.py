@@ -37,8 +37,12 @@ RELIABILITY_SIGNS = {
     "round trip if unknown": -1,
     "bending if unknown": -1,
     "least coverage if unknown": 1,
+    "normal deviation if unknown": -1,
+    "roughness if unknown": 1,
+    "unfinished if unknown": -1,
 }
 RIDGE = 0.03  # on weights of features scaled to unit spread, against a loss summed over the pairs
+OVERLAP_COST = 4.0  # in log error, for all of the overlap wrong
 TOLERANCE = 0.3  # in log error: a candidate this much worse than the best is still about a third as welcome
 # How much each kind of verdict counts.
 KINDS = {
@@ -76,7 +80,7 @@ def _solve(loss: Loss, signs: dict[str, int], spread: np.ndarray) -> Features:
 
 
 def _log_welcome(candidates: list[LabelledCandidate]) -> np.ndarray:
-    costs = np.array([np.log(each.error + 1.5) + 2 * each.overlap_error for each in candidates])
+    costs = np.array([np.log(each.error + 1.5) + OVERLAP_COST * each.overlap_error for each in candidates])
     return -np.minimum(((costs - costs.min()) / TOLERANCE) ** 2, 30)
 
 
@@ -113,8 +117,8 @@ def _verdict(pair: LabelledPair, weights: Features, allowed: np.ndarray, kind: s
             full[rival] - full[best] if rival in full else score(pair.trials[rival]) - score(pair.trials[best])
             for rival in np.flatnonzero(pair.rivals[best] & allowed)
         ]
-        chosen = pair.full_fits[best]
-        yield Verdict(reliability_features(chosen.features, min(margins, default=None)), chosen.error, kind)
+        chosen, margin = pair.full_fits[best], None if kind == "alone" else min(margins, default=None)
+        yield Verdict(reliability_features(chosen.features, margin, kind == "early"), chosen.error, kind)
 
 
 def verdicts(pair: LabelledPair, weights: Features) -> Iterator[Verdict]:
@@ -125,8 +129,7 @@ def verdicts(pair: LabelledPair, weights: Features) -> Iterator[Verdict]:
     if not wrong.all():
         yield from _verdict(pair, weights, wrong, "withheld")
     for side in wrong, ~wrong:
-        for verdict in _verdict(pair, weights, side, "alone"):
-            yield verdict._replace(features=reliability_features(verdict.features, None))
+        yield from _verdict(pair, weights, side, "alone")
 
 
 def fit_reliability(found: list[Verdict]) -> Features:

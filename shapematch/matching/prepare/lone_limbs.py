@@ -1,0 +1,24 @@
+"""A lone limb looks much like its twin on the body's other side, and the network can be sure of the wrong one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shapematch.matching.prepare.embedding import Embedding
+
+REFLECTION = np.array([-1, 1, 1], np.float32)  # of canonical coordinates, from left to right
+LONE_SHARE, OFF_CENTRE = 0.2, 0.1  # of the body's area, and the least canonical x of a limb's middle
+TWIN_CHANCE = 0.05
+
+
+def with_twin_hypotheses(embedding: Embedding) -> Embedding:
+    """Add the likeliest reading moved to the other side. A second reflection, across either of the limb's own short
+    axes, gives it back its handedness."""
+    twin = embedding.coordinates[0] * REFLECTION
+    middle = twin.mean(axis=0)
+    if embedding.share > LONE_SHARE or abs(middle[0]) < OFF_CENTRE:
+        return embedding
+    offsets = twin - middle
+    twins = [twin - 2 * np.outer(offsets @ axis, axis) for axis in np.linalg.eigh(offsets.T @ offsets)[1].T[:2]]
+    chances = np.r_[embedding.chances * (1 - 2 * TWIN_CHANCE), TWIN_CHANCE, TWIN_CHANCE]
+    return replace(embedding, coordinates=np.concatenate([embedding.coordinates, twins]), chances=chances)
