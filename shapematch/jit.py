@@ -1,6 +1,7 @@
 """How every numba kernel here is compiled."""
 
 import inspect
+import logging
 import warnings
 import zlib
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 # Kernels pass narrow and unsigned scalars to each other, for speed.
 Real = float | np.floating
@@ -20,6 +22,25 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # Everything but "no NaNs" and "no infinities": distances start at infinity.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+
+
+class _CompileNotice(event.Listener):
+    """Says once in a process that a kernel was not in the cache. Unless logging is set up, that goes to stderr."""
+
+    said = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("shapematch."):
+            self.said = True
+            logging.getLogger("shapematch").warning(
+                "compiling for this machine, only this once; `shapematch compile` does all of it ahead"
+            )
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 @cache
@@ -40,7 +61,9 @@ def _named_after_callees(function: Callable[..., object]) -> None:
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Kernels release the GIL, so plain threads run them in parallel."""
     _named_after_callees(function)
-    compiled = partial(numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiled = partial(
+        numba.njit, function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True
+    )
     try:
         return cast(Function, compiled(cache=True))
     except RuntimeError:  # numba found no folder that it can write to

@@ -18,7 +18,7 @@ def run(picture: Annotated[Path, Option(help="Where to draw the match.")] = Path
 
     check_image_name(check_output(picture))
     with progress_display() as report:
-        report("making two horses (the first run compiles for a minute)", 0.0)
+        report("making two horses", 0.0)
         source, target = figure("horse", pose=2), figure("horse", pose=5, vertices=6000)
         shapematch.match(source.shape, target.shape, progress=report)  # loads the compiled kernels
         start = time.perf_counter()

@@ -16,19 +16,8 @@ from shapematch.matching.register.registration import Registration
 
 Features = dict[str, float]
 
-PROBES = 96  # samples a side
 CAP_FLATNESS = 0.5, 0.8  # the length of a region's mean normal: 0.5 for a dome, and 1 for a plane
 SAME_PLACE = 0.1  # on the canonical body
-
-
-def _geodesic_distortion(pair: Pair, fit: Registration) -> float:
-    """The mean relative change of the distance between a sample of one shape and the preimage of one of the other."""
-    ours, theirs = pair.source.sampling, pair.target.sampling
-    rows, columns = fit.source.node_of_proxy[ours.on_proxy[:PROBES]], fit.target.node_of_proxy[theirs.on_proxy[:PROBES]]
-    there = theirs.fields[fit.target.proxy_of_node[fit.forward[rows]], :PROBES] * theirs.mean_distance
-    back = ours.fields[fit.source.proxy_of_node[fit.backward[columns]], :PROBES].T * (ours.mean_distance * fit.scale)
-    weights = np.outer(fit.overlap[0][rows], fit.overlap[1][columns]) + 1e-6
-    return float(np.average(np.abs(there - back) / (there + back + 0.3 * min(fit.scale, 1)), weights=weights))
 
 
 def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float]:
@@ -90,7 +79,6 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
         "normal deviation": (found.weights @ np.sqrt(found.normal)) ** 2 + 1e-3,
         "round trip": found.weights @ found.round_trip + 0.05,
         "bending": np.average(bending_rates(fit.source, fit.rotations), weights=areas) / min(fit.scale, 1) + 0.1,
-        "geodesic distortion": _geodesic_distortion(pair, fit) + 0.005,
         "best coverage": max(fit.coverage) + 0.01,
         "least coverage": min(fit.coverage) + 0.01,
         "lesser unexplained gap": gaps[0] + 0.02,
@@ -106,5 +94,4 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
         "blurred embedding distance": known * float(np.log((distance + spread) / 0.4)),
         "wrongly dropped": known * dropped,
         "both known": known,
-        "one known": abs(ours.known - theirs.known),
     }

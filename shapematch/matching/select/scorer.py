@@ -17,7 +17,7 @@ from shapematch.matching.register.registration import Registration
 from shapematch.matching.select.features import Features
 
 WEIGHTS = Path(__file__).with_name("scorer.json")
-WIDEST_MARGIN = 10.0  # a wider one says no more
+NEAR_TIE, WIDEST_MARGIN = 0.7, 15.0  # margins count about as their logs between these
 
 MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.0, 0.3, 8.0
 MIRROR_OF_LIMBED, FEWEST_LIMBS = 6.0, 3  # an unknown creature may be bilateral, and only posed as the mirror image
@@ -73,16 +73,15 @@ def score(pair: Pair, fit: Registration, missed_pins: float, features: Features)
     return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit, missed_pins)
 
 
-def reliability_features(features: Features, margin: float | None, unfinished: bool) -> Features:
-    """`margin` is how much worse the best distinct rival scores, or None where none was raised. An unfinished search
-    has rounds left."""
-    capped = 0.0 if margin is None else min(margin, WIDEST_MARGIN)
-    features = features | {"margin": capped, "unrivalled": float(margin is None), "unfinished": float(unfinished)}
+def reliability_features(features: Features, margin: float | None) -> Features:
+    """`margin` is how much worse the best distinct rival scores, or None where none was raised."""
+    capped = 0.0 if margin is None else float(np.arcsinh(min(margin, WIDEST_MARGIN) / NEAR_TIE))
+    features = features | {"margin": capped, "unrivalled": float(margin is None)}
     # Where no embedding vouches for a map, its fit must; between known bodies a poor fit only means far species.
     if_unknown = {f"{name} if unknown": (1 - features["both known"]) * value for name, value in features.items()}
     return features | if_unknown | {"constant": 1.0}
 
 
-def reliability(features: Features, margin: float | None, unfinished: bool = False, prior: float = 0.0) -> float:
-    log_odds = prior + weighted_sum(_weights()["reliability"], reliability_features(features, margin, unfinished))
+def reliability(features: Features, margin: float | None, prior: float = 0.0) -> float:
+    log_odds = prior + weighted_sum(_weights()["reliability"], reliability_features(features, margin))
     return float((1 + np.tanh(log_odds / 2)) / 2)

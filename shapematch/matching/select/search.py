@@ -123,7 +123,7 @@ class Search:
         # Vertex order vouches for a map only once other maps have had their chance.
         vouched = not self.rounds and scorer.follows_vertex_order(self.pair, candidate.fit)
         surety = scorer.SAME_ORDER_SURETY * vouched
-        found = scorer.reliability(candidate.features, self.margin(candidate), bool(self.rounds), surety)
+        found = scorer.reliability(candidate.features, self.margin(candidate), surety)
         return min(found, self.pair.hints.first_map.reliability) if self.pair.hints.first_map else found
 
     def _leader(self) -> Candidate:

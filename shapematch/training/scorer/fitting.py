@@ -16,7 +16,6 @@ SCORE_SIGNS = {
     "normal deviation": 1,
     "round trip": 1,
     "bending": 1,
-    "geodesic distortion": 1,
     "best coverage": -1,
     "greater unexplained gap": 1,
     "blurred embedding distance": 1,
@@ -26,11 +25,9 @@ RELIABILITY_SIGNS = {
     "constant": 0,
     "margin": 1,
     "unrivalled": 0,
-    "geodesic distortion": -1,
     "size ratio": -1,
     "lesser unexplained gap": -1,
     "both known": 0,
-    "one known": -1,
     "embedding distance": -1,
     "blurred embedding distance": 0,
     "margin if unknown": 1,
@@ -39,7 +36,6 @@ RELIABILITY_SIGNS = {
     "least coverage if unknown": 1,
     "normal deviation if unknown": -1,
     "roughness if unknown": 1,
-    "unfinished if unknown": -1,
 }
 RIDGE = 0.03  # on weights of features scaled to unit spread, against a loss summed over the pairs
 OVERLAP_COST = 4.0  # in log error, for all of the overlap wrong
@@ -118,7 +114,7 @@ def _verdict(pair: LabelledPair, weights: Features, allowed: np.ndarray, kind: s
             for rival in np.flatnonzero(pair.rivals[best] & allowed)
         ]
         chosen, margin = pair.full_fits[best], None if kind == "alone" else min(margins, default=None)
-        yield Verdict(reliability_features(chosen.features, margin, kind == "early"), chosen.error, kind)
+        yield Verdict(reliability_features(chosen.features, margin), chosen.error, kind)
 
 
 def verdicts(pair: LabelledPair, weights: Features) -> Iterator[Verdict]:
