@@ -70,8 +70,11 @@ def _unexplained_gaps(pair: Pair, fit: Registration) -> list[float]:
     return sorted(float(level.areas @ gap) for level, gap in zip(levels, gaps, strict=True))
 
 
-def measure_features(pair: Pair, fit: Registration) -> Features:
-    """Misfits are logs, so that a weight says how much a ratio between two candidates counts."""
+def measure_features(pair: Pair, fit: Registration, disagreement: np.ndarray | None) -> Features:
+    """Misfits are logs, so that a weight says how much a ratio between two candidates counts.
+
+    Only a full fit has a (k,) `disagreement` between its two directions.
+    """
     found, areas = measure_misfit(fit), fit.source.areas * fit.overlap[0] + 1e-12
     ours, theirs, gaps = pair.source.embedding, pair.target.embedding, _unexplained_gaps(pair, fit)
     logs = {
@@ -79,6 +82,9 @@ def measure_features(pair: Pair, fit: Registration) -> Features:
         "normal deviation": (found.weights @ np.sqrt(found.normal)) ** 2 + 1e-3,
         "round trip": found.weights @ found.round_trip + 0.05,
         "bending": np.average(bending_rates(fit.source, fit.rotations), weights=areas) / min(fit.scale, 1) + 0.1,
+        "strain": np.average(fit.strain, weights=areas) + 0.01,
+        "disagreement": 0.002 + (0 if disagreement is None else np.average(disagreement, weights=areas)),
+        "curvature difference": found.weights @ found.curvature + 1e-4,
         "best coverage": max(fit.coverage) + 0.01,
         "least coverage": min(fit.coverage) + 0.01,
         "lesser unexplained gap": gaps[0] + 0.02,

@@ -76,7 +76,7 @@ class Search:
     def _scored(
         self, fit: Registration, coupling: Coupling | None, missed: float, disagreement: np.ndarray | None = None
     ) -> Candidate:
-        features = measure_features(self.pair, fit)
+        features = measure_features(self.pair, fit, disagreement)
         return Candidate(fit, coupling, missed, features, scorer.score(self.pair, fit, missed, features), disagreement)
 
     def _heeding_pins(self, starts: list[Start]) -> list[Start]:

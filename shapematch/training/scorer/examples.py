@@ -22,6 +22,7 @@ DAMAGES = (
     ("whole", "whole"),
 )
 UNRELATED_PLANS = "unknown", "fish", "unknown", "aircraft", "bird", "unknown", "insect", "bust"
+STOUT_PLANS = "bird", "toy", "bust"
 LEAST_KEPT, LEAST_SHARED = 0.45, 0.3  # of a damaged shape's area, and of the source's true points
 
 
@@ -82,3 +83,6 @@ def unrelated_examples(shapes: list[Shape], count: int) -> Iterator[Example]:
             other = zoo.draw_specimen(seed, plan).shape
             source, target = (shape, other) if seed % 2 else (other, shape)
             yield Example("unrelated", source, target, None, blind=seed % 3 > 0)
+        if plan != "unknown":  # stout things fit each other best, so they are the hardest to tell
+            stout = zoo.draw_specimen(seed, "unknown").shape, zoo.draw_specimen(seed, STOUT_PLANS[seed % 3]).shape
+            yield Example("unrelated", *stout, None, blind=True)
