@@ -17,6 +17,7 @@ MOST_FIELDS = 2500  # above this many, waypoints are cheaper than a field for ea
 FIRST_WAYPOINTS = 512
 # A detour by way of a point δ off a path of length d adds about 2δ²/d. It is trusted from this many spacings on.
 TRUSTED_SPACINGS = 6
+SLACK = 0.007  # a shorter detour is taken too, where the triangle inequality shows that it adds no more than this
 SEARCHED_AREA = 300  # the sum of squared lengths below which searching each pair is cheaper than more waypoints
 
 
@@ -92,10 +93,15 @@ def _kd_order(points: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _lower_to_detours(found: np.ndarray, pairs: np.ndarray, table: np.ndarray, rows: np.ndarray) -> None:
-    """Lower each pair's length to that of its best path through one of the table's sources."""
-    for place, pair in enumerate(pairs):
-        found[pair] = min(found[pair], (table[rows[place, 0]] + table[rows[place, 1]]).min())
+def _triangle_bounds(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Lower and upper bounds on the distances of (k, 2) pairs of rows, from those to the table's sources."""
+    lower, upper = np.zeros(len(rows)), np.full(len(rows), np.inf)
+    for pair in range(len(rows)):
+        for column in range(table.shape[1]):
+            a, b = table[rows[pair, 0], column], table[rows[pair, 1], column]
+            if a + b < np.inf:
+                lower[pair], upper[pair] = max(lower[pair], abs(a - b)), min(upper[pair], a + b)
+    return lower, upper
 
 
 def _via_waypoints(graph: Graph, edges: Graph, points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -104,7 +110,7 @@ def _via_waypoints(graph: Graph, edges: Graph, points: np.ndarray, pairs: np.nda
     Each round takes four times the waypoints, for the pairs that were too short for the last. Its fields reach half as
     far, so every round costs about the same.
     """
-    found, waiting = np.full(len(pairs), np.inf), np.arange(len(pairs))
+    found, least, waiting = np.full(len(pairs), np.inf), link_lengths(points, pairs), np.arange(len(pairs))
     count, reach, frontier = FIRST_WAYPOINTS, np.inf, new_frontier(edges)
     while count < len(points) / 2 and (np.minimum(found[waiting], 1) ** 2).sum() > SEARCHED_AREA:
         waypoints = farthest_points(edges, count, pairs[0, 0])
@@ -115,9 +121,12 @@ def _via_waypoints(graph: Graph, edges: Graph, points: np.ndarray, pairs: np.nda
             if len(served := waiting[is_near[pairs[waiting]].all(axis=1)]):
                 places = np.cumsum(is_near) - 1
                 table = distance_table(graph if is_near.all() else graph.within(is_near)[0], places[block])
-                _lower_to_detours(found, served, table, places[pairs[served]])
+                lower, upper = _triangle_bounds(table, places[pairs[served]])
+                found[served] = np.minimum(found[served], upper)
+                if reach == np.inf:  # distances within a part of the graph may be too long to bound any from below
+                    least[served] = np.maximum(least[served], lower)
         shortest_trusted = TRUSTED_SPACINGS / np.sqrt(count)
-        waiting = waiting[found[waiting] < shortest_trusted]
+        waiting = waiting[(found[waiting] < shortest_trusted) & (found[waiting] > (1 + SLACK) * least[waiting])]
         count, reach = 4 * count, 0.7 * shortest_trusted  # the best waypoints lie near a path's middle
     found[waiting] = np.nan
     return found
