@@ -3,7 +3,8 @@
 python benchmarks/batch.py [FOLDER] [OPTION...]
 
 The batch is the whole command: starting, reading, matching, scoring and reports. The lone match is the library's, warm
-and unscored. The start is the time until the first pair can begin. With no folder, 20 poses of our own figure are used. Options go to the command.
+and unscored. The start is the time until the first pair can begin.
+With no folder, 20 poses of our own figure are used. Options go to the command.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""How fast files are read and written, beside each peer that keeps a file's vertex order. CPU time, best of several runs.
+"""How fast files are read and written, beside each peer that keeps a file's vertex order. Best processor time.
 
 python benchmarks/loading.py [VERTICES...]
 """

@@ -195,6 +195,7 @@ SCORING = [
     Row("geodesic_error princeton", lambda target, found, truth: sm.geodesic_error(target, found, truth)),
     Row("score_map", lambda source, target, found, truth: sm.score_map(source, target, found, truth)),
     Row("run_benchmark of 2 pairs", lambda benchmark, out: sm.run_benchmark(benchmark, out), warms_up=False),
+    Row("open_benchmark", lambda benchmark: evaluation.open_benchmark(benchmark)),
     Row("write_figure_benchmark", lambda count, out: evaluation.write_figure_benchmark(out, "horse", 2, count)),
     Row(
         "folder_groups, train 2 steps",
