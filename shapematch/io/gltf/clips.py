@@ -25,7 +25,7 @@ def morph_names(mesh: Json, primitive: Json) -> list[str]:
 def morph_defaults(node: Json, mesh: Json) -> dict[str, float]:
     """The weight that each morph has when nothing plays. A Shape's vertices include these, and its clips do not."""
     names = morph_names(mesh, mesh["primitives"][0])
-    weights = map(float, node.get("weights", mesh.get("weights", ())))
+    weights = map(float, (mesh | node).get("weights", ()))
     return dict.fromkeys(names, 0.0) | dict(zip(names, weights, strict=False))
 
 
@@ -131,7 +131,7 @@ def _read_clip(document: Document, scene: NodeTree, name: str, animation: Json) 
         poses = np.empty((len(times), len(chains), 4, 4), np.float32)
         for joint, chain in enumerate(chains):
             poses[:, joint] = reduce(np.matmul, map(local, reversed(chain)))
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for (index, path), track in tracks.items():
         if path == "weights" and index in scene.shown:
             node = document.item("nodes", index)

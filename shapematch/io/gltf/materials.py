@@ -16,7 +16,7 @@ _TRANSFORM, _BASIS = "KHR_texture_transform", "KHR_texture_basisu"
 
 def _pop_references(settings: Json, folder: str = "") -> dict[str, Json]:
     """Take out the references to textures, by their paths."""
-    found = {}
+    found: dict[str, Json] = {}
     for key, value in list(settings.items()):
         if isinstance(value, dict) and key != "extras":
             found |= (
@@ -53,7 +53,7 @@ class MaterialReader:
             if picture := self._picture(texture):
                 if (layout := _uv_layout(reference)) not in layouts:
                     layouts.append(layout)
-                options = {key: reference[key] for key in ("scale", "strength") if key in reference}
+                options: Json = {key: reference[key] for key in ("scale", "strength") if key in reference}
                 if "sampler" in texture:
                     options["sampler"] = self._document.item("samplers", texture["sampler"])
                 maps[slot] = TextureMap(picture, layouts.index(layout), options)

@@ -28,13 +28,14 @@ _NODE_USES = ["skins/*/joints/*", "skins/*/skeleton", "animations/*/channels/*/t
 def _walk(item: Any, path: Sequence[str]) -> Iterator[tuple[Any, Any]]:
     if not isinstance(item, dict | list):
         return
-    keys = range(len(item)) if isinstance(item, list) else [key for key in item if key != "extras"]
+    keys: Any = range(len(item)) if isinstance(item, list) else [key for key in item if key != "extras"]
     if path[0] == "**":
         yield from _walk(item, path[1:])
         for key in keys:
             yield from _walk(item[key], path)
         return
-    for key in keys if path[0] == "*" else [path[0]] * (isinstance(item, dict) and path[0] in item):
+    keys = keys if path[0] == "*" else [path[0]] * (isinstance(item, dict) and path[0] in item)
+    for key in keys:
         yield from _walk(item[key], path[1:]) if len(path) > 1 else [(item, key)]
 
 

@@ -162,7 +162,8 @@ def _edit_mesh(
 
     morphs = [name for name in defaults if name in after.morphs]
     morphs += [name for name in after.morphs if name not in defaults and belongs(name)]
-    extras, replaced = dict(extras_of(mesh)), {}
+    extras = dict(extras_of(mesh))
+    replaced: dict[int, list[Json]] = {}
     for block in blocks:
         editor = BlockEditor(document, changes, block, block.to_world if to_world is None else to_world, morphs)
         replaced |= dict(zip((id(old) for old, _ in block.primitives), editor.edit(materials), strict=True))

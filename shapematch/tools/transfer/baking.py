@@ -34,7 +34,10 @@ from shapematch.tools.transfer.visible import VisibleSurface
 SIZES = 16, 8192
 BATCH = 1 << 16
 # A map holds these factors once it is baked, and is baked wherever the source's materials differ in them.
-_FACTORS = {METALLIC_ROUGHNESS: dict.fromkeys(FINISH, 1.0), EMISSIVE: {factor_path(EMISSIVE): [1.0] * 3}}
+_FACTORS: dict[str, dict[str, Any]] = {
+    METALLIC_ROUGHNESS: dict.fromkeys(FINISH, 1.0),
+    EMISSIVE: {factor_path(EMISSIVE): [1.0] * 3},
+}
 _OF_THE_MESH = "alphaMode", "alphaCutoff", "doubleSided", "extras"
 
 
@@ -132,7 +135,8 @@ class _Baker:
         for slot, picture in pictures.items():
             giver = next((each for each in (main, *theirs.definitions) if slot in each.maps), None)
             if giver and slot.startswith("extensions/"):
-                changes[folder] = get_setting(giver, folder := slot.rpartition("/")[0])
+                folder = slot.rpartition("/")[0]
+                changes[folder] = get_setting(giver, folder)
             changes |= _FACTORS.get(slot, {})
             options = giver.maps[slot].options if giver else {}
             maps[slot] = TextureMap(picture, 0, {"mtl": options["mtl"].split()[0]} if "mtl" in options else {})

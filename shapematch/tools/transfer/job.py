@@ -59,13 +59,14 @@ def transfer_files(
     if len(given.targets) > 1:
         raise InputError(f"{given.paths[-1]}: is one file too many; give a source and a target, or one saved match")
     source, target, inputs = given.source, given.targets[0], [*given.files, values]
-    asked, notes, paths = {*(only or ()), *(["uvs"] if bake else [])}, [], [output]
+    asked, paths = {*(only or ()), *(["uvs"] if bake else [])}, [output]
+    notes: list[str] = []
     if values:
         source, asked = _with_values(source, values), asked | {"scalars"}
     if poses:
         shapes, notes = load_poses(poses, source, target)
         offsets = {name: pose_offsets(source, pose) for name, pose in shapes.items()}
-        source, asked = source.replace(morphs=offsets | ({} if as_series else source.morphs)), asked | {"morphs"}
+        source, asked = source.replace(morphs=offsets | dict({} if as_series else source.morphs)), asked | {"morphs"}
         inputs += [file for pose in shapes.values() for file in pose.files]
         only = only or ["morphs"]
     if as_series:

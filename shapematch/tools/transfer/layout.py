@@ -97,7 +97,7 @@ def _unwrap(shape: Shape, chosen: np.ndarray, size: int) -> np.ndarray:
     is_cut = (np.bincount(owners[firsts], minlength=len(sizes)) > sizes)[polygons]
     if not is_cut.any():
         return uvs
-    uvs *= [atlas.width, atlas.height] / np.float64(atlas.texels_per_unit)
+    uvs *= np.array([atlas.width, atlas.height]) / atlas.texels_per_unit
     normals = unit(sum_by(polygons, face_normals(points, faces), len(sizes)))[polygons[is_cut]]
     across = unit(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
     uvs[is_cut] = points[faces[is_cut]] @ np.stack([across, np.cross(normals, across)], axis=2)

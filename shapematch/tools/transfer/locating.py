@@ -22,7 +22,7 @@ class SurfacePoints:
     faces: np.ndarray  # (k,)
     weights: np.ndarray  # (k, 3) on that face's corners
 
-    def __getitem__(self, chosen: np.ndarray) -> "SurfacePoints":
+    def __getitem__(self, chosen: np.ndarray | slice) -> "SurfacePoints":
         return SurfacePoints(self.faces[chosen], self.weights[chosen])
 
     def blend(self, corner_values: np.ndarray) -> np.ndarray:

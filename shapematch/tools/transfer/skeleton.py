@@ -99,7 +99,8 @@ def fit_skeleton(skin: Skin, frames: LocalFrames, heading: np.ndarray) -> Skin:
         moved[:3, 3] = centres[1] + scale * heading @ (frame[:3, 3] - centres[0]) if place is None else place
         return moved
 
-    rest, turns = skin.rest.copy(), {}
+    rest = skin.rest.copy()
+    turns: dict[int, np.ndarray] = {}
     for joint in parents_first(skin):
         parent, offsets = skin.parents[joint], skin.rest[joint, :3, 3] - start
         own, above = influences[:, [joint, parent if parent >= 0 else joint]].toarray().T

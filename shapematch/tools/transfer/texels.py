@@ -116,7 +116,7 @@ class MaterialSampler:
         """(k, 4) in [0, 1]. On a shape with no textures, the base colour includes the vertex colours."""
         shape, ids = self.shape, self.materials.ids[spots.faces]
         values, used = np.empty((len(ids), 4), np.float32), np.flatnonzero(np.bincount(ids))
-        for number in used:
+        for number in used.tolist():
             picture, uv_set = self._picture(number, slot)
             rows = np.flatnonzero(ids == number) if len(used) > 1 else slice(None)
             layout = None if uv_set is None else (shape.uvs, *shape.extra_uvs)[uv_set]

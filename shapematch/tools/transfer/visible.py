@@ -47,7 +47,7 @@ def _cast(
                 offset, p = minus(origin, row(points, a)), cross(ray, v)
                 q, scale = cross(offset, u), 1 / dot(u, p)
                 along, s, t = scale * dot(v, q), scale * dot(offset, p), scale * dot(ray, q)
-                if abs(along) <= 1 and s >= 0 and t >= 0 and s + t <= 1:
+                if abs(along) <= 1 and s >= 0 and t >= 0 and s + t <= 1:  # type: ignore[operator]
                     found[count, 0], found[count, 1] = index, box - leaves
                     places[count, 0], places[count, 1], places[count, 2], count = along, s, t, count + 1
     return found[:count], places[:count]
