@@ -4,10 +4,11 @@ import numpy as np
 import trimesh
 from scipy.spatial import KDTree
 
-from shapematch import geodesic_matrix
+from shapematch import Shape, geodesic_matrix
 from shapematch.figures.objects.making import surface_points
 from shapematch.geometry.graph import link_lengths
 from shapematch.geometry.measures import face_areas, face_sides, lengths_of
+from shapematch.training.scorer.examples import damaged
 
 
 def size_of(vertices, faces):
@@ -65,6 +66,20 @@ def cloud(vertices, faces, random):
     return surface_points(vertices, faces, 20_000, random)[0], faces[:0]
 
 
-DAMAGES = {"none": lambda vertices, faces, random: (vertices, faces)} | {
-    damage.__name__: damage for damage in (soup, debris, noise, holes, glued, subdivided, cloud)
-}
+def mirrored(vertices, faces, random):
+    """A left one for a right one. The vertices are reflected when the shape is turned."""
+    return vertices, faces[:, ::-1]
+
+
+def from_zoo(name):
+    def damage(vertices, faces, random):
+        piece = damaged(Shape(vertices, faces), name, random)[0]
+        return piece.vertices, piece.faces
+
+    return damage
+
+
+SOURCE_ONLY = {"view", "mirrored"}
+DAMAGES = {"none": lambda vertices, faces, random: (vertices, faces)}
+DAMAGES |= {damage.__name__: damage for damage in (soup, debris, noise, holes, glued, subdivided, cloud, mirrored)}
+DAMAGES |= {name: from_zoo(name) for name in ("cut", "seal", "view")}

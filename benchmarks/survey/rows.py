@@ -232,6 +232,7 @@ PICTURES = [
 COMMANDS = [
     Row('python -c "import torch"', lambda: Peak(whole_process("-c", "import torch")[1]), scale=FIXED, warms_up=False),
     command("--help", "", FIXED),
+    command("compile", "", FIXED),
     command("demo", "--picture {out}/a.png", FIXED),
     command("match", "{ply} {target_ply} --map {out}/a.txt"),
     command("collection", "{ply} {target_ply} -o {out}"),

@@ -84,6 +84,6 @@ def _watch_for_interrupt() -> threading.Event:
 def _interrupt_again(ignored: Any) -> None:
     """Python drops an interrupt that lands in a finalizer or a callback, and numba's compiler has many."""
     if isinstance(ignored.exc_value, KeyboardInterrupt):
-        threading.Timer(0.01, os.kill, [os.getpid(), signal.SIGINT]).start()
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
     elif ignored.object is not sys.stdout:  # a full disk there has been reported once
         sys.__unraisablehook__(ignored)

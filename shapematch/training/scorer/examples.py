@@ -44,8 +44,8 @@ def procedural_examples(count: int) -> Iterator[Example]:
             yield Example("procedural", pair.source.shape, pair.target.shape, truth)
 
 
-def _damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.ndarray]:
-    """Also the new number of each vertex, or -1 for those that are gone."""
+def damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.ndarray]:
+    """With one of the zoo's damages; also the new number of each vertex, or -1 for those that are gone."""
     numbers = np.arange(len(shape.vertices))
     whole = zoo.ZooShape("unknown", shape.vertices, shape.faces, np.c_[numbers, numbers, numbers], numbers < 0)
     tries = (zoo.DAMAGES[damage](whole, random) for _ in range(20))
@@ -57,7 +57,7 @@ def _damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.nd
 
 def _damaged_example(example: Example, damages: tuple[str, str], random: Generator) -> Iterator[Example]:
     assert example.truth
-    (source, ours), (target, theirs) = map(_damaged, (example.source, example.target), damages, (random, random))
+    (source, ours), (target, theirs) = map(damaged, (example.source, example.target), damages, (random, random))
     rows, columns = ours[example.truth.source], theirs[example.truth.target]
     shared = (rows >= 0) & (columns >= 0)
     if shared.sum() > max(LEAST_SHARED * (rows >= 0).sum(), 2):
