@@ -14,7 +14,7 @@ demo: setup
 	$(BIN)/shapematch demo
 
 test: setup
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -23,6 +23,10 @@ MODULES = [
     "shapematch.figures.objects",
     "shapematch.render",
 ]
+MAIN_NAMES = (
+    *("load", "match", "Match", "load_match", "prepare", "transfer", "wrap", "interpolate"),
+    *("transfer_landmarks", "match_collection", "analyze", "score_map"),
+)
 OPAQUE = {"Prepared"}  # its fields are the matcher's own
 OPENING = """# Reference
 
@@ -100,9 +104,11 @@ def name_row(name, thing):
 
 def reference():
     names = public_names()
-    sections = [OPENING, *(command_section(*entry) for entry in commands().items())]
+    main = [(name, getattr(import_module("shapematch"), name)) for name in MAIN_NAMES]
+    first = f"## The main names\n\n{table(('Name', 'What it is'), (name_row(*entry) for entry in main))}"
+    sections = [OPENING, first, *(command_section(*entry) for entry in commands().items())]
     for module in MODULES:
-        rows = [name_row(*entry) for entry, home in names.items() if home == module]
+        rows = [name_row(*entry) for entry, home in names.items() if home == module and entry not in main]
         sections += [f"## `{module}`\n\n{table(('Name', 'What it is'), rows)}"] if rows else []
     return "\n".join(sections)
 
