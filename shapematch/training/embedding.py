@@ -19,7 +19,7 @@ from shapematch.threads import thread_map
 from shapematch.training.embedding_examples import Examples, make_examples
 from shapematch.training.embedding_fit import Muon, Weights, compute_losses, initial_weights
 
-SHARDS, SHARD_SIZE, STEPS, BATCH = 120, 500, 50_000, 16
+SHARDS, SHARD_SIZE, STEPS, BATCH = 120, 500, 32_400, 16
 MUON_RATE, ADAM_RATE, DECAY, WARM_UP = 0.006, 2e-3, 0.03, 200
 NOISE = 0.15  # of each input's spread: real skin is not capsules, so no one input may be trusted far
 FEW_SAMPLES = 80  # most steps see only this many, at half the cost

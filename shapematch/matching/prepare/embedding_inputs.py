@@ -16,7 +16,7 @@ from shapematch.jit import kernel
 SAMPLES = 128
 REACHES = (0.04, 0.085, 0.17)  # geodesic radii of the neighbourhoods whose moments are taken
 GIRTH_REACHES = (0.2, 0.4, 0.8)
-SCALARS, VECTORS = 10 * len(REACHES) + 10, 5 * len(REACHES) + 1
+SCALARS, VECTORS = 10 * len(REACHES) + 9, 5 * len(REACHES) + 1
 OFFSET_UNIT = 0.06  # about the radius of a sample's cell
 THICKNESS_POINTS = 1000
 
@@ -31,7 +31,7 @@ class NetworkInput(NamedTuple):
 
 
 def smooth_normals(proxy: Proxy, graph: Graph) -> np.ndarray:
-    """(proxy, 3) unit normals with the noise of single faces averaged out; zero on a cloud too thick to have any."""
+    """(proxy, 3) unit normals with the noise of single faces averaged out."""
     return unit(smoothed(graph, proxy.facing, 1))
 
 
@@ -134,7 +134,6 @@ def describe(proxy: Proxy, normals: np.ndarray, samples: np.ndarray, fields: np.
         np.tanh(fields[boundary > 0].min(axis=0, initial=9) / 0.2),
         3 * np.log(mean_distance / 0.5),
         np.log1p(boundary.sum()),
-        float(not normals.any()),
     )
     vectors = np.concatenate([normals[samples, None], local_vectors.reshape(len(samples), -1, 3)], axis=1)
     points = proxy.points[samples] - areas @ proxy.points
