@@ -30,7 +30,7 @@ def assert_exact(result, images):
     assert_array_equal(result.points, result.target.vertices[images])
     assert_array_equal(shapematch.wrap(result).vertices, result.points)
     assert_array_equal(result.inverse().vertex_map, np.argsort(images))
-    assert result.matched.all() and result.inverse().matched.all() and result.reliability == 1
+    assert result.matched.all() and result.inverse().matched.all() and not result.poor
 
 
 def test_a_shape_against_itself_is_the_identity(asset):

@@ -16,8 +16,8 @@ import numpy as np
 
 from shapematch.geometry.deformation_graph import blend_weights, move_points
 from shapematch.geometry.fields import smoothed
-from shapematch.geometry.graph import Graph
 from shapematch.geometry.membrane import Membrane, solve_membrane
+from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.rotations import nearest_rotations, turn_towards
 from shapematch.geometry.vectors import add_outer, dot, minus, plus, row, set_row, times, transformed
 from shapematch.jit import kernel
@@ -168,23 +168,6 @@ def _data_terms(
     return blocks, forces, weights
 
 
-@kernel
-def _preimages(graph: Graph, forward: np.ndarray) -> np.ndarray:
-    """For each vertex of the target's graph, a source vertex that lands the fewest links away; 0 if none does."""
-    indptr, indices, _ = graph
-    backward, queue, size = np.full(len(indptr) - 1, -1), np.empty(len(indptr), np.int64), 0
-    for vertex, image in enumerate(forward):
-        if backward[image] < 0:
-            backward[image], queue[size], size = vertex, image, size + 1
-    head = 0
-    while head < size:
-        for slot in range(indptr[queue[head]], indptr[queue[head] + 1]):
-            if backward[indices[slot]] < 0:
-                backward[indices[slot]], queue[size], size = backward[queue[head]], indices[slot], size + 1
-        head += 1
-    return np.maximum(backward, 0)
-
-
 def local_maps(membrane: Membrane, rest: np.ndarray, positions: np.ndarray, smoothings: int = 2) -> np.ndarray:
     """(n, 3, 3) the linear maps that take the links around each vertex from `rest` to `positions`, up to a factor."""
     return smoothed(membrane.graph, _link_covariances(membrane, rest, positions), smoothings).reshape(-1, 3, 3)
@@ -216,7 +199,7 @@ class VertexFit:
         self.start = np.ascontiguousarray(start, np.float32)
         self.positions, self.rotations, self.scale = self.start.copy(), rotations.astype(np.float32), np.float32(scale)
         self.forward = forward.astype(np.int64)
-        self.backward = _preimages(target.graph, self.forward)
+        self.backward = np.maximum(nearest_sources(target.graph, self.forward)[1], 0).astype(np.int64)
         self.weights = np.zeros(len(start), np.float32)  # from 0 to 1: whether the target has each vertex's surface
         no_values = (np.zeros((len(sheet.points), 0), np.float32) for sheet in (source, target))
         self.features = Features(*no_values, np.zeros((0, 0, 3), np.float32), np.zeros(0, np.float32))
