@@ -7,7 +7,7 @@ import numpy as np
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.topology import group_slots
 from shapematch.geometry.vectors import dot, minus, row, set_row
-from shapematch.jit import kernel
+from shapematch.jit import Index, Real, kernel
 from shapematch.threads import thread_count, thread_map
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ Incidence = tuple[np.ndarray, np.ndarray]  # the corners at each vertex, from gr
 
 
 @kernel
-def _on_triangle(vertices: np.ndarray, corners: tuple, point: tuple) -> tuple[float, float, float]:
+def _on_triangle(vertices: np.ndarray, corners: tuple, point: tuple) -> tuple[Real, Real, Real]:
     """The squared distance from the point to the triangle, and the closest point's weights on its last two corners."""
     first = row(vertices, corners[0])
     u, v, p = minus(row(vertices, corners[1]), first), minus(row(vertices, corners[2]), first), minus(point, first)
@@ -31,7 +31,7 @@ def _on_triangle(vertices: np.ndarray, corners: tuple, point: tuple) -> tuple[fl
     on_ab = min(max(up / uu, 0.0), 1.0) if uu > 0 else 0.0
     on_ac = min(max(vp / vv, 0.0), 1.0) if vv > 0 else 0.0
     on_bc = min(max((vp - up + uu - uv) / across, 0.0), 1.0) if across > 0 else 0.0
-    best = (np.inf, 0.0, 0.0)
+    best: tuple[Real, Real, Real] = (np.inf, 0.0, 0.0)
     for s, t in ((on_ab, 0.0), (0.0, on_ac), (1 - on_bc, on_bc)):
         gap = pp - 2 * (s * up + t * vp) + s * s * uu + 2 * s * t * uv + t * t * vv
         if gap < best[0]:
@@ -40,7 +40,7 @@ def _on_triangle(vertices: np.ndarray, corners: tuple, point: tuple) -> tuple[fl
 
 
 @kernel
-def _nearer_vertex(vertices: np.ndarray, faces: np.ndarray, around: Incidence, vertex: int, point: tuple) -> int:
+def _nearer_vertex(vertices: np.ndarray, faces: np.ndarray, around: Incidence, vertex: Index, point: tuple) -> Index:
     """Downhill from vertex to vertex, which on a fine mesh covers the distance far more cheaply than face by face."""
     first, corners_at = around
     offset = minus(row(vertices, vertex), point)
@@ -59,7 +59,7 @@ def _nearer_vertex(vertices: np.ndarray, faces: np.ndarray, around: Incidence, v
 @kernel
 def walk_from(
     vertices: np.ndarray, faces: np.ndarray, around: Incidence, corners: tuple, point: tuple, steps: int
-) -> tuple[float, tuple, tuple]:
+) -> tuple[Real, tuple, tuple]:
     """Walk towards a point from a triangle, or one vertex thrice. Returns the squared distance, corners and weights."""
     first, corners_at = around
     least, s, t = _on_triangle(vertices, corners, point)
@@ -88,9 +88,10 @@ def _walk(
 ) -> tuple[np.ndarray, np.ndarray]:
     corners, weights = np.empty((len(points), 3), np.int64), np.empty((len(points), 3))
     for index in range(len(points)):
-        point, least = row(points, index), np.inf
+        point = row(points, index)
+        least: Real = np.inf
         for column in range(starts.shape[1]):
-            start = np.int64(starts[index, column])
+            start: Index = np.int64(starts[index, column])
             if starts.shape[1] == 1:
                 start = _nearer_vertex(vertices, faces, around, start, point)
             gap, face, shares = walk_from(vertices, faces, around, (start, start, start), point, steps)

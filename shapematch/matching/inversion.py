@@ -81,8 +81,8 @@ def inverted(
     if is_renumbering(target, deformed, vertex_map):
         preimages = np.argsort(vertex_map)
         return vertex_matrix(preimages, len(preimages)), source.vertices[preimages], matched[preimages]
-    surface, (edges, their_faces) = at_once(lambda: _usable_surface(source, matched), lambda: _edges(target))
-    faces, usable, welded, on_boundary = surface
+    ours, theirs = at_once(lambda: _usable_surface(source, matched), lambda: _edges(target))
+    (faces, usable, welded, on_boundary), (edges, their_faces) = ours, theirs
     preimages = _preimages(target, edges, deformed, vertex_map, usable)
     # Teeth land on the cheek of a target that has none, but the cheek's preimage is the source's cheek.
     if 0 < len(outer := usable[~_hidden(source, faces)[usable]]) < len(usable):

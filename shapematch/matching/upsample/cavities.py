@@ -50,7 +50,7 @@ def restore_cavities(result: Match, ours: Detail, theirs: Detail) -> tuple[np.nd
     if known.all() or known.mean() < 0.5:
         return result.deformed, result.vertex_map
     positions = frame(surface.at_proxy(result.deformed)).astype(np.float32)
-    around = Sheet(*(values[known] for values in sheet[:4]), sheet.graph.within(known)[0])
+    around = Sheet._make([*(values[known] for values in sheet[:4]), sheet.graph.within(known)[0]])
     membrane, linear = build_membrane(around.graph, around.areas, multilevel=False), np.zeros((len(known), 3, 3))
     rotations, scale = fit_rotations(membrane, around, positions[known], result.mirrored, 40)
     linear[known] = scale * rotations

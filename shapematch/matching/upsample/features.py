@@ -42,7 +42,7 @@ def _describe(detail: Detail, scale: float, colored: bool) -> np.ndarray:
     blurred = np.array([spread_values(membrane, sheet.areas * (scale / width) ** 2, values) for width in WIDTHS])
     bands = [3 * np.diff(np.tanh(2 * np.array(WIDTHS)[:, None] * blurred[:, :, 0]), axis=0).T]
     if colored:
-        marks = np.hstack(np.diff(blurred[:, :, 1:], axis=0)) * WIDTHS[1]
+        marks = np.hstack(list(np.diff(blurred[:, :, 1:], axis=0))) * WIDTHS[1]
         bands.append(np.tanh(marks / (2 * np.maximum(marks.std(axis=0), FAINTEST_COLOR))))
     return np.ascontiguousarray(np.hstack(bands), np.float32)
 

@@ -19,8 +19,8 @@ from shapematch.geometry.fields import smoothed
 from shapematch.geometry.membrane import Membrane, solve_membrane
 from shapematch.geometry.paths import nearest_sources
 from shapematch.geometry.rotations import nearest_rotations, turn_towards
-from shapematch.geometry.vectors import add_outer, dot, minus, plus, row, set_row, times, transformed
-from shapematch.jit import kernel
+from shapematch.geometry.vectors import Vector, add_outer, dot, minus, plus, row, set_row, times, transformed
+from shapematch.jit import Index, Real, kernel
 from shapematch.matching.upsample.sheet import Sheet
 from shapematch.threads import at_once
 
@@ -45,7 +45,8 @@ def _link_covariances(membrane: Membrane, rest: np.ndarray, positions: np.ndarra
     indptr, indices, _ = membrane.graph
     springs, maps, zero = membrane.springs, np.empty((3 * len(rest), 3), np.float32), np.float32(0)
     for vertex in range(len(rest)):
-        x = y = z = (zero, zero, zero)
+        x: Vector = zero, zero, zero
+        y = z = x
         size = np.float32(1e-30)
         for slot in range(np.uint32(indptr[vertex]), np.uint32(indptr[vertex + 1])):
             before = minus(row(rest, indices[slot]), row(rest, vertex))
@@ -87,7 +88,7 @@ def spring_forces(membrane: Membrane, rest: np.ndarray, positions: np.ndarray, l
 
 
 @kernel
-def _mismatch(points: np.ndarray, normals: np.ndarray, other: int, point: tuple, normal: tuple) -> float:
+def _mismatch(points: np.ndarray, normals: np.ndarray, other: Index, point: tuple, normal: tuple) -> Real:
     apart = minus(row(points, other), point)
     return dot(apart, apart) - dot(row(normals, other), normal)
 
@@ -105,7 +106,7 @@ def _improve_correspondences(ours: Sheet, theirs: Sheet, found: np.ndarray) -> N
             other = np.int32(found[np.uint32(indices[slot])])
             gap = _mismatch(points, normals, other, point, normal)
             best, least = (other, gap) if gap < least else (best, least)
-        start = -1
+        start: Index = -1
         while best != start:
             start = best
             for slot in range(np.uint32(their_indptr[start]), np.uint32(their_indptr[start + 1])):
@@ -201,8 +202,8 @@ class VertexFit:
         self.forward = forward.astype(np.int64)
         self.backward = np.maximum(nearest_sources(target.graph, self.forward)[1], 0).astype(np.int64)
         self.weights = np.zeros(len(start), np.float32)  # from 0 to 1: whether the target has each vertex's surface
-        no_values = (np.zeros((len(sheet.points), 0), np.float32) for sheet in (source, target))
-        self.features = Features(*no_values, np.zeros((0, 0, 3), np.float32), np.zeros(0, np.float32))
+        ours, theirs = (np.zeros((len(sheet.points), 0), np.float32) for sheet in (source, target))
+        self.features = Features(ours, theirs, np.zeros((0, 0, 3), np.float32), np.zeros(0, np.float32))
 
     def step(self, pulls: np.ndarray, holds: np.ndarray, iterations: int) -> np.ndarray:
         """The (n, 3) move that the target asks for, pulling each vertex by its (n,) `pulls`, which are 1 / stiffness,

@@ -12,8 +12,8 @@ import numpy as np
 from shapematch.geometry.closest import Incidence, walk_from
 from shapematch.geometry.measures import face_areas, face_normals, vertex_normals
 from shapematch.geometry.topology import group_slots, side_twins
-from shapematch.geometry.vectors import cross, dot, minus, normalised, plus, row, set_row, times
-from shapematch.jit import kernel
+from shapematch.geometry.vectors import Vector, cross, dot, minus, normalised, plus, row, set_row, times
+from shapematch.jit import Real, kernel
 
 SMOOTH, CREASED = 0.4, -0.35  # cosines between two faces: above one in the source and below the other, they have folded
 COLLAPSED = 0.02  # of a face's expected area
@@ -44,7 +44,7 @@ def _area_normal(points: np.ndarray, faces: np.ndarray, face: int) -> tuple:
 
 
 @kernel
-def _crease(rest: np.ndarray, points: np.ndarray, faces: np.ndarray, face: int, other: int, limit: float) -> float:
+def _crease(rest: np.ndarray, points: np.ndarray, faces: np.ndarray, face: int, other: int, limit: float) -> Real:
     """By how much the cosine between two mapped faces is under the limit; 0 where the source itself is sharp."""
     ours, theirs = _area_normal(points, faces, face), _area_normal(points, faces, other)
     if dot(ours, theirs) >= 0:
@@ -102,7 +102,8 @@ def find_folds(
 @kernel
 def _mean_value_step(source: Mesh, points: np.ndarray, vertex: int) -> tuple:
     rest, faces, (first, corners_at) = source
-    step, total = (0.0, 0.0, 0.0), 1e-300
+    step: Vector = 0.0, 0.0, 0.0
+    total = 1e-300
     for slot in range(first[vertex], first[vertex + 1]):
         corner = corners_at[slot]
         b, c = faces[corner // 3, (corner + 1) % 3], faces[corner // 3, (corner + 2) % 3]
@@ -120,8 +121,10 @@ def _newton_step(source: Mesh, points: np.ndarray, normal: tuple, vertex: int, s
     """On Σ area · (|J|² + w (det² + 1)) / (det + √(det² + ε²)), for its faces' Jacobians J, in the tangent plane."""
     rest, faces, (first, corners_at) = source
     east = normalised(cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0)))
-    north, gradient = cross(normal, east), (0.0, 0.0, 0.0)
-    xx = xy = yy = longest = 0.0
+    north = cross(normal, east)
+    gradient: Vector = 0.0, 0.0, 0.0
+    longest: Real = 0.0
+    xx = xy = yy = 0.0
     for slot in range(first[vertex], first[vertex + 1]):
         corner = corners_at[slot]
         b, c = faces[corner // 3, (corner + 1) % 3], faces[corner // 3, (corner + 2) % 3]
@@ -206,7 +209,7 @@ def area_ratio(rest: np.ndarray, points: np.ndarray, faces: np.ndarray) -> float
 
 
 def untangle(source: Mesh, target: Mesh, mapped: SurfaceMap, movable: np.ndarray, effort: float) -> None:
-    """Change the map in place. `effort` is a factor on the work allowed, which is bounded however tangled the map is."""
+    """Change the map in place. `effort` scales the work allowed, which is bounded however tangled the map is."""
     scale = area_ratio(source.vertices, mapped.points, source.faces)
     twins = side_twins(source.faces, len(source.vertices))
     active = find_folds(source.vertices, source.faces, twins, mapped.points, scale, movable) & movable
