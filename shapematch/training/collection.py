@@ -28,7 +28,7 @@ _BODIES = {"biped": 80, "quadruped": 80, "toy": 20, "bird": 20, "fish": 20, "ins
 
 
 @dataclass(frozen=True)
-class Member:
+class GroupMember:
     name: str
     load: Callable[[], Shape]
     path: Path | None = None
@@ -39,8 +39,8 @@ class Group:
     """Shapes of one kind. Pairs are drawn within a group, and never between its two halves."""
 
     name: str
-    training: Sequence[Member]
-    validation: Sequence[Member]
+    training: Sequence[GroupMember]
+    validation: Sequence[GroupMember]
 
 
 def folder_groups(folder: PathLike) -> list[Group]:
@@ -48,16 +48,18 @@ def folder_groups(folder: PathLike) -> list[Group]:
     folder = as_path(folder, "folder")
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder; give the folder that holds the shapes")
-    members: dict[str, list[Member]] = defaultdict(list)
-    held_out: dict[str, list[Member]] = defaultdict(list)
+    members: dict[str, list[GroupMember]] = defaultdict(list)
+    held_out: dict[str, list[GroupMember]] = defaultdict(list)
     if is_shapenet_part(folder):
         for cloud in list_shapenet_part(folder):
             if cloud.split != "test":
-                member = Member(cloud.path.stem, cloud.shape, cloud.path)
+                member = GroupMember(cloud.path.stem, cloud.shape, cloud.path)
                 (held_out if cloud.split == "val" else members)[cloud.category].append(member)
     else:
         for path in _list_nested_meshes(folder):
-            members[path.parent.relative_to(folder).as_posix()].append(Member(path.name, partial(load, path), path))
+            members[path.parent.relative_to(folder).as_posix()].append(
+                GroupMember(path.name, partial(load, path), path)
+            )
     if not members:
         raise InputError(f"{folder}: holds no shapes to train on; give a folder of meshes, or of ShapeNet Part")
     if (count := sum(map(len, members.values()))) > MOST_SHAPES:
@@ -99,19 +101,19 @@ def version_1_groups() -> list[Group]:
     return [_hold_out(name, members, []) for name, members in groups.items()]
 
 
-def _body(plan: str, seed: int) -> Member:
-    return Member(f"{plan}-{seed}", lambda: draw_specimen(seed, plan, vertices=1500).shape)
+def _body(plan: str, seed: int) -> GroupMember:
+    return GroupMember(f"{plan}-{seed}", lambda: draw_specimen(seed, plan, vertices=1500).shape)
 
 
-def _object(kind: str, seed: int) -> Member:
-    return Member(f"{kind}-{seed}", lambda: object_cloud(kind, seed, 2048).shape)
+def _object(kind: str, seed: int) -> GroupMember:
+    return GroupMember(f"{kind}-{seed}", lambda: object_cloud(kind, seed, 2048).shape)
 
 
-def _figure(kind: str, seed: int) -> Member:
-    return Member(f"{kind}-{seed}", lambda: figure(kind, seed, seed, 1000).shape)
+def _figure(kind: str, seed: int) -> GroupMember:
+    return GroupMember(f"{kind}-{seed}", lambda: figure(kind, seed, seed, 1000).shape)
 
 
-def _hold_out(name: str, members: list[Member], held_out: list[Member]) -> Group:
+def _hold_out(name: str, members: list[GroupMember], held_out: list[GroupMember]) -> Group:
     """Use the collection's own split, or else a hash of the names: files in sequence are often near copies."""
     if min(len(members), len(held_out)) >= 2:
         return Group(name, members, held_out)

@@ -28,7 +28,7 @@ _UNHANDED_SHARE, _FEATURELESS_SHARE = 0.2, 0.3
 Warp = Callable[[np.ndarray], np.ndarray]
 
 
-class Example(NamedTuple):
+class TrainingExample(NamedTuple):
     """The network's view of a shape, and p of its points on which the loss is taken. About 120 kB."""
 
     summary: Summary
@@ -45,7 +45,7 @@ class _View(NamedTuple):
     places: np.ndarray  # (n, 3) where its points lie on the unwarped shape
 
 
-def build_example(shape: Shape, geodesic: bool, random: np.random.Generator) -> Example:
+def build_example(shape: Shape, geodesic: bool, random: np.random.Generator) -> TrainingExample:
     """With geodesics, as `match` sees the shape; or with straight distances, as `couple` sees an array of points."""
     centred = shape.vertices - shape.vertices.mean(axis=0)
     shape = Shape(centred / (np.sqrt(3) * centred.std() or 1.0), shape.faces, name=shape.name)
@@ -64,7 +64,7 @@ def build_example(shape: Shape, geodesic: bool, random: np.random.Generator) -> 
     rows = np.resize(subset.indices, LOSS_POINTS)
     weights = positive(np.pad(subset.weights, (0, LOSS_POINTS - len(subset.weights))))
     distances = plain.space.between(rows, rows)
-    return Example(
+    return TrainingExample(
         anchored.summary,
         torch.from_numpy(anchored.basis(rows)),
         torch.from_numpy(weights).float(),
@@ -75,7 +75,9 @@ def build_example(shape: Shape, geodesic: bool, random: np.random.Generator) -> 
     )
 
 
-def drop_hints(pair: tuple[Example, Example], random: np.random.Generator) -> tuple[Example, Example]:
+def drop_hints(
+    pair: tuple[TrainingExample, TrainingExample], random: np.random.Generator
+) -> tuple[TrainingExample, TrainingExample]:
     """Take the features from some pairs, and the orientation tables too from some, as plain distances have neither."""
     draw, (source, target) = random.random(), pair
     if draw < _UNHANDED_SHARE:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from shapematch.training.examples import Example
-from shapematch.transport.amortized.network import Network, Prediction
+from shapematch.training.examples import TrainingExample
+from shapematch.transport.amortized.network import Network, PredictedLifts
 from shapematch.transport.amortized.summary import Summary, stack_costs, stack_summaries
 from shapematch.transport.lapsum import soft_sort
 from shapematch.transport.loss import exact_loss
 from shapematch.transport.min_gsgw.growth import tree_plan
 
-Pairs = Sequence[tuple[Example, Example]]
+Pairs = Sequence[tuple[TrainingExample, TrainingExample]]
 
 _DEPTH = 5  # of the soft sort's tree
 _DESCRIPTOR_WEIGHT, _TWIN_REACH = 0.3, 0.2
@@ -31,7 +31,7 @@ class PairBatch:
         self.weights = torch.stack([example.weights for example in examples]).to(device)
         self.distances = torch.stack([example.distances for example in examples]).to(device).float()
 
-    def lifted(self, prediction: Prediction) -> torch.Tensor:
+    def lifted(self, prediction: PredictedLifts) -> torch.Tensor:
         """(2b, p, LIFTED), of unit variance in each pair, or the network could escape the soft sort by scaling up."""
         lifted = self.basis @ prediction.lifts
         variances = (lifted.square().sum(2) * self.weights).sum(1).view(2, -1).mean(0).repeat(2)
@@ -46,7 +46,7 @@ def soft_loss(network: Network, batch: PairBatch, alpha: float, random: np.rando
     return (sorted_loss + _anchor_loss(batch.sides, batch.costs, prediction)).mean()
 
 
-def twin_loss(network: Network, examples: Sequence[Example], device: torch.device) -> torch.Tensor:
+def twin_loss(network: Network, examples: Sequence[TrainingExample], device: torch.device) -> torch.Tensor:
     """The cross-entropy of finding each anchor's place on a stretched copy of its shape, by descriptors alone."""
     sides = stack_summaries([example.summary for example in examples] + [example.twin for example in examples], device)
     logits = -network.descriptor_distances(network.encode(sides))
@@ -68,7 +68,7 @@ def _own_terms(tables: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     return (weights[:, None] @ tables.square() @ weights[..., None]).view(2, -1).sum(0)
 
 
-def _anchor_loss(sides: Summary, costs: torch.Tensor, prediction: Prediction) -> torch.Tensor:
+def _anchor_loss(sides: Summary, costs: torch.Tensor, prediction: PredictedLifts) -> torch.Tensor:
     """Attention meets the masses only roughly. What it lacks is spread evenly, so that missing them cannot pay."""
     rows, columns = sides.weights.chunk(2)
     plans = prediction.plans * (rows / (prediction.plans.sum(2) + 1e-15)).clamp(max=1)[..., None]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapematch.arguments import Progress
-from shapematch.training.collection import Group, Member
-from shapematch.training.examples import Example, build_example, drop_hints
+from shapematch.training.collection import Group, GroupMember
+from shapematch.training.examples import TrainingExample, build_example, drop_hints
 
-Pool = list[list[Example]]  # for each shape of one group, its examples in one metric
-ExamplePair = tuple[Example, Example]
+Pool = list[list[TrainingExample]]  # for each shape of one group, its examples in one metric
+ExamplePair = tuple[TrainingExample, TrainingExample]
 
 _STRAIGHT_FACTOR = 8  # straight examples are that much cheaper to make
 _VALIDATION_PAIRS = 24  # of each pool
@@ -34,7 +34,7 @@ def build_sampler(groups: Sequence[Group], views: int, seed: int, progress: Prog
     held_out = [group.validation[: 2 * _VALIDATION_PAIRS] for group in groups]
     total = sum(len(group.training) for group in groups) + sum(map(len, held_out))
 
-    def build_pools(members: Sequence[Member], counts: tuple[int, int], random: np.random.Generator) -> list[Pool]:
+    def build_pools(members: Sequence[GroupMember], counts: tuple[int, int], random: np.random.Generator) -> list[Pool]:
         nonlocal done
         straight, geodesic = [], []
         for place, member in enumerate(members):

@@ -29,7 +29,7 @@ _FIRST_FUSION = -0.7
 _DESCRIPTOR_WEIGHT, _RELATIVE_DESCRIPTOR_WEIGHT, _MOST_DISSIMILAR = 0.03, 0.6, 8.0
 
 
-class Prediction(NamedTuple):
+class PredictedLifts(NamedTuple):
     """For b pairs. A lift is a matrix that takes `AnchoredSpace.basis` to points of the space that both sides share."""
 
     plans: torch.Tensor  # (b, k, k) between the anchors: the last cross-attention
@@ -38,7 +38,7 @@ class Prediction(NamedTuple):
 
 
 class Network(nn.Module):
-    """From the summaries of b sources followed by those of b targets, to a Prediction."""
+    """From the summaries of b sources followed by those of b targets, to a PredictedLifts."""
 
     frames: torch.Tensor
 
@@ -55,7 +55,7 @@ class Network(nn.Module):
         self.register_buffer("frames", _signed_permutations(), persistent=False)
         self.float()  # whatever the caller has made torch's default
 
-    def forward(self, sides: Summary, costs: torch.Tensor, finalists: int = FINALISTS) -> Prediction:
+    def forward(self, sides: Summary, costs: torch.Tensor, finalists: int = FINALISTS) -> PredictedLifts:
         """All frames go through the first attention, the best `finalists` through the rest, and one is lifted.
 
         `costs` are (b, k, k) squared distances between the anchors' features.
@@ -72,7 +72,7 @@ class Network(nn.Module):
             tokens, plans = layer(tokens, sides, plans, gain)
         best = _best(sides, *_measures(sides, dissimilarity, costs, plans.detach()))[:, None, None, None]
         tokens, plans = tokens.take_along_dim(torch.cat([best, best]), 1), plans.take_along_dim(best, 1)
-        return Prediction(plans[:, 0], dissimilarity, self._lifts(tokens[:, 0], sides, plans))
+        return PredictedLifts(plans[:, 0], dissimilarity, self._lifts(tokens[:, 0], sides, plans))
 
     def encode(self, sides: Summary) -> torch.Tensor:
         """(2b, k, WIDTH) tokens, each side by itself."""
