@@ -73,9 +73,9 @@ def measured(method, pairs):
     """Mean accuracy, mean GW loss and mean seconds."""
     rows = []
     for (x, x_labels), (y, y_labels) in pairs:
-        start = time.perf_counter()
+        start = time.process_time()
         plan = method(x, y)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         accuracy = (x_labels[plan.argmax(axis=0)] == y_labels).mean()
         rows.append((accuracy, exact_loss(plan, cdist(x, x), cdist(y, y)), seconds))
     return np.mean(rows, axis=0)

@@ -12,14 +12,14 @@ import shapematch
 from reproduction import random_orthogonal, table
 from reproduction.animals import pairs_of
 
-SIZES = 100, 250, 500, 1000, 2000, 5000
+SIZES = 100, 250, 500, 1000, 2000
 PATIENCE = 150  # seconds; POT is stopped then, and its time is given as a bound
 
 
 def seconds(function, *arguments, **options):
-    start = time.perf_counter()
+    start = time.process_time()
     function(*arguments, **options)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def in_fresh_process(function, *arguments, patience=None):
@@ -70,7 +70,7 @@ def run_times(settings):
             "POT": in_fresh_process(time_pot, *spaces, patience=PATIENCE) or np.inf,
             "min-GSGW, with training": min(seconds(shapematch.couple, *spaces) for _ in range(2)),
             "min-GSGW, trained": seconds(slicer.couple, *spaces),
-            "Sinkhorn": seconds(shapematch.couple, *spaces, "sinkhorn") if size <= 2000 else np.nan,
+            "Sinkhorn": seconds(shapematch.couple, *spaces, "sinkhorn"),
             "SGW": seconds(sliced.sliced_gw, *points),
             "RI-SGW": seconds(sliced.rotation_invariant_sliced_gw, *points),
             "MSGW": seconds(sliced.max_sliced_gw, *points),
@@ -80,7 +80,7 @@ def run_times(settings):
             times.setdefault(name, []).append(value)
     sizes, times = sizes[1:], {name: np.array(values[1:]) for name, values in times.items()}
     drawing = Figure((7.5, 4), 100, layout="constrained")
-    axes = drawing.add_subplot(xlabel="points a side", ylabel="seconds", xscale="log", yscale="log")
+    axes = drawing.add_subplot(xlabel="points a side", ylabel="CPU seconds", xscale="log", yscale="log")
     for name, values in times.items():
         axes.plot(sizes, values.clip(max=PATIENCE), marker="o", label=name)
     if np.isinf(times["POT"]).any():
@@ -98,12 +98,12 @@ def run_times(settings):
             ),
         ]
     )
-    yield table(["seconds", *sizes], rows)
+    yield table(["CPU seconds", *sizes], rows)
     yield "![Run times](papers-timing.png)"
 
 
 def cell(value):
-    return "not run" if np.isnan(value) else f"over {PATIENCE}" if np.isinf(value) else f"{value:.3g}"
+    return f"over {PATIENCE}" if np.isinf(value) else f"{value:.3g}"
 
 
 def time_slicer(count):
@@ -112,9 +112,9 @@ def time_slicer(count):
     target = unturned @ random_orthogonal(3, rng)
     slicer = shapematch.couple(source[:1000], target[:1000]).slicer
     yield
-    start = time.perf_counter()
+    start = time.process_time()
     coupling = slicer.couple(source, target)
-    elapsed = time.perf_counter() - start
+    elapsed = time.process_time() - start
     # Linux's own figure: getrusage would count the parent's peak too.
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
     rows, columns = coupling.plan.nonzero()
