@@ -32,6 +32,7 @@ def load_shard(seed: int, cache: Path | None) -> Examples:
         return load_file(path)
     shard = make_examples(seed, SHARD_SIZE)
     if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_output(path) as scratch:
             scratch.write_bytes(save(shard))
     return shard
