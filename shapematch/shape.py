@@ -44,7 +44,7 @@ class Texture:
         from PIL import Image
 
         try:
-            picture = Image.open(io.BytesIO(self.data))
+            picture: Image.Image = Image.open(io.BytesIO(self.data))
             if picture.mode.startswith("I;16"):  # converting would clip it, not scale it
                 picture = as_image((np.asarray(picture) >> 8).astype(np.uint8))
             return picture.convert("RGBA" if picture.has_transparency_data else "RGB")

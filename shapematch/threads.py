@@ -53,7 +53,8 @@ def _executor(threads: int) -> ThreadPoolExecutor:
 def _blas_libraries() -> tuple[ThreadpoolController, ThreadpoolController]:
     """Those whose thread limit holds for the whole process, and those where each thread has its own."""
     blas = ThreadpoolController().select(user_api="blas")
-    shared, own = [], []
+    shared: list[str] = []
+    own: list[str] = []
     for library in blas.info():
         per_thread = library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp"
         (own if per_thread else shared).append(library["filepath"])

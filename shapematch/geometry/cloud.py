@@ -85,7 +85,8 @@ def _orient_normals(cloud: NeighbourGraph, planes: Planes, links: np.ndarray, ar
     """(n, 3) the planes' normals, turned outward."""
     points, normals, count = cloud.points, planes.normals, len(cloud.points)
     if (axis := find_view_axis(points, normals, np.median(cloud.radii))) is None:
-        at_a, at_b, a, b = (each.take(end, axis=0) for each in map(np.float32, (normals, points)) for end in links.T)
+        narrow = normals.astype(np.float32), points.astype(np.float32)
+        at_a, at_b, a, b = (each.take(end, axis=0) for each in narrow for end in (links[:, 0], links[:, 1]))
         # A normal mirrored between the two points predicts the other's, round a bend and across a thin gap (Xie 2003).
         along = unit(b - a)
         votes = dots(at_a, at_b) - 2 * dots(at_a, along) * dots(at_b, along)

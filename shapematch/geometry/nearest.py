@@ -105,7 +105,7 @@ class KDTree:
 
         Where there are too few points, the distance is infinite.
         """
-        queries = np.require(queries, np.float64, "CW")
+        queries = np.require(queries, np.float64, ("C", "W"))
         if queries.shape[1:] != self._points.shape[1:] or count < 1:
             raise ValueError(
                 f"cannot find {count} neighbours of {queries.shape} queries in {self._points.shape} points"

@@ -28,7 +28,7 @@ def spread(
     """Dijkstra from the sources, lowering `distances` in place and handing on `owners`."""
     indptr, indices, lengths = graph
     keys, items = frontier
-    size = np.int64(0)  # a literal would compile the heap twice
+    size: Index = np.int64(0)  # a literal would compile the heap twice
     for source in sources:
         distances[source] = 0
         size = push(keys, items, size, np.float32(0), source)

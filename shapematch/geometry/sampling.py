@@ -5,7 +5,7 @@ import numpy as np
 from shapematch.geometry.graph import Graph
 from shapematch.geometry.heap import drop_first, push
 from shapematch.geometry.paths import new_frontier, spread
-from shapematch.jit import kernel
+from shapematch.jit import Index, kernel
 
 
 @kernel
@@ -17,7 +17,8 @@ def farthest_points(graph: Graph, count: int, first: int) -> np.ndarray:
     frontier = new_frontier(graph)
     spread(graph, frontier, distances, owners, samples[:1])
     # Distances only fall, so an entry here is an upper bound, and is renewed when it comes to the top.
-    keys, items, size = np.empty(total, np.float32), np.empty(total, np.int64), np.int64(0)
+    keys, items = np.empty(total, np.float32), np.empty(total, np.int64)
+    size: Index = np.int64(0)
     for vertex in range(total):
         if vertex != first:
             size = push(keys, items, size, -distances[vertex], vertex)

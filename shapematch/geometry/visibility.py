@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapematch.geometry.topology import group_slots
-from shapematch.jit import kernel
+from shapematch.jit import Index, kernel
 
 AXES = 16  # each is followed both ways
 BIN = np.array([0.004, 0.016, 1])  # a face visits each row of bins in one run, so rows are tall and columns narrow
@@ -27,6 +27,7 @@ def _first_hits(points: np.ndarray, faces: np.ndarray, origins: np.ndarray, widt
     starts, rays = group_slots(bins, width * height)
     room = count + LANES
     xs, ys, zs = np.zeros(room, np.float32), np.zeros(room, np.float32), np.zeros(room, np.float32)
+    at: Index
     for at in range(count):
         xs[at], ys[at], zs[at] = origins[rays[at], 0], origins[rays[at], 1], origins[rays[at], 2]
     above, below = np.full(room, np.inf, np.float32), np.full(room, -np.inf, np.float32)

@@ -73,7 +73,7 @@ def _unpack_materials(arrays: Arrays, textures: tuple[Texture, ...]) -> Material
 def _pack_animations(shape: Shape) -> dict[str, np.ndarray]:
     if isinstance(shape.animations, FileClips) and shape.animations.original is shape.original:
         return {"original_animations": np.array(len(shape.animations))}
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for i, clip in enumerate(shape.animations):
         arrays |= {f"animation_{i}": np.array(clip.name), f"animation_{i}_times": clip.times}
         arrays |= {} if clip.poses is None else {f"animation_{i}_poses": clip.poses}

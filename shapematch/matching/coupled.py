@@ -54,7 +54,8 @@ def couple(
     if options.get("learned"):
         raise InputError("learned=True: only two shapes have a canonical embedding; give features instead")
 
-    spaces, vertices, scale = [], [], _feature_scale(options)
+    spaces, scale = [], _feature_scale(options)
+    vertices: list[np.ndarray | None] = []
     for side, values in zip(sides, features or (None, None), strict=True):
         values = None if values is None else scale * values
         if isinstance(side, Space):

@@ -65,7 +65,7 @@ def match(work: Workspace, progress: Progress, options: dict[str, Any]) -> Works
     Pins that agree with the match on show slide its map or, if they are too far for that, start a fit from it.
     """
     method, method_options = named_options(options.get("method", "auto"))
-    given = options | method_options | {"method": method, "progress": progress}
+    given: dict[str, Any] = options | method_options | {"method": method, "progress": progress}
     if work.pins:
         given["pins"] = np.concatenate([pin.ends for pin in work.pins])
     for name, prepared, mask, shape in zip(SIDES, work.prepared, work.masks, work.shapes, strict=True):
@@ -84,7 +84,7 @@ def _update_match(earlier: Match, given: dict[str, Any]) -> Match:
     if slid := slide_to_pins(earlier, given["pins"]):
         has_pins = isinstance(search, partial) and "pins" in search.keywords
         return replace(slid, find_alternatives=partial(search, pins=slid.pins) if has_pins else list)  # type: ignore[call-arg]
-    start = {"init": earlier} if given["method"] == "auto" else {}  # no other method refines a map
+    start: dict[str, Any] = {"init": earlier} if given["method"] == "auto" else {}  # no other method refines a map
     return matching.match(source, target, **given | start)
 
 

@@ -72,7 +72,7 @@ class Camera:
     def dolly(self, factor: float, point: np.ndarray) -> "Camera":
         """Magnify by `factor` about a point, which keeps its pixel. The centre moves to that point's depth."""
         x, y, _ = projected = self.project(point[None])[0]
-        zoom = np.clip(self.zoom * factor / max(self.depths(projected), NEAR), *_ZOOMS)
+        zoom = np.clip(self.zoom * factor / max(float(self.depths(projected)), NEAR), *_ZOOMS)
         centered = replace(self, center=point, zoom=float(zoom))
         return centered.pan(x - (self.size[0] - 1) / 2, y - (self.size[1] - 1) / 2)
 

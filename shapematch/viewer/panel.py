@@ -187,7 +187,7 @@ class Panel:
         parts = self.controls["parts"] = gui.Combobox()
         parts.add_item("By name...")
         parts.tooltip = "Leave out a named part, or bring it back"
-        parts.set_on_selection_changed(lambda _, at: at and session.edit(masks.toggle_named_part, *self._parts[at - 1]))
+        parts.set_on_selection_changed(lambda _, at: self._toggle_part(int(at)))
         self._row(page, parts, brush)
         self._row(page, *(self._save_button(f"{name} mask", f"Save {name}") for name in SIDES))
 
@@ -228,6 +228,10 @@ class Panel:
     def _save_button(self, what: str, text: str, tooltip: str = "") -> Any:
         return self._button(f"save {what}", text, partial(self._dialogs.save_file, what), tooltip)
 
+    def _toggle_part(self, entry: int) -> None:
+        if entry:  # the first entry is the list's title
+            self.session.edit(masks.toggle_named_part, *self._parts[entry - 1])
+
     def _checkbox(self, name: str, text: str, on_checked: Callable[[bool], None], tooltip: str) -> Any:
         box = self.controls[name] = gui.Checkbox(text)
         box.tooltip = tooltip
@@ -237,7 +241,7 @@ class Panel:
     def _slider(self, name: str, kind: Any, low: float, high: float, on_changed: Callable[[float], None]) -> Any:
         slider = self.controls[name] = gui.Slider(kind)
         slider.set_limits(low, high)
-        slider.set_on_value_changed(lambda value: on_changed(min(max(value, low), high)))
+        slider.set_on_value_changed(lambda value: on_changed(min(max(float(value), low), high)))
         return slider
 
     def _option(self, name: str, values: dict[str, Any]) -> Any:

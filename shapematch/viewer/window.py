@@ -53,8 +53,8 @@ class Window:
             self._strip.add_child(thumbnail)
         for label in self.captions:
             label.background_color = gui.Color(*np.divide(BACKGROUND, 255))
-        for widget in (self._bar, self._strip, self._corner):
-            widget.background_color = gui.Color(*PANEL_COLOR)
+        for layout in (self._bar, self._strip, self._corner):
+            layout.background_color = gui.Color(*PANEL_COLOR)
         controls = self.panel.toolbar, *self.panel.columns.values(), self._bar, self._strip, self._corner
         for widget in (*(viewport.widget for viewport in self.viewports), *controls, *self.captions, self.progress):
             window.add_child(widget)
@@ -134,10 +134,9 @@ class Window:
     def _refresh_pictures(self, scene: Scene) -> None:
         """The legend and the thumbnails."""
         self._pictured, em, work = scene, self.window.theme.font_size, scene.work
-        size, background = (
-            (round(_COLUMN * em), round(_LEGEND * em)),
-            tuple(int(255 * part) for part in PANEL_COLOR),
-        )
+        size = round(_COLUMN * em), round(_LEGEND * em)
+        red, green, blue = (int(255 * part) for part in PANEL_COLOR)
+        background = red, green, blue
         self.legend.update_image(to_open3d_image(legend_image(scene.coloring.legend or {}, *size, background)))
         self._strip.visible = bool(scene.thumbnails)
         for choice, widget in enumerate(self.thumbnails):

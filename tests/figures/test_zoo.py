@@ -62,7 +62,9 @@ def test_damage_leaves_the_share_that_it_says(damage):
 
 
 def test_a_seed_gives_one_specimen():
-    assert_array_equal(draw_specimen(3, "fish", vertices=1000).vertices, draw_specimen(3, "fish", vertices=1000).vertices)
+    assert_array_equal(
+        draw_specimen(3, "fish", vertices=1000).vertices, draw_specimen(3, "fish", vertices=1000).vertices
+    )
 
 
 def test_a_piece_overlaps_wholly_and_the_whole_by_the_pieces_share():

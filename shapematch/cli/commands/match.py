@@ -1,7 +1,7 @@
 """`shapematch match`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
@@ -50,7 +50,8 @@ def run(
         check_outputs(outputs, inputs)
         report("matching", 0.0)
         name, options = named_options(method)
-        settings = {"refine": refine, "seed": seed, "device": device} | flags.options_for(*shapes) | options
+        settings: dict[str, Any] = {"refine": refine, "seed": seed, "device": device}
+        settings |= flags.options_for(*shapes) | options
         result = shapematch.match(*shapes, name, progress=report, **settings)
         report("writing", 0.95)
         if output:

@@ -243,7 +243,8 @@ def _name_materials(shape: Shape) -> Materials | None:
     """With names that differ, as an MTL file needs."""
     if not (len(shape.faces) and (shape.materials or shape.textures)):
         return None
-    materials, names = resolve_materials(shape), []
+    materials = resolve_materials(shape)
+    names: list[str] = []
     for name in map(one_line, materials.names):
         names.append(
             next(each for each in (name, *(f"{name}.{i}" for i in range(len(names) + 1))) if each not in names)

@@ -32,7 +32,7 @@ def from_geodesics(pair: Pair, plans: int) -> list[Start]:
     source, target = pair.source, pair.target
     ours, theirs = thread_map(_pyramid, (source, target))
     features = pair.hints.sample_features(source, target)
-    costs = features and squared_gaps(*features)
+    costs = squared_gaps(*features) if features else None
     points = [shape.surface.proxy.points[shape.spread[: SCHEDULE.coarse_points]] for shape in (source, target)]
     found = []
     for mirrored in pair.hands:

@@ -39,7 +39,9 @@ def _starts(pair: Pair, coordinates: tuple[np.ndarray, np.ndarray], mirrored: bo
     partial = pair.settings.partial is not False and 0 < min(coverage) < 0.999
     if partial:
         optional = tuple(
-            np.minimum(8 * smoothed(level.graph, np.float32(~mask[:, None]), MARGIN)[level.node_of_proxy, 0], 1)
+            np.minimum(
+                8 * smoothed(level.graph, (~mask[:, None]).astype(np.float32), MARGIN)[level.node_of_proxy, 0], 1
+            )
             for level, mask in zip(levels, shared, strict=True)
         )
         fit = from_descriptors(

@@ -41,7 +41,7 @@ def make_guides(
             padded[:, -features[side].shape[1] :] = 0.5 * features[side]
         allowed = 0 if pair.settings.partial is False else optional[side]
         foreign = (shape.embedding.foreign > FOREIGN) & (np.asarray(allowed) > 0.5)
-        guides.append(Guide(padded, np.full(len(padded), allowed, np.float32), np.float32(foreign)))
+        guides.append(Guide(padded, np.full(len(padded), allowed, np.float32), foreign.astype(np.float32)))
     return guides[0], guides[1]
 
 
@@ -91,4 +91,5 @@ def with_overlap(fit: Registration, shared: Sides) -> Registration:
     if ours.any():
         positions, linear = extend_motion(fit.source.graph, fit.source.points, positions, rotations * fit.scale, ours)
         rotations = (linear / fit.scale).astype(np.float32)
-    return replace(fit, positions=positions, rotations=rotations, overlap=(np.float32(ours), np.float32(theirs)))
+    overlap = ours.astype(np.float32), theirs.astype(np.float32)
+    return replace(fit, positions=positions, rotations=rotations, overlap=overlap)

@@ -92,7 +92,8 @@ def reseat(fine: Registration, end: Extremity) -> tuple[Registration, float] | N
         return fit_similarity(ours.points, positions, ours.areas, mirror=fine.mirrored).rotation
 
     overlap = np.ones(len(ours.points), np.float32), np.ones(len(theirs.points), np.float32)
-    guides = tuple(guide._replace(optional=0 * guide.optional, foreign=0 * guide.foreign) for guide in fine.guides)
+    plain = [guide._replace(optional=0 * guide.optional, foreign=0 * guide.foreign) for guide in fine.guides]
+    guides = plain[0], plain[1]
     present, starts, deviations = seat_of(fine.positions[kept]), [], []
     for turn in (present @ rotations_about(axis, TURNS)).astype(np.float32):
         positions, normals = (ours.points - centre) @ (scale * turn.T) + their_centre, ours.normals @ turn.T

@@ -49,7 +49,9 @@ class Anchors(NamedTuple):
         return Anchors(*(np.concatenate(parts) for parts in zip(self, other, strict=True)))
 
 
-NO_ANCHORS = Anchors(np.empty(0, np.int64), *np.empty((2, 0, 3), np.float32), np.empty(0, np.float32))
+NO_ANCHORS = Anchors(
+    np.empty(0, np.int64), np.empty((0, 3), np.float32), np.empty((0, 3), np.float32), np.empty(0, np.float32)
+)
 
 
 @kernel
@@ -189,5 +191,5 @@ def run_stage(fit: Registration, stage: Stage, anchors: Anchors = NO_ANCHORS) ->
         improve_correspondences(ours.rows, source.graph, theirs.rows, fit.target.graph, ours.closest)
         improve_correspondences(theirs.rows, fit.target.graph, ours.rows, source.graph, theirs.closest)
         estimate_overlap()
-    found = {"forward": ours.closest, "backward": theirs.closest, "overlap": (ours.overlap, theirs.overlap)}
-    return replace(fit, positions=positions, rotations=rotations, scale=scale, **found)
+    moved = replace(fit, positions=positions, rotations=rotations, scale=scale)
+    return replace(moved, forward=ours.closest, backward=theirs.closest, overlap=(ours.overlap, theirs.overlap))

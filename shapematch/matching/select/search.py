@@ -35,7 +35,7 @@ def differing_share(one: Registration, other: Registration) -> tuple[float, floa
     """Of what overlaps in either: the share that they send far apart, and the share that only one matches."""
     (here, ours), (there, theirs) = one.probes, other.probes
     either, reach = ours | theirs, FAR_APART * max(one.scale, other.scale, 1)
-    far, count = np.square(here - there).sum(axis=0) > reach**2, max(np.count_nonzero(either), 1)
+    far, count = np.square(here - there).sum(axis=0) > reach**2, max(int(np.count_nonzero(either)), 1)
     return np.count_nonzero(far & either) / count, np.count_nonzero(ours != theirs) / count
 
 

@@ -120,13 +120,11 @@ def _scatter_plots(analysis: Analysis, colors: dict[str, str]) -> list[dict[str,
         )
         middles = (pair.min(axis=0) + pair.max(axis=0)) / 2
         places = np.array(_PLOT) / 2 + (pair - middles) * [unit, -unit]
+        locator = MaxNLocator(5, steps=[1, 2, 5])
         ticks = [
             [
                 (f"{value:.3g}", place)
-                for value in MaxNLocator(5, steps=[1, 2, 5])
-                .tick_values(middle - room / unit / 2, middle + room / unit / 2)
-                .round(12)
-                + 0
+                for value in np.round(locator.tick_values(middle - room / unit / 2, middle + room / unit / 2), 12) + 0
                 if 0 < (place := room / 2 + way * (value - middle) * unit) < room
             ]
             for middle, room, way in zip(middles, _PLOT, (1, -1), strict=True)

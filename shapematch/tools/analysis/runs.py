@@ -71,4 +71,5 @@ def _read_specimen(folder: Path, facts: Record, count: int, samples: np.ndarray)
     except InputError as error:
         return Specimen(facts["name"], "failed", problem=str(error))
     landmarks = Landmarks(np.where(matched[samples, None], vertices[samples], np.nan))
-    return Specimen(**facts | {"notes": tuple(facts["notes"])}, landmarks=landmarks, path=path)
+    fields: Record = facts | {"notes": tuple(facts["notes"])}
+    return Specimen(**fields, landmarks=landmarks, path=path)

@@ -149,8 +149,8 @@ class Solver:
             record = {"ends": route.ends.tolist(), "mirrored": route.mirrored, "reliability": route.reliability}
             self.manifest.put(PREFIX + task.key, record, arrays)
         for number, key in keys.items():
-            if record := self.manifest.get(PREFIX + key):
-                yield number, Route(key, np.array(record["ends"]), record["mirrored"], record["reliability"])
+            if saved := self.manifest.get(PREFIX + key):
+                yield number, Route(key, np.array(saved["ends"]), saved["mirrored"], saved["reliability"])
 
     def _refit(
         self, stage: str, span: tuple[float, float], source: Masked, votes: dict[int, Vote]

@@ -249,7 +249,7 @@ class LandmarkFolder:
             with suppress(InputError, StopIteration):
                 file = next((file for file in files if file.name == old.get("output")), None) or next(iter(files))
                 landmarks = load_landmarks(file)
-                record = {
+                record: Record = {
                     "stem": name,
                     "mesh": self.manifest.relative(mesh),
                     "content": None,

@@ -62,8 +62,8 @@ def refit_match(start: Match, mask: object, options: Mapping[str, Any], is_rough
     kept, result = {name: value for name, value in options.items() if name in ("partial", "seed", "device")}, start
 
     def fit_from(source: Shape, warp: Warp) -> Match:
-        pins = {"pins": np.stack([warp(start.pins[:, 0]), start.pins[:, 1]], axis=1)} if len(start.pins) else {}
-        return match(source, start.target, init=replace(result, source=source), **kept, **pins)
+        pins = np.stack([warp(start.pins[:, 0]), start.pins[:, 1]], axis=1) if len(start.pins) else None
+        return match(source, start.target, init=replace(result, source=source), pins=pins, **kept)
 
     for degree in () if is_final(start) else DEGREES:
         if warp := fit_warp(replace(result, source=start.source), degree):

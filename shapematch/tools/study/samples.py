@@ -14,7 +14,7 @@ def spread_vertices(shape: Prepared, count: int, away_from: np.ndarray | None = 
     candidates = np.random.default_rng(0).permutation(candidates)[:_MOST_CANDIDATES]
     points = shape.vertices[candidates]
     squares = nearest_points(points[:1] if away_from is None else away_from, points)[0] ** 2
-    chosen = []
+    chosen: list[int] = []
     while len(chosen) < count and squares.max() > 0:
         chosen.append(farthest := int(squares.argmax()))
         offsets = points - points[farthest]

@@ -111,7 +111,7 @@ def _verdict(pair: LabelledPair, weights: Features, allowed: np.ndarray, kind: s
         best = min(full, key=full.__getitem__)
         margins = [
             full[rival] - full[best] if rival in full else score(pair.trials[rival]) - score(pair.trials[best])
-            for rival in np.flatnonzero(pair.rivals[best] & allowed)
+            for rival in map(int, np.flatnonzero(pair.rivals[best] & allowed))
         ]
         chosen, margin = pair.full_fits[best], None if kind == "alone" else min(margins, default=None)
         yield Verdict(reliability_features(chosen.features, margin), chosen.error, kind)

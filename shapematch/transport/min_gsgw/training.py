@@ -63,7 +63,8 @@ def train_lift(
     weights = profiles.weights.astype(np.float32)
     fit, velocity, average = profiles.regression(_RIDGE), np.zeros_like(matrix), matrix
     deepest = max(1, min(len(weights), len(places)).bit_length() - 3)
-    for alpha, depth, length in np.geomspace(*np.transpose([_ALPHAS, _DEPTHS, _STEP_LENGTHS]), steps).tolist():
+    first, last = np.transpose([_ALPHAS, _DEPTHS, _STEP_LENGTHS])
+    for alpha, depth, length in np.geomspace(first, last, steps).tolist():
         points = profiles.values @ matrix, places
         source, target = soft_sort(points, (weights, target_weights), min(round(depth), deepest), alpha, rng)
         # Regressing the moves on the profiles preconditions the gradient, and keeps h smooth.
