@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from shapematch.figures.template import Template, TemplateBone
+from shapematch.figures.template import FigureTemplate, TemplateBone
 from shapematch.geometry.nearest import nearest_points
 
 _PROBES = 4000  # vertices that stand for the skin when looking for collisions
 
 
-def posed_vertices(template: Template, pose: int, body: int) -> np.ndarray:
+def posed_vertices(template: FigureTemplate, pose: int, body: int) -> np.ndarray:
     """(n, 3), with the lowest at y = 0. Seed 0 is the rest pose, and the standard body."""
     vertices, joints = _reshape(template, body)
     if pose:
@@ -17,7 +17,7 @@ def posed_vertices(template: Template, pose: int, body: int) -> np.ndarray:
     return vertices - (0, vertices[:, 1].min(), 0)
 
 
-def _reshape(template: Template, body: int) -> tuple[np.ndarray, np.ndarray]:
+def _reshape(template: FigureTemplate, body: int) -> tuple[np.ndarray, np.ndarray]:
     """Stretch and thicken each limb, alike on both sides. Returns the vertices and each bone's start."""
     bones = template.bones
     joints = np.array([bone.start for bone in bones])
@@ -52,7 +52,7 @@ def _draw_angles(bones: list[TemplateBone], pose: int) -> np.ndarray:
     return np.radians(degrees) * [(1, bone.side, bone.side) for bone in bones]
 
 
-def _clear_of_itself(template: Template, vertices: np.ndarray, joints: np.ndarray, angles: np.ndarray) -> np.ndarray:
+def _clear_of_itself(template: FigureTemplate, vertices: np.ndarray, joints: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Ease limbs back towards rest until no skin touches skin that was far from it."""
     some = np.random.default_rng(0).permutation(len(vertices))[:_PROBES]
     rest, weights = vertices[some], template.weights[some]

@@ -23,7 +23,7 @@ class TemplateBone:
 
 
 @dataclass(frozen=True)
-class Template:
+class FigureTemplate:
     vertices: np.ndarray  # (n, 3) at rest
     normals: np.ndarray
     mesh: Halfedges
@@ -35,7 +35,7 @@ class Template:
 
 
 @cache
-def template(anatomy: Anatomy) -> Template:
+def template(anatomy: Anatomy) -> FigureTemplate:
     vertices, faces = sculpt([stroke for limb in anatomy.limbs for stroke in limb.strokes], anatomy.voxel)
     starts, ends = faces.ravel(), faces[:, [1, 2, 0]].ravel()
     average = sparse.csr_array((1 / np.bincount(starts)[starts].astype(np.float32), (starts, ends)))
@@ -65,7 +65,7 @@ def template(anatomy: Anatomy) -> Template:
             for point in wanted
         ]
     )
-    return Template(vertices, normals, halfedges(faces), sizes, bones, weights, labels, landmarks)
+    return FigureTemplate(vertices, normals, halfedges(faces), sizes, bones, weights, labels, landmarks)
 
 
 def _diffuse(average: sparse.csr_array, values: np.ndarray, steps: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from shapematch.matching.hints import Hints
 from shapematch.matching.prepare.levels import Level, node_counts
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.same_mesh import shares_vertex_order
-from shapematch.matching.settings import Settings
+from shapematch.matching.settings import MatchSettings
 from shapematch.transport import Coupling
 
 
@@ -19,7 +19,7 @@ class Pair:
     source: Prepared
     target: Prepared
     hints: Hints = field(default_factory=Hints)
-    settings: Settings = field(default_factory=Settings)
+    settings: MatchSettings = field(default_factory=MatchSettings)
 
     def swapped(self) -> "Pair":
         return replace(self, source=self.target, target=self.source, hints=self.hints.swapped())

@@ -16,7 +16,7 @@ from shapematch.matching.prepare.masks import Mask
 from shapematch.matching.prepare.prepared import Prepared, prepare
 from shapematch.matching.result import Match
 from shapematch.matching.select.search import Search
-from shapematch.matching.settings import Choice, Settings
+from shapematch.matching.settings import Choice, MatchSettings
 from shapematch.shape import Shape
 from shapematch.threads import serial_blas, thread_map
 
@@ -38,7 +38,7 @@ def find_alternatives(source: Shape, target: Shape, **given: Any) -> list[Match]
     """Search again, and further. Few alternatives are ever asked for, so a match keeps only what it was given."""
     ours, theirs = _prepare_both(source, target, (given.get("source_mask"), given.get("target_mask")))
     features = (given["source_features"], given["target_features"]) if "source_features" in given else None
-    settings = Settings(refine=given["refine"], mirror=given["mirror"], partial=given["partial"])
+    settings = MatchSettings(refine=given["refine"], mirror=given["mirror"], partial=given["partial"])
     return _runners_up(Pair(ours, theirs, checked_hints(ours, theirs, given["pins"], features), settings))
 
 
@@ -95,7 +95,7 @@ def match(
         alternative: take this runner-up, counted from 1, in place of the best match.
         progress: called with the name of each stage and the fraction done.
     """
-    settings, report = Settings(method, refine, mirror, partial, seed, device, options), as_progress(progress)
+    settings, report = MatchSettings(method, refine, mirror, partial, seed, device, options), as_progress(progress)
     require_count(0, ALTERNATIVES, alternative=alternative)
     if init is not None and (method != "auto" or not refine):
         raise InputError("init: is a map to refine, so it goes with neither another method nor refine=False")

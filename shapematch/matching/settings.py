@@ -36,7 +36,7 @@ FINE = Stage(10, 4e-4, 1.6e-4, curvature=0.04, descriptor=0.05, point_to_point=0
 
 
 @dataclass(frozen=True)
-class Settings:
+class MatchSettings:
     method: str = "auto"
     refine: bool = True
     mirror: Choice = "auto"

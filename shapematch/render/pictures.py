@@ -14,7 +14,7 @@ from shapematch.render.images import Picture
 from shapematch.render.layout import pair_frames, spread_vertices
 from shapematch.render.lettering import Legend
 from shapematch.render.marks import draw_dots, draw_lines
-from shapematch.render.sheet import Sheet, checked_size, one_each
+from shapematch.render.sheet import PictureSheet, checked_size, one_each
 from shapematch.render.standing import standing_frame
 
 VIEW = (22.0, 12.0)  # degrees to the right of and above the standing frame's front: a three-quarter view
@@ -69,7 +69,7 @@ def render_pair(
     frames = pair_frames(source, target, vertex_map) if frames is None else frames
     width, height = checked_size(size)
     colors, cell = [source_colors, target_colors], (width // 2, height)
-    sheet = Sheet([source, target], colors, frames, 2, cell, view, captions, legend, cautions=cautions)
+    sheet = PictureSheet([source, target], colors, frames, 2, cell, view, captions, legend, cautions=cautions)
     if lines:
         partners = target.vertices[checked_map(vertex_map, source, target, "vertex_map", gaps=True)]
         _join_some(sheet, sheet.on_screen(0, source.vertices), sheet.on_screen(1, partners), source_colors, lines)
@@ -85,7 +85,7 @@ def render_pair(
     return np.array(sheet.picture).view(Picture)
 
 
-def _join_some(sheet: Sheet, starts: np.ndarray, ends: np.ndarray, colors: Any, count: int) -> None:
+def _join_some(sheet: PictureSheet, starts: np.ndarray, ends: np.ndarray, colors: Any, count: int) -> None:
     """Lines between `count` of the (n, 3) pairs of screen points: far apart, and in sight where enough are."""
     shown = np.flatnonzero(sheet.visible(starts) & sheet.visible(ends))
     shown = shown if len(shown) >= count else np.arange(len(starts))
@@ -125,7 +125,7 @@ def render_grid(
     require_count(0, numbered=numbered or 0)
     frames = [standing_frame(shape) for shape in shapes] if frames is None else frames
     columns = len(shapes) if columns is None else columns
-    sheet = Sheet(shapes, colors, frames, columns, checked_size(cell), view, captions, legend, same_units, cautions)
+    sheet = PictureSheet(shapes, colors, frames, columns, checked_size(cell), view, captions, legend, same_units, cautions)
     for place, marks in enumerate(one_each(points, len(shapes), "points")):
         sheet.mark(sheet.on_screen(place, marks), numbered)
     return np.array(sheet.picture).view(Picture)

@@ -36,7 +36,7 @@ def one_each(values: Any, count: int, name: str) -> list[Any]:
     return entries
 
 
-class Sheet:
+class PictureSheet:
     """Drawn once it is made; marks then go on top of `picture`."""
 
     def __init__(

@@ -5,7 +5,7 @@ import numpy as np
 from shapematch.evaluation import write_figure_benchmark
 from shapematch.matching.select.scorer import WEIGHTS
 from shapematch.training.scorer.__main__ import main
-from shapematch.training.scorer.fitting import RELIABILITY_SIGNS, SCORE_SIGNS, Verdict, fit_reliability, fit_score
+from shapematch.training.scorer.fitting import RELIABILITY_SIGNS, SCORE_SIGNS, Selection, fit_reliability, fit_score
 from shapematch.training.scorer.labels import LabelledCandidate, LabelledPair
 
 
@@ -25,7 +25,7 @@ def test_the_reliability_recovers_the_true_log_odds():
     table = rng.normal(size=(4000, len(true)))
     errors = np.where(table @ true > rng.logistic(size=len(table)), 1, 50)
     rows = [dict(zip(RELIABILITY_SIGNS, row, strict=True)) for row in table]
-    found = fit_reliability([Verdict(row, error, "final") for row, error in zip(rows, errors, strict=True)])
+    found = fit_reliability([Selection(row, error, "final") for row, error in zip(rows, errors, strict=True)])
     np.testing.assert_allclose(list(found.values()), true, atol=0.15)
 
 

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from shapematch.arguments import require_choice, require_count
 from shapematch.figures.zoo.bipeds import draw_biped, draw_bust
 from shapematch.figures.zoo.damage import DAMAGES, coarsen, roughen, warp
-from shapematch.figures.zoo.meshing import Skin, mesh_rig
+from shapematch.figures.zoo.meshing import RiggedMesh, mesh_rig
 from shapematch.figures.zoo.other_plans import draw_aircraft, draw_bird, draw_fish, draw_insect
 from shapematch.figures.zoo.quadrupeds import draw_quadruped
 from shapematch.figures.zoo.rig import Rig
@@ -41,7 +41,7 @@ class ZooPair:
     target_overlap: np.ndarray  # (n_target,)
 
 
-def _specimen_of(rig: Rig, skin: Skin, vertices: np.ndarray) -> ZooShape:
+def _specimen_of(rig: Rig, skin: RiggedMesh, vertices: np.ndarray) -> ZooShape:
     # A thing of no plan is its own canonical body.
     coordinates = skin.vertices if rig.plan == "unknown" else skin.coordinates
     return ZooShape(rig.plan, vertices, skin.faces, coordinates, skin.foreign, rig.share)

@@ -13,7 +13,7 @@ THINNEST = 0.8  # radius, in voxels: thinner tubes would fall apart
 
 
 @dataclass(frozen=True)
-class Skin:
+class RiggedMesh:
     """A closed mesh, wound outwards, bound to the bones of a rig."""
 
     vertices: np.ndarray
@@ -170,7 +170,7 @@ def _canonical_bones(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
     return balls, axes
 
 
-def mesh_rig(rig: Rig, frames: np.ndarray, vertices: int) -> Skin:
+def mesh_rig(rig: Rig, frames: np.ndarray, vertices: int) -> RiggedMesh:
     """Mesh a rig in a pose, with roughly that many vertices. Parts that touch in that pose are fused."""
     from skimage.measure import marching_cubes
 
@@ -200,4 +200,4 @@ def mesh_rig(rig: Rig, frames: np.ndarray, vertices: int) -> Skin:
 
     sizes = np.array([[*bone.capsules[0][WIDE:BLEND], bone.length / step] for bone, _ in rig.sided_bones()])
     coordinates = _canonical_coordinates(points, weights, to_bones, sizes, *_canonical_bones(rig))
-    return Skin(vertices_in_world, faces, coordinates, to_prop < 0, weights, frames)
+    return RiggedMesh(vertices_in_world, faces, coordinates, to_prop < 0, weights, frames)

@@ -10,7 +10,7 @@ from shapematch.geometry.proxy import Proxy, grid_cells, mesh_proxy
 from shapematch.geometry.surface import Surface, surface_of
 from shapematch.geometry.topology import OPEN, side_twins, sides_where
 from shapematch.matching.upsample.sheet import Sheet, build_sheet
-from shapematch.matching.upsample.vertices import Side
+from shapematch.matching.upsample.vertices import FineShape
 from shapematch.shape import Shape
 
 DETAIL_VERTICES = 30_000
@@ -31,8 +31,8 @@ class Detail:
     membrane: Membrane
 
     @property
-    def side(self) -> Side:
-        return Side(self.shape.vertices, self.surface)
+    def side(self) -> FineShape:
+        return FineShape(self.shape.vertices, self.surface)
 
     def sample(self, values: np.ndarray) -> np.ndarray:
         """(n, 3) values of the file's vertices, at the proxy's."""

@@ -16,7 +16,7 @@ from shapematch.matching.upsample.icp import VertexFit, fit_rotations
 from shapematch.matching.upsample.motion import PinWeights
 from shapematch.matching.upsample.pins import pin_holds
 from shapematch.matching.upsample.sheet import Sheet, build_sheet
-from shapematch.matching.upsample.vertices import Side, map_vertices, settle_proxy
+from shapematch.matching.upsample.vertices import FineShape, map_vertices, settle_proxy
 from shapematch.threads import serial_blas, thread_map
 
 # A row for each step: the source resists the target over so many vertex spacings, and over so much of its √area.
@@ -135,7 +135,7 @@ def _without_tears(membrane: Membrane, sheet: Sheet, rough: np.ndarray, trusted:
 def smooth_match(result: Match) -> Match:
     """A smooth map without folds, near any rough or torn one. It keeps `matched`, `mirrored` and the pins."""
     source, target = thread_map(
-        lambda shape: Side(shape.vertices, matched_surface(shape)), (result.source, result.target)
+        lambda shape: FineShape(shape.vertices, matched_surface(shape)), (result.source, result.target)
     )
     ours, theirs = source.surface, target.surface
     sheet, their_sheet, trusted = build_sheet(ours.proxy), build_sheet(theirs.proxy), result.matched[ours.proxy.origin]

@@ -25,7 +25,7 @@ HOLD = 0.2  # of a proxy vertex to where the nodes put it, which lets it slide b
 ITERATIONS = 5
 
 
-class Side(NamedTuple):
+class FineShape(NamedTuple):
     """What upsampling needs of a prepared shape, which can be had again for a saved match."""
 
     vertices: np.ndarray
@@ -33,8 +33,8 @@ class Side(NamedTuple):
 
 
 def map_vertices(
-    source: Side,
-    target: Side,
+    source: FineShape,
+    target: FineShape,
     fit: VertexFit,
     owners: np.ndarray,
     origins: np.ndarray,
@@ -70,7 +70,7 @@ def map_vertices(
 
 
 def settle_proxy(
-    source: Side, target: Side, fit: VertexFit, overlap: np.ndarray, pins: PinWeights | None
+    source: FineShape, target: FineShape, fit: VertexFit, overlap: np.ndarray, pins: PinWeights | None
 ) -> tuple[np.ndarray, sparse.csr_array]:
     """A few steps of ICP between the two proxies, with (proxy,) overlap weights; then `map_vertices`.
 
@@ -103,5 +103,5 @@ def upsample(source: Prepared, target: Prepared, motion: NodeMotion) -> tuple[np
     (start, their_sheet), (sheet, membrane) = at_once(lambda: (move_proxy(), build_sheet(theirs.proxy)), build_source)
     fit = VertexFit(sheet, their_sheet, membrane, *start, motion.correspondences[motion.cells])
     return settle_proxy(
-        Side(source.vertices, ours), Side(target.vertices, theirs), fit, motion.overlap[motion.cells], motion.pins
+        FineShape(source.vertices, ours), FineShape(target.vertices, theirs), fit, motion.overlap[motion.cells], motion.pins
     )

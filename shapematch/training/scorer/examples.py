@@ -27,7 +27,7 @@ LEAST_KEPT, LEAST_SHARED = 0.45, 0.3  # of a damaged shape's area, and of the so
 
 
 @dataclass(frozen=True)
-class Example:
+class ScorerExample:
     group: str  # the set that it belongs to
     source: Shape
     target: Shape
@@ -35,13 +35,13 @@ class Example:
     blind: bool = False  # matched without the embedding, to stand for the bodies that it does not know
 
 
-def procedural_examples(count: int) -> Iterator[Example]:
+def procedural_examples(count: int) -> Iterator[ScorerExample]:
     for seed, plan, damages in zip(range(count), cycle(PLANS), cycle(DAMAGES)):
         pair = zoo.draw_pair(seed, plan, damages, same_body=seed % 5 < 2, fused=seed % 7 == 0)
         if max(pair.source_overlap.mean(), pair.target_overlap.mean()) > LEAST_SHARED:
             shared = np.flatnonzero(pair.source_overlap)
             truth = Truth(shared, pair.true_map[shared], overlap=pair.source_overlap)
-            yield Example("procedural", pair.source.shape, pair.target.shape, truth)
+            yield ScorerExample("procedural", pair.source.shape, pair.target.shape, truth)
 
 
 def damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.ndarray]:
@@ -55,34 +55,34 @@ def damaged(shape: Shape, damage: str, random: Generator) -> tuple[Shape, np.nda
     return piece.shape.replace(name=shape.name), renamed
 
 
-def _damaged_example(example: Example, damages: tuple[str, str], random: Generator) -> Iterator[Example]:
+def _damaged_example(example: ScorerExample, damages: tuple[str, str], random: Generator) -> Iterator[ScorerExample]:
     assert example.truth
     (source, ours), (target, theirs) = map(damaged, (example.source, example.target), damages, (random, random))
     rows, columns = ours[example.truth.source], theirs[example.truth.target]
     shared = (rows >= 0) & (columns >= 0)
     if shared.sum() > max(LEAST_SHARED * (rows >= 0).sum(), 2):
-        yield Example(example.group, source, target, Truth(rows[shared], columns[shared]))
+        yield ScorerExample(example.group, source, target, Truth(rows[shared], columns[shared]))
 
 
-def folder_examples(folder: Path, count: int) -> Iterator[Example]:
+def folder_examples(folder: Path, count: int) -> Iterator[ScorerExample]:
     """The first pairs of a benchmark. Closed ones are also damaged, and every fourth is also matched blind."""
     benchmark, random = open_benchmark(folder), np.random.default_rng(0)
     for number, ((source, target), truth) in enumerate(islice(benchmark.truths.items(), count)):
         if isinstance(truth, Truth):
-            yield (example := Example(benchmark.name, benchmark.shapes[source], benchmark.shapes[target], truth))
+            yield (example := ScorerExample(benchmark.name, benchmark.shapes[source], benchmark.shapes[target], truth))
             if number % 4 == 0:
                 yield replace(example, blind=True)
             if all(len(shape.faces) > 1.99 * len(shape.vertices) for shape in (example.source, example.target)):
                 yield from _damaged_example(example, REAL_DAMAGES[number % len(REAL_DAMAGES)], random)
 
 
-def unrelated_examples(shapes: list[Shape], count: int) -> Iterator[Example]:
+def unrelated_examples(shapes: list[Shape], count: int) -> Iterator[ScorerExample]:
     """Each of the shapes in turn against a procedural thing of another kind; two in three are matched blind."""
     for seed, shape, plan in zip(range(count), cycle(shapes), cycle(UNRELATED_PLANS)):
         if shape.name != plan:
             other = zoo.draw_specimen(seed, plan).shape
             source, target = (shape, other) if seed % 2 else (other, shape)
-            yield Example("unrelated", source, target, None, blind=seed % 3 > 0)
+            yield ScorerExample("unrelated", source, target, None, blind=seed % 3 > 0)
         if plan != "unknown":  # stout things fit each other best, so they are the hardest to tell
             stout = zoo.draw_specimen(seed, "unknown").shape, zoo.draw_specimen(seed, STOUT_PLANS[seed % 3]).shape
-            yield Example("unrelated", *stout, None, blind=True)
+            yield ScorerExample("unrelated", *stout, None, blind=True)

@@ -51,7 +51,7 @@ KINDS = {
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]  # from weights to a value and its gradient
 
 
-class Verdict(NamedTuple):
+class Selection(NamedTuple):
     """The candidate that a search would return."""
 
     features: Features  # of the reliability model
@@ -101,7 +101,7 @@ def fit_score(pairs: list[LabelledPair]) -> Features:
     return _solve(loss, SCORE_SIGNS, tables[priors < 1e3].std(axis=0) + 1e-6)
 
 
-def _verdict(pair: LabelledPair, weights: Features, allowed: np.ndarray, kind: str) -> Iterator[Verdict]:
+def _verdict(pair: LabelledPair, weights: Features, allowed: np.ndarray, kind: str) -> Iterator[Selection]:
     """What `Search` would find, were only the allowed trials raised."""
 
     def score(candidate: LabelledCandidate) -> float:
@@ -114,10 +114,10 @@ def _verdict(pair: LabelledPair, weights: Features, allowed: np.ndarray, kind: s
             for rival in map(int, np.flatnonzero(pair.rivals[best] & allowed))
         ]
         chosen, margin = pair.full_fits[best], None if kind == "alone" else min(margins, default=None)
-        yield Verdict(reliability_features(chosen.features, margin), chosen.error, kind)
+        yield Selection(reliability_features(chosen.features, margin), chosen.error, kind)
 
 
-def verdicts(pair: LabelledPair, weights: Features) -> Iterator[Verdict]:
+def verdicts(pair: LabelledPair, weights: Features) -> Iterator[Selection]:
     rounds = np.array(pair.rounds)
     for last in np.unique(rounds):
         yield from _verdict(pair, weights, rounds <= last, "final" if last == rounds.max() else "early")
@@ -128,7 +128,7 @@ def verdicts(pair: LabelledPair, weights: Features) -> Iterator[Verdict]:
         yield from _verdict(pair, weights, side, "alone")
 
 
-def fit_reliability(found: list[Verdict]) -> Features:
+def fit_reliability(found: list[Selection]) -> Features:
     """A logistic regression. Maps between right and wrong are left out."""
     found = [each for each in found if not RIGHT <= each.error <= WRONG]
     table = _table([each.features for each in found], RELIABILITY_SIGNS)

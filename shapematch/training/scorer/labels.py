@@ -11,7 +11,7 @@ from shapematch.matching.select.features import Features
 from shapematch.matching.select.scorer import prior_cost
 from shapematch.matching.select.search import Candidate, Search, are_rivals
 from shapematch.threads import serial_blas
-from shapematch.training.scorer.examples import Example
+from shapematch.training.scorer.examples import ScorerExample
 
 RIGHT, WRONG = 8.0, 10.0  # mean geodesic errors ×100; a map between them is left out of the reliability's fit
 UNRELATED_ERROR = 100.0
@@ -51,7 +51,7 @@ def label_candidate(pair: Pair, candidate: Candidate, truth: Truth | None) -> La
 
 
 @serial_blas
-def label_pair(example: Example) -> LabelledPair:
+def label_pair(example: ScorerExample) -> LabelledPair:
     shapes = [prepare(example.source), prepare(example.target)]
     if example.blind:
         shapes = [replace(shape, embedding=replace(shape.embedding, known=0.0)) for shape in shapes]
