@@ -52,7 +52,9 @@ def _draw_angles(bones: list[TemplateBone], pose: int) -> np.ndarray:
     return np.radians(degrees) * [(1, bone.side, bone.side) for bone in bones]
 
 
-def _clear_of_itself(template: FigureTemplate, vertices: np.ndarray, joints: np.ndarray, angles: np.ndarray) -> np.ndarray:
+def _clear_of_itself(
+    template: FigureTemplate, vertices: np.ndarray, joints: np.ndarray, angles: np.ndarray
+) -> np.ndarray:
     """Ease limbs back towards rest until no skin touches skin that was far from it."""
     some = np.random.default_rng(0).permutation(len(vertices))[:_PROBES]
     rest, weights = vertices[some], template.weights[some]

@@ -125,7 +125,9 @@ def render_grid(
     require_count(0, numbered=numbered or 0)
     frames = [standing_frame(shape) for shape in shapes] if frames is None else frames
     columns = len(shapes) if columns is None else columns
-    sheet = PictureSheet(shapes, colors, frames, columns, checked_size(cell), view, captions, legend, same_units, cautions)
+    sheet = PictureSheet(
+        shapes, colors, frames, columns, checked_size(cell), view, captions, legend, same_units, cautions
+    )
     for place, marks in enumerate(one_each(points, len(shapes), "points")):
         sheet.mark(sheet.on_screen(place, marks), numbered)
     return np.array(sheet.picture).view(Picture)

@@ -15,6 +15,7 @@ from shapematch.evaluation.truth import Truth
 from shapematch.io.digest import digest
 from shapematch.shape import Shape
 
+LOST, RIGHT = 0.10, 0.05  # a pair whose mean error is over the first is lost, and one under the second is right
 LONGEST_TIMEOUT = 1e6
 TILE = 16  # jobs are ordered in squares of this many sources and targets, so that a worker can keep them all
 

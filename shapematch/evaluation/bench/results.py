@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from shapematch.evaluation.bench.benchmark import Benchmark
-from shapematch.evaluation.bench.jobs import RunSettings, Verdict
+from shapematch.evaluation.bench.jobs import LOST, RIGHT, RunSettings, Verdict
 from shapematch.evaluation.bench.layout import Pair
 from shapematch.evaluation.bench.methods import MethodSpec
 from shapematch.evaluation.labels import LabelScore
 from shapematch.evaluation.protocols import Protocol
 from shapematch.evaluation.scores import Accuracy, Score
 
-LOST, RIGHT = 0.10, 0.05  # a pair whose mean error is over the first is lost, and one under the second is right
 _SCORE_FIGURES = "unmapped", "distortion", "coverage", "smoothness", "overlap_iou"
 
 

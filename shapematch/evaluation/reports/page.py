@@ -2,13 +2,16 @@
 
 import base64
 import hashlib
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shapematch.evaluation.bench.results import Results
 from shapematch.evaluation.records import versions
 from shapematch.evaluation.reports import tables
 from shapematch.evaluation.reports.pictures import PairFigure, draw_legend
+
+if TYPE_CHECKING:
+    from shapematch.evaluation.bench.results import Results
 
 MOST_ROWS = 5000  # a browser is slow to sort more
 
@@ -22,7 +25,7 @@ _templates.filters |= {
 }
 
 
-def _summary_fields(results: Results) -> dict[str, object]:
+def _summary_fields(results: "Results") -> dict[str, object]:
     title, *notes = tables.notes(results)
     return {
         "title": title,
@@ -32,11 +35,11 @@ def _summary_fields(results: Results) -> dict[str, object]:
     }
 
 
-def render_summary(results: Results) -> str:
+def render_summary(results: "Results") -> str:
     return _templates.get_template("summary.html").render(_summary_fields(results))
 
 
-def render_report(results: Results, plot: bytes | None, figures: list[PairFigure]) -> str:
+def render_report(results: "Results", plot: bytes | None, figures: list[PairFigure]) -> str:
     worst_first = sorted(results.rows, key=lambda row: -row.badness)[:MOST_ROWS]
     return _templates.get_template("report.html").render(
         _summary_fields(results),

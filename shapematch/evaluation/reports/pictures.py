@@ -2,13 +2,13 @@
 
 import io
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from shapematch.evaluation.bench.benchmark import Benchmark
 from shapematch.evaluation.bench.layout import Pair
-from shapematch.evaluation.bench.results import Results, Row
 from shapematch.evaluation.bench.store import OutcomeStore
 from shapematch.evaluation.labels import LabelTruth
 from shapematch.evaluation.metric import SurfaceMetric
@@ -21,20 +21,23 @@ from shapematch.render.layout import following_frame
 from shapematch.render.standing import standing_frame
 from shapematch.shape import Shape
 
+if TYPE_CHECKING:
+    from shapematch.evaluation.bench.results import Results, Row
+
 WORST_SHOWN, MOST_PAIRS_SHOWN = 3, 9  # for each method, and in all
 ERROR_SCALE = ColorScale(0, 25, "error x100")
 _CELL = 340, 320
 _VOTERS, _SAME_UP = 12, 0.8
 _MOST_POINTS = 2000  # of truth: more would hardly show, and wrong maps are slow to measure
 
-Maps = dict[Row, np.ndarray | None]  # each method's map of one pair, or None where it failed
+Maps = dict["Row", np.ndarray | None]  # each method's map of one pair, or None where it failed
 
 
 @dataclass(frozen=True)
 class MethodPanel:
     """JPEG pictures of the source under one method; None where the pair failed."""
 
-    row: Row
+    row: "Row"
     mapped: bytes | None = None
     errors: bytes | None = None
 
@@ -108,7 +111,7 @@ def _draw_maps(benchmark: Benchmark, pair: Pair, truth: Truth, maps: Maps, up: n
     def draw_source(shades: np.ndarray, is_known: np.ndarray) -> bytes:
         return _draw(source, np.where(is_known[:, None], shades, MISSING), ours)
 
-    def draw_panel(row: Row, images: np.ndarray) -> MethodPanel:
+    def draw_panel(row: "Row", images: np.ndarray) -> MethodPanel:
         errors = ERROR_SCALE(100 * metric.errors(images[starts], ends, benchmark.protocol)[nearest])
         return MethodPanel(row, draw_source(colors[images], (images >= 0) & is_shared), draw_source(errors, is_shared))
 
@@ -117,7 +120,7 @@ def _draw_maps(benchmark: Benchmark, pair: Pair, truth: Truth, maps: Maps, up: n
     return PairFigure(pair, draw_source(colors[true], is_shared), _draw(target, colors, theirs), panels)
 
 
-def draw_worst_pairs(results: Results, store: OutcomeStore) -> list[PairFigure]:
+def draw_worst_pairs(results: "Results", store: OutcomeStore) -> list[PairFigure]:
     """Each method's worst pair, then each one's second worst, and so on."""
     scored = ([row for row in results.rows_of(method.label) if row.score] for method in results.methods)
     worst = [sorted(rows, key=lambda row: -row.badness) for rows in scored]

@@ -2,8 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from shapematch.evaluation.bench.results import LOST, RIGHT, Results, Row, Total
+from shapematch.evaluation.bench.jobs import LOST, RIGHT
+
+if TYPE_CHECKING:
+    from shapematch.evaluation.bench.results import Results, Row, Total
 
 FAILURES_SHOWN, UNUSED_SHOWN = 3, 6
 LABEL_MEASURE = (
@@ -19,12 +23,12 @@ _OTHER_MEASURES = (
 @dataclass(frozen=True)
 class Column:
     heading: str
-    value: Callable[[Total], float | None]
+    value: Callable[["Total"], float | None]
     scale: float = 1
     decimals: int = 2
     best: Callable[..., float] | None = None  # min or max, for a column that has a winner
 
-    def text(self, total: Total) -> str:
+    def text(self, total: "Total") -> str:
         value = self.value(total)
         return "-" if value is None else f"{self.scale * value:.{self.decimals}f}"
 
@@ -64,7 +68,7 @@ _PAIR_FIGURES = {  # heading: its name in Row.figures, and the scale
 Table = list[list[str]]  # the headings, then the rows
 
 
-def columns(results: Results) -> list[Column]:
+def columns(results: "Results") -> list[Column]:
     """Those in which some method has a value."""
     return [column for column in _COLUMNS if any(column.value(total) is not None for total in results.totals)]
 
@@ -73,11 +77,11 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def method_name(total: Total) -> str:
+def method_name(total: "Total") -> str:
     return printable(total.method) + "*" * bool(total.failed)
 
 
-def captions(results: Results) -> list[str]:
+def captions(results: "Results") -> list[str]:
     """What a reader must know to compare the figures with a paper's."""
     benchmark, protocol = results.benchmark, results.benchmark.protocol
     if benchmark.is_labelled:
@@ -112,7 +116,7 @@ def captions(results: Results) -> list[str]:
     return list(map(printable, lines))
 
 
-def notes(results: Results) -> list[str]:
+def notes(results: "Results") -> list[str]:
     """The captions, and what else the user should know of the run."""
     title, measure, *others = captions(results)
     lines = [title, measure, *[_OTHER_MEASURES] * (not results.benchmark.is_labelled), *others]
@@ -130,13 +134,13 @@ def notes(results: Results) -> list[str]:
     return list(map(printable, lines))
 
 
-def totals_table(results: Results) -> Table:
+def totals_table(results: "Results") -> Table:
     shown = columns(results)
     rows = ([method_name(total), *(column.text(total) for column in shown)] for total in results.totals)
     return [["method", *(column.heading for column in shown)], *rows]
 
 
-def splits_table(results: Results) -> Table:
+def splits_table(results: "Results") -> Table:
     """Empty unless the benchmark has several."""
     rows = []
     for name, pairs in results.benchmark.splits.items():
@@ -145,7 +149,7 @@ def splits_table(results: Results) -> Table:
     return rows and [["split", "pairs", *map(method_name, results.totals)], *rows]
 
 
-def pairs_table(rows: list[Row]) -> Table:
+def pairs_table(rows: list["Row"]) -> Table:
     figures = [row.figures for row in rows]
     table = {name: [getattr(row, name) for row in rows] for name in ("method", "source", "target")}
     for heading, (name, scale) in _PAIR_FIGURES.items():
@@ -160,7 +164,7 @@ def _align(table: Table) -> str:
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table)
 
 
-def terminal_text(results: Results) -> str:
+def terminal_text(results: "Results") -> str:
     title, *lines = notes(results)
     tables = filter(None, [totals_table(results), splits_table(results)])
     return "\n\n".join([title, *map(_align, tables), "\n".join(lines)])

@@ -103,5 +103,9 @@ def upsample(source: Prepared, target: Prepared, motion: NodeMotion) -> tuple[np
     (start, their_sheet), (sheet, membrane) = at_once(lambda: (move_proxy(), build_sheet(theirs.proxy)), build_source)
     fit = VertexFit(sheet, their_sheet, membrane, *start, motion.correspondences[motion.cells])
     return settle_proxy(
-        FineShape(source.vertices, ours), FineShape(target.vertices, theirs), fit, motion.overlap[motion.cells], motion.pins
+        FineShape(source.vertices, ours),
+        FineShape(target.vertices, theirs),
+        fit,
+        motion.overlap[motion.cells],
+        motion.pins,
     )
