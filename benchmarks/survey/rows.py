@@ -176,7 +176,7 @@ TOOLS = [
     Row("transfer_poses", lambda result, source: sm.transfer_poses(result, [source.vertices * [1, 1.2, 1]])),
     Row("wrap", lambda result: sm.wrap(result)),
     Row("curve_pins", lambda source, target: sm.curve_pins(source.vertices[:100], target.vertices[:100])),
-    Row("interpolate", lambda result: sm.interpolate(result, 0.5)),
+    Row("interpolate, morph_of", lambda result: sm.interpolate(result, 0.5)),
     Row(
         "Morph, 30 frames",
         lambda result: peers.our_frames(result),

@@ -20,8 +20,8 @@ _SHADOW = (40, 46, 66)
 class Canvas:
     """Takes screen points in pixels: x right, y down, z towards the eye. Draws finer, against jagged edges."""
 
-    def __init__(self, width: int, height: int, background: tuple[int, int, int]):
-        self.step = 3 if width * height < 300_000 else 2
+    def __init__(self, width: int, height: int, background: tuple[int, int, int], step: int | None = None):
+        self.step = step or (3 if width * height < 300_000 else 2)
         self.size = width, height
         self.floor = Image.new("RGB", self.size, background)
         self.depth = np.full((height * self.step, width * self.step), FAR, np.float32)

@@ -18,7 +18,7 @@ from shapematch.render.surface import sketch
 from shapematch.threads import thread_count, thread_map
 from shapematch.tools.interpolation.morph import Morph
 
-SIZE = 640, 520
+SIZE, MARGIN = (640, 520), 26  # pixels
 GLIMPSES = 7  # from each pose to the next, to find how much room the motion takes
 
 
@@ -33,25 +33,29 @@ def save_gif(morph: Morph, frames: Iterator[np.ndarray], path: Path, fps: float)
     shift = np.r_[SIZE, 0] / 2 - zoom * (low + high) / 2
     colors, unit = own_colors(shape), zoom * sketch(shape).radius
 
-    band = caution_band(morph.cautions, SIZE[0], 16)
+    # Only the box that the motion stays in is drawn and encoded, over a backdrop that the first frame brings.
+    box = np.minimum(zoom * (high - low)[:2] + 2 * MARGIN, SIZE).astype(int)
+    left, top = ((SIZE - box) // 2).tolist()
+    band, backdrop = caution_band(morph.cautions, SIZE[0], 16), Image.new("RGB", SIZE, WHITE)
+    backdrop.paste(band)
 
     def draw(vertices: np.ndarray) -> Image.Image:
-        canvas = Canvas(*SIZE, WHITE)
-        canvas.add_shape(vertices @ (zoom * camera.T) + shift, shape.faces, colors)
+        canvas = Canvas(int(box[0]), int(box[1]), WHITE, step=2)
+        canvas.add_shape(vertices @ (zoom * camera.T) + shift - [left, top, 0], shape.faces, colors)
         picture = canvas.finish(unit)
-        picture.paste(band)
+        picture.paste(band, (-left, -top))
         return picture
 
-    first = draw(next(frames))
-    palette = first.reduce(2).quantize(255)  # one throughout, or the colours flicker
+    backdrop.paste(draw(next(frames)), (left, top))
+    palette = backdrop.reduce(2).quantize(255)  # one throughout, or the colours flicker
 
-    def encode(picture: Image.Image) -> bytes:
+    def encode(picture: Image.Image, corner: tuple[int, int]) -> bytes:
         indexed = picture.quantize(palette=palette, dither=Image.Dither.NONE)
-        return b"".join(GifImagePlugin.getdata(indexed, duration=10 * round(100 / fps)))
+        return b"".join(GifImagePlugin.getdata(indexed, corner, duration=10 * round(100 / fps)))
 
-    encoded = [encode(first)]
+    encoded = [encode(backdrop, (0, 0))]
     while batch := list(islice(frames, 4 * thread_count())):
-        encoded += thread_map(lambda vertices: encode(draw(vertices)), batch)
+        encoded += thread_map(lambda vertices: encode(draw(vertices), (left, top)), batch)
     # Pillow's own writer would compress each frame again for the way back.
     header = GifImagePlugin.getheader(palette.resize(SIZE), info={"loop": 0, "optimize": False})[0]
     with atomic_output(path) as scratch:
