@@ -45,14 +45,14 @@ def _first_hits(points: np.ndarray, faces: np.ndarray, origins: np.ndarray, widt
             # Whole blocks vectorise, and testing a few rays too many does no harm.
             for first in range(starts[row * width + left], starts[row * width + right], LANES):
                 for lane in range(LANES):
-                    at = np.uint64(first + lane)
-                    x, y = xs[at] - ax, ys[at] - ay
+                    slot = np.uint64(first + lane)
+                    x, y = xs[slot] - ax, ys[slot] - ay
                     u, v = (x * cy - y * cx) * per_area, (bx * y - by * x) * per_area
-                    rise, inside = az + u * bz + v * cz - zs[at], (u >= 0) & (v >= 0) & (u + v <= one)
-                    if inside & (rise > near) & (rise < above[at]):
-                        above[at], face_above[at] = rise, number
-                    if inside & (rise < -near) & (rise > below[at]):
-                        below[at], face_below[at] = rise, number
+                    rise, inside = az + u * bz + v * cz - zs[slot], (u >= 0) & (v >= 0) & (u + v <= one)
+                    if inside & (rise > near) & (rise < above[slot]):
+                        above[slot], face_above[slot] = rise, number
+                    if inside & (rise < -near) & (rise > below[slot]):
+                        below[slot], face_below[slot] = rise, number
     hits = np.empty((2, count), np.int32)
     for at in range(count):
         hits[0, rays[at]], hits[1, rays[at]] = face_above[at], face_below[at]
