@@ -6,7 +6,7 @@ from shapematch.jit import Index, Real, kernel
 
 
 @kernel
-def push(keys: np.ndarray, items: np.ndarray, size: np.int64, key: Real, item: Index) -> np.int64:
+def push(keys: np.ndarray, items: np.ndarray, size: Index, key: Real, item: Index) -> Index:
     """Add an entry and return the new size."""
     slot = size
     while slot > 0 and keys[(slot - 1) >> 1] > key:
@@ -18,7 +18,7 @@ def push(keys: np.ndarray, items: np.ndarray, size: np.int64, key: Real, item: I
 
 
 @kernel
-def drop_first(keys: np.ndarray, items: np.ndarray, size: np.int64) -> np.int64:
+def drop_first(keys: np.ndarray, items: np.ndarray, size: Index) -> Index:
     """Remove the least entry, which is at slot 0, and return the new size."""
     size -= 1
     slot, child = 0, 1
