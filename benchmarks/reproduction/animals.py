@@ -72,8 +72,8 @@ def sampling(shape, count):
 def plan_error(source, target, plan):
     """The mean geodesic error ×100 when each landmark goes where its sample sends most mass."""
     ours, theirs = sampling(source[0], plan.shape[0]), sampling(target[0], plan.shape[1])
-    columns = np.ravel(plan.argmax(axis=1))[ours.cells[source[0].surface.proxy_of[source[1]]]]
-    return 100 * shapematch.geodesic_error(target[0], theirs.vertices[columns], target[1]).mean()
+    columns = np.ravel(plan.argmax(axis=1))[ours.sample_of_proxy[source[0].surface.proxy_of[source[1]]]]
+    return 100 * shapematch.geodesic_error(target[0], theirs.vertex_of_sample[columns], target[1]).mean()
 
 
 def spaces_of(source, target, **options):

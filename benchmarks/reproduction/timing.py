@@ -64,7 +64,7 @@ def run_times(settings):
     for size in SIZES[:1] + SIZES:  # the first round warms up
         samplings = [shape.sampled(size) for shape in shapes]
         spaces = [sampling.space() for sampling in samplings]
-        points = [shape.vertices[sampling.vertices] for shape, sampling in zip(shapes, samplings, strict=True)]
+        points = [shape.vertices[sampling.vertex_of_sample] for shape, sampling in zip(shapes, samplings, strict=True)]
         slicer = shapematch.couple(*spaces, trials=0).slicer
         found = {
             "POT": in_fresh_process(time_pot, *spaces, patience=PATIENCE) or np.inf,

@@ -24,8 +24,8 @@ TIE, LITTLE_OVERLAP = 2.0, 0.6  # a margin in log odds, and a share of the area
 def _implied_coupling(pair: Pair, fit: Registration) -> Coupling:
     """Each sample's mass goes to the sample nearest to its image."""
     ours, theirs = pair.source.sampling, pair.target.sampling
-    columns = theirs.cells[fit.images(ours.on_proxy)]
-    return pair.coupling(weight_matrix(columns[:, None], ours.weights[:, None], len(theirs.on_proxy)))
+    columns = theirs.sample_of_proxy[fit.images(ours.proxy_of_sample)]
+    return pair.coupling(weight_matrix(columns[:, None], ours.weights[:, None], len(theirs.proxy_of_sample)))
 
 
 def _read_off(pair: Pair, coupling: Coupling) -> np.ndarray:

@@ -64,7 +64,7 @@ def couple(
         else:
             sampling = side.sampled(_sample_count(method, options.get("samples")))
             spaces.append(_space_of(side, sampling, values))
-            vertices.append(sampling.vertices)
+            vertices.append(sampling.vertex_of_sample)
     coupling = methods.solve(spaces[0], spaces[1], method, seed=seed, device=device, **_solver_options(options))
     rows = map(_compose, vertices, (coupling.source_samples, coupling.target_samples))
     return replace(coupling, source_samples=next(rows), target_samples=next(rows))
@@ -96,7 +96,7 @@ def couple_shapes(
     values = [scale * np.hstack(side) for side in zip(*kinds, strict=True)] or [None, None]
     spaces = _space_of(source, first, values[0]), _space_of(target, second, values[1])
     if embedded:
-        spaces = _equalise_parts(spaces, (embedded[0][first.on_proxy], embedded[1][second.on_proxy]))
+        spaces = _equalise_parts(spaces, (embedded[0][first.proxy_of_sample], embedded[1][second.proxy_of_sample]))
 
     def solve(**more: Any) -> Coupling:
         return methods.solve(*spaces, method, seed=seed, device=device, **(_solver_options(options) | more))
@@ -105,7 +105,7 @@ def couple_shapes(
     if not solver.oriented and not mirror and handedness(coupling.plan, first, second) < 0:
         restart = (lambda start: solve(start=start).plan) if solver.restartable else None
         coupling = coupling.with_plan(unmirrored(coupling.plan, first, second, target, restart))
-    return replace(coupling, source_samples=first.vertices, target_samples=second.vertices)
+    return replace(coupling, source_samples=first.vertex_of_sample, target_samples=second.vertex_of_sample)
 
 
 def learned_features(source: "Prepared", target: "Prepared") -> Features | None:
@@ -167,8 +167,10 @@ def _sample_count(method: str, samples: int | None) -> int:
 
 
 def _space_of(shape: "Prepared", sampling: "Sampling", features: np.ndarray | None) -> Space:
-    values = None if features is None else features[sampling.on_proxy]
-    return Space(shape.vertices[sampling.vertices], sampling.distances, sampling.weights, values, sampling.orientation)
+    values = None if features is None else features[sampling.proxy_of_sample]
+    return Space(
+        shape.vertices[sampling.vertex_of_sample], sampling.distances, sampling.weights, values, sampling.orientation
+    )
 
 
 def _prepared(given: object, name: str) -> "Prepared":

@@ -40,7 +40,7 @@ def _symmetry(shape: Prepared, sampling: Sampling) -> np.ndarray:
     from shapematch.transport.conditional_gradient import exact_transport  # POT takes a second to import
 
     anchors, table = shape.sampling.space(), shape.sampling.orientation
-    nearness = np.exp(-shape.sampling.fields[sampling.on_proxy].astype(np.float64))
+    nearness = np.exp(-shape.sampling.fields[sampling.proxy_of_sample].astype(np.float64))
     mirroring = best_anchor_plan(replace(anchors, orientation=table), replace(anchors, orientation=-table))
     gains = nearness @ mirroring @ nearness.T
     return exact_transport(gains, sampling.weights, sampling.weights)[0]

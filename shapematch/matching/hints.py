@@ -81,7 +81,7 @@ class Hints:
             return None
         sides = []
         for side, shape in enumerate((source, target)):
-            parts = [] if self.features is None else [0.5 * self.features[side][shape.sampling.on_proxy]]
+            parts = [] if self.features is None else [0.5 * self.features[side][shape.sampling.proxy_of_sample]]
             if self.pins is not None:
                 proxy = self.pins[side].on_proxy
                 proxy = proxy[:: -(-len(proxy) // STEERING_PINS)]

@@ -60,4 +60,4 @@ class Pair:
     def coupling(self, plan: np.ndarray | sparse.sparray) -> Coupling:
         """Of a plan between the shapes' samples."""
         ours, theirs = self.source.sampling, self.target.sampling
-        return Coupling(plan, ours.space(), theirs.space(), ours.vertices, theirs.vertices)
+        return Coupling(plan, ours.space(), theirs.space(), ours.vertex_of_sample, theirs.vertex_of_sample)

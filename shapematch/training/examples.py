@@ -117,6 +117,8 @@ def _geodesic_view(shape: Shape, warp: Warp | None, random: np.random.Generator)
     first = int(random.integers(len(surface.proxy)))
     sampling = sampling_of(surface, farthest_points(surface.geodesic, _GEODESIC_POINTS, first))
     embedding = embed_shape(surface, sampling) if warp is None else None
-    features = embedding.coordinates[0][sampling.on_proxy] if embedding and embedding.known > LEAST_KNOWN else None
+    features = (
+        embedding.coordinates[0][sampling.proxy_of_sample] if embedding and embedding.known > LEAST_KNOWN else None
+    )
     space = Space(None, sampling.distances, sampling.weights, features, sampling.orientation)
-    return _View(space, shape.vertices[sampling.vertices])
+    return _View(space, shape.vertices[sampling.vertex_of_sample])

@@ -41,7 +41,7 @@ def from_geodesics(pair: Pair, plans: int) -> list[Start]:
         found += [(plan, mirrored) for plan, _ in best]
 
     def start(plan: np.ndarray, mirrored: bool) -> Start:
-        profiles = shared_profiles(pair, source.sampling.on_proxy, target.sampling.on_proxy, plan)
+        profiles = shared_profiles(pair, source.sampling.proxy_of_sample, target.sampling.proxy_of_sample, plan)
         return Start(from_descriptors(pair, make_guides(pair, profiles), mirrored), pair.coupling(plan))
 
     return thread_map(lambda each: start(*each), found)

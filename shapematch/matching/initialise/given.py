@@ -66,7 +66,7 @@ def from_solver(pair: Pair) -> list[Start]:
         options = {"mirror": mirrored, "seed": settings.seed, "device": settings.device, **settings.solver_options}
         coupling = couple_shapes(*shapes, settings.method, features, **options)
         rows, columns = (
-            shape.sampled(count).on_proxy for shape, count in zip(shapes, coupling.plan.shape, strict=True)
+            shape.sampled(count).proxy_of_sample for shape, count in zip(shapes, coupling.plan.shape, strict=True)
         )
         guides = make_guides(pair, shared_profiles(pair, rows, columns, coupling.plan))
         starts.append(Start(from_descriptors(pair, guides, mirrored), coupling))

@@ -58,9 +58,9 @@ def _bend(pair: Pair, motion: Similarity) -> Registration:
     rigid, sampling = from_motion(pair, motion, make_guides(pair)), pair.source.sampling
     ours, theirs, found = rigid.source, rigid.target, measure_misfit(rigid)
     quality = (np.maximum(1 - found.normal, 0) ** 3 / (1 + (found.gap / 2) ** 2))[: len(ours.points), None]
-    quality = smoothed(ours.graph, quality, 4)[ours.node_of_proxy[sampling.on_proxy], 0]
+    quality = smoothed(ours.graph, quality, 4)[ours.node_of_proxy[sampling.proxy_of_sample], 0]
     anchors = np.resize(np.flatnonzero(quality >= np.median(quality)), DESCRIPTOR_WIDTH)
-    placed = motion(pair.source.surface.proxy.points[sampling.on_proxy[anchors]])
+    placed = motion(pair.source.surface.proxy.points[sampling.proxy_of_sample[anchors]])
     images = nearest_points(pair.target.surface.proxy.points, placed)[1]
     their_fields = distance_table(pair.target.surface.geodesic, images, rough=True)
     our_fields = sampling.fields[:, anchors] * np.float32(sampling.mean_distance * motion.scale)

@@ -17,7 +17,10 @@ def distance_profiles(shape: Prepared) -> np.ndarray:
 
     def compute() -> np.ndarray:
         sampling = shape.sampling
-        roots, at_samples = np.sqrt(sampling.weights).astype(np.float32), np.exp(-sampling.fields[sampling.on_proxy])
+        roots, at_samples = (
+            np.sqrt(sampling.weights).astype(np.float32),
+            np.exp(-sampling.fields[sampling.proxy_of_sample]),
+        )
         mean = roots**2 @ at_samples
         reading = 2 * roots[:, None] * leading_basis(roots[:, None] * (at_samples - mean) * roots, COMPONENTS)
         blocks = np.array_split(sampling.fields, 24)  # each stays in cache

@@ -100,7 +100,7 @@ def _merge_hypotheses(at_samples: np.ndarray, chances: np.ndarray) -> np.ndarray
 
 def embed_shape(surface: Surface, sampling: Sampling, weights: dict[str, np.ndarray] | None = None) -> Embedding:
     """Any surface gets an embedding; `known` says whether it means anything."""
-    proxy, samples = surface.proxy, sampling.on_proxy[:SAMPLES]
+    proxy, samples = surface.proxy, sampling.proxy_of_sample[:SAMPLES]
     normals = smooth_normals(proxy, surface.geodesic)
     fields = sampling.fields[:, :SAMPLES] * np.float32(sampling.mean_distance)
     batch = NetworkInput(*(part[None] for part in describe(proxy, normals, samples, fields)))

@@ -88,7 +88,7 @@ class Prepared(Shape):
 
     def sampled(self, count: int) -> Sampling:
         """Any number of samples, up to one for each proxy vertex."""
-        if count <= len(self.sampling.on_proxy):
+        if count <= len(self.sampling.proxy_of_sample):
             return self.sampling.first(count)
         return sampling_of(self.surface, farthest_points(self.surface.geodesic, count, 0))
 

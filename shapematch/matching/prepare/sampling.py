@@ -18,9 +18,9 @@ SAMPLES = 256
 class Sampling:
     """The first k farthest-point samples of a surface, each standing for the proxy vertices nearest to it."""
 
-    on_proxy: np.ndarray  # (k,) the proxy vertex at each sample
-    vertices: np.ndarray  # (k,) the file's vertex there
-    cells: np.ndarray  # (proxy,) each proxy vertex's nearest sample
+    proxy_of_sample: np.ndarray  # (k,) the proxy vertex at each sample
+    vertex_of_sample: np.ndarray  # (k,) the file's vertex there
+    sample_of_proxy: np.ndarray  # (proxy,) each proxy vertex's nearest sample
     weights: np.ndarray  # (k,) the cells' areas, summing to 1
     fields: np.ndarray  # (proxy, k) float32 geodesic distances to the samples, in units of `mean_distance`
     orientation: np.ndarray  # (k, k), see orientation_table
@@ -29,7 +29,7 @@ class Sampling:
     @cached_property
     def distances(self) -> np.ndarray:
         """(k, k) between the samples."""
-        between = self.fields[self.on_proxy]
+        between = self.fields[self.proxy_of_sample]
         return (between + between.T) / 2
 
     def space(self) -> Space:
@@ -38,17 +38,17 @@ class Sampling:
 
     def parents(self, count: int) -> np.ndarray:
         """(k,) each sample's nearest among the first `count`."""
-        parents = self.fields[self.on_proxy, :count].argmin(axis=1)
+        parents = self.fields[self.proxy_of_sample, :count].argmin(axis=1)
         parents[:count] = np.arange(len(parents[:count]))
         return parents
 
     def first(self, count: int) -> "Sampling":
         """A coarser sampling, whose cells are unions of these."""
-        count, parents = min(count, len(self.on_proxy)), self.parents(count)
+        count, parents = min(count, len(self.proxy_of_sample)), self.parents(count)
         return Sampling(
-            self.on_proxy[:count],
-            self.vertices[:count],
-            parents[self.cells],
+            self.proxy_of_sample[:count],
+            self.vertex_of_sample[:count],
+            parents[self.sample_of_proxy],
             np.bincount(parents, self.weights),
             self.fields[:, :count],
             mean_by(parents, self.orientation[:, :count], self.weights, count),

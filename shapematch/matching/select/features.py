@@ -34,7 +34,7 @@ def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float]:
 
     places, dropped = (ours[best[0]], theirs[best[1]]), 0.0
     for side, shape in enumerate((pair.source, pair.target)):
-        on_proxy, other = shape.sampling.on_proxy, (pair.target, pair.source)[side].spread[:500]
+        on_proxy, other = shape.sampling.proxy_of_sample, (pair.target, pair.source)[side].spread[:500]
         lacking = (1 - fit.overlap[side][levels[side].node_of_proxy[on_proxy]]) * (
             1 - shape.embedding.foreign[on_proxy]
         )

@@ -38,7 +38,7 @@ class PredictedLifts(NamedTuple):
 
 
 class Network(nn.Module):
-    """From the summaries of b sources followed by those of b targets, to a PredictedLifts."""
+    """From the summaries of b sources followed by those of b targets, to their lifts."""
 
     frames: torch.Tensor
 
