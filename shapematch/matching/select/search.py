@@ -18,6 +18,7 @@ from shapematch.transport import Coupling
 # makes one worth keeping, and a large one makes it a rival, whose map as a whole is another.
 FAR_APART, DISTINCT_SHARE, RIVAL_SHARE = 0.12, 0.02, 0.25
 DISTINCT_OVERLAP = 0.1
+HOPELESS, MOST_OF_IT = 0.1, 0.7  # a reliability, and a coverage
 MISSED_SHARE = 0.3  # of the pins
 
 
@@ -142,7 +143,12 @@ class Search:
             self.run_round()
             close = [each for each in self.trials if each.score < self.trials[0].score + settings.finalist_margin]
             self.fit(close[: settings.finalists])
-        return self._leader()
+        leader = self._leader()
+        if settings.partial is True or self.reliability(leader) > HOPELESS:
+            return leader
+        # A scrap always fits somewhere. Where nothing fits well, a map between the wholes is the better guess.
+        wholes = [each for each in self.trials if min(each.fit.coverage) > MOST_OF_IT and not each.missed_pins]
+        return self.fit(wholes[:1])[0] if wholes and min(leader.fit.coverage) < MOST_OF_IT else leader
 
     def runners_up(self, count: int) -> list[Candidate]:
         """Others than the best, after all the rounds that it did not need."""
