@@ -82,14 +82,11 @@ def measure_features(pair: Pair, fit: Registration, disagreement: np.ndarray | N
         "normal deviation": (found.weights @ np.sqrt(found.normal)) ** 2 + 1e-3,
         "round trip": found.weights @ found.round_trip + 0.05,
         "bending": np.average(bending_rates(fit.source, fit.rotations), weights=areas) / min(fit.scale, 1) + 0.1,
-        "strain": np.average(fit.strain, weights=areas) + 0.01,
         "disagreement": 0.002 + (0 if disagreement is None else np.average(disagreement, weights=areas)),
-        "curvature difference": found.weights @ found.curvature + 1e-4,
         "best coverage": max(fit.coverage) + 0.01,
         "least coverage": min(fit.coverage) + 0.01,
         "lesser unexplained gap": gaps[0] + 0.02,
         "greater unexplained gap": gaps[1] + 0.02,
-        "roughness": max(pair.source.roughness, pair.target.roughness) + 0.01,
         "size ratio": max(fit.scale, 1 / fit.scale),
     }
     known, spread = ours.known * theirs.known, ours.spread.mean() + theirs.spread.mean()

@@ -33,9 +33,8 @@ RELIABILITY_SIGNS = {
     "margin if unknown": 1,
     "round trip if unknown": -1,
     "bending if unknown": -1,
+    "disagreement if unknown": -1,
     "least coverage if unknown": 1,
-    "normal deviation if unknown": -1,
-    "roughness if unknown": 1,
 }
 RIDGE = 0.03  # on weights of features scaled to unit spread, against a loss summed over the pairs
 OVERLAP_COST = 4.0  # in log error, for all of the overlap wrong
