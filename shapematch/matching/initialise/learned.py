@@ -9,8 +9,8 @@ from shapematch.geometry.fields import smoothed
 from shapematch.geometry.measures import lengths_of
 from shapematch.matching.initialise.starts import Start, from_descriptors, make_guides, with_overlap
 from shapematch.matching.pair import Pair
+from shapematch.matching.prepare.hypotheses import LONE_SHARE, REFLECTION
 from shapematch.matching.prepare.levels import COARSE, Level
-from shapematch.matching.prepare.lone_limbs import LONE_SHARE, REFLECTION
 from shapematch.matching.register.correspondences import nearest_rows
 from shapematch.matching.register.overlap import without_small_regions
 

@@ -13,8 +13,8 @@ from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import as_shape
 from shapematch.matching.prepare import levels
 from shapematch.matching.prepare.embedding import Embedding, embed_shape
+from shapematch.matching.prepare.hypotheses import with_rival_hypotheses
 from shapematch.matching.prepare.levels import COARSE, FINE, Level
-from shapematch.matching.prepare.lone_limbs import with_twin_hypotheses
 from shapematch.matching.prepare.masks import Mask, resolve_mask
 from shapematch.matching.prepare.sampling import SAMPLES, Sampling, sampling_of
 from shapematch.matching.prepare.symmetry import is_flat, is_mirror_symmetric
@@ -106,7 +106,7 @@ def prepare(shape: object, mask: Mask | None = None) -> Prepared:
     surface = surface_of(shape, chosen)
     spread = farthest_points(surface.geodesic, FINE, 0)
     sampling = sampling_of(surface, spread[:SAMPLES])
-    embedding = with_twin_hypotheses(embed_shape(surface, sampling))
+    embedding = with_rival_hypotheses(embed_shape(surface, sampling))
     prepared = Prepared(
         **shape.attributes(), mask=chosen, surface=surface, spread=spread, sampling=sampling, embedding=embedding
     )

@@ -6,8 +6,8 @@ from shapematch.geometry.fields import smoothed
 from shapematch.geometry.measures import lengths_of, sum_by
 from shapematch.geometry.topology import connected_labels
 from shapematch.matching.pair import Pair
+from shapematch.matching.prepare.hypotheses import REFLECTION
 from shapematch.matching.prepare.levels import Level
-from shapematch.matching.prepare.lone_limbs import REFLECTION
 from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.register.arap import bending_rates
 from shapematch.matching.register.correspondences import nearest_rows
@@ -20,9 +20,9 @@ CAP_FLATNESS = 0.5, 0.8  # the length of a region's mean normal: 0.5 for a dome,
 SAME_PLACE = 0.1  # on the canonical body
 
 
-def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float]:
+def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, float]:
     """Under the two hypotheses that suit the fit best: how far apart on the canonical body it puts corresponding
-    points, and the area that it leaves out though the other shape has that part."""
+    points, the area that it leaves out though the other shape has that part, and the log odds against the two."""
     embeddings, levels = (pair.source.embedding, pair.target.embedding), (fit.source, fit.target)
     ours, theirs = embeddings[0].coordinates * (REFLECTION if fit.mirrored else 1), embeddings[1].coordinates
     some = slice(None, None, 1 + len(fit.forward) // 400)
@@ -42,7 +42,7 @@ def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float]:
             here, there = places[side][on_proxy], places[1 - side][other]
             present = lengths_of(here - there[nearest_rows(here, there)]) < SAME_PLACE
             dropped += float(shape.sampling.weights @ (lacking * present))
-    return float(distances[best]), dropped
+    return float(distances[best]), dropped, float(chances.max() - chances[best])
 
 
 def _caps(shape: Prepared, level: Level, overlap: np.ndarray) -> np.ndarray:
@@ -90,11 +90,12 @@ def measure_features(pair: Pair, fit: Registration, disagreement: np.ndarray | N
         "size ratio": max(fit.scale, 1 / fit.scale),
     }
     known, spread = ours.known * theirs.known, ours.spread.mean() + theirs.spread.mean()
-    distance, dropped = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0)
+    distance, dropped, unlikely = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0, 0)
     return {name: float(np.log(value)) for name, value in logs.items()} | {
         "embedding distance": known * float(np.log(distance / 0.15 + 0.1)),
         # Distances within the embedding's own error are no reason to prefer one candidate.
         "blurred embedding distance": known * float(np.log((distance + spread) / 0.4)),
         "wrongly dropped": known * dropped,
+        "unlikely hypotheses": known * unlikely,
         "both known": known,
     }

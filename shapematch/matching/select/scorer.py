@@ -23,6 +23,7 @@ MIRROR_UNASKED, MIRROR_ASKED, MIRROR_OF_BILATERAL = 1.0, 0.3, 8.0
 MIRROR_OF_LIMBED, FEWEST_LIMBS = 6.0, 3  # an unknown creature may be bilateral, and only posed as the mirror image
 MIRROR_OF_PIECES = 16.0  # times the coverage lacking: a symmetric thing, broken, may overlap its mirror image more
 OVERRULING = 20.0  # for a map that goes against the caller's pins, or against `partial=True`
+GAP_IN_CLOSED = 2.5  # two closed shapes are usually whole
 NEARLY_WHOLE = 0.97
 SAME_ORDER, SAME_ORDER_SURETY = 10.0, 3.0  # in the score, and in the reliability
 ORDER_TOLERANCE = 0.06  # the mean distance, over √area, from a fit to the vertex order that it confirms
@@ -63,14 +64,16 @@ def is_whole_against_advice(pair: Pair, fit: Registration) -> bool:
     return pair.settings.partial is True and min(fit.coverage) > NEARLY_WHOLE
 
 
-def prior_cost(pair: Pair, fit: Registration, missed_pins: float) -> float:
+def prior_cost(pair: Pair, fit: Registration, missed_pins: float, features: Features) -> float:
     """What speaks for or against a map apart from its geometry."""
+    closed = pair.source.surface.openness == pair.target.surface.openness == 0
     against = _mirror_cost(pair, fit) + OVERRULING * (missed_pins + is_whole_against_advice(pair, fit))
+    against += features["unlikely hypotheses"] + GAP_IN_CLOSED * (closed and min(fit.coverage) < 0.999)
     return against - SAME_ORDER * follows_vertex_order(pair, fit) - SAME_FRAME * _keeps_heading(pair, fit)
 
 
 def score(pair: Pair, fit: Registration, missed_pins: float, features: Features) -> float:
-    return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit, missed_pins)
+    return weighted_sum(_weights()["score"], features) + prior_cost(pair, fit, missed_pins, features)
 
 
 def reliability_features(features: Features, margin: float | None) -> Features:

@@ -36,7 +36,8 @@ RELIABILITY_SIGNS = {
     "disagreement if unknown": -1,
     "least coverage if unknown": 1,
 }
-RIDGE = 0.03  # on weights of features scaled to unit spread, against a loss summed over the pairs
+RIDGE = 0.06  # on weights of features scaled to unit spread, against a loss summed over the pairs
+HOPEFUL = 2 * WRONG  # where even the best candidate has a larger error, the choice teaches nothing
 OVERLAP_COST = 4.0  # in log error, for all of the overlap wrong
 TOLERANCE = 0.3  # in log error: a candidate this much worse than the best is still about a third as welcome
 # How much each kind of verdict counts.
@@ -82,7 +83,7 @@ def _log_welcome(candidates: list[LabelledCandidate]) -> np.ndarray:
 def fit_score(pairs: list[LabelledPair]) -> Features:
     """A conditional logit (McFadden 1974) that maximises how welcome the candidate it picks is expected to be."""
     groups = [each for pair in pairs for each in (pair.trials, list(pair.full_fits.values()))]
-    groups = [group for group in groups if len(group) > 1 and min(each.error for each in group) < WRONG]
+    groups = [group for group in groups if len(group) > 1 and min(each.error for each in group) < HOPEFUL]
     # Groups are padded to one length with candidates that cannot be picked.
     shape = len(groups), max(map(len, groups))
     tables, priors, welcome = np.zeros((*shape, len(SCORE_SIGNS))), np.full(shape, 1e3), np.zeros(shape)

@@ -36,7 +36,7 @@ class LabelledPair:
 
 
 def label_candidate(pair: Pair, candidate: Candidate, truth: Truth | None) -> LabelledCandidate:
-    fit, prior = candidate.fit, prior_cost(pair, candidate.fit, candidate.missed_pins)
+    fit, prior = candidate.fit, prior_cost(pair, candidate.fit, candidate.missed_pins, candidate.features)
     if truth is None:
         return LabelledCandidate(candidate.features, prior, UNRELATED_ERROR, 0)
     some, sampling = slice(None, None, 1 + len(truth.source) // 400), pair.target.sampling
