@@ -27,14 +27,14 @@ class User:
         self.ticks += 1
         return self.window.refresh()
 
-    def until(self, condition, what, trying=lambda: time.sleep(0.02)):
+    def until(self, condition, what, trying=lambda: time.sleep(0.1)):
         deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline, f"never saw {what}; questions: {self.session.questions}"
             trying()
         ticks = self.ticks
         while self.ticks < ticks + 3 and not self.session.closed:  # let the window catch up
-            time.sleep(0.005)
+            time.sleep(0.02)
 
     def send(self, *event):
         subprocess.run(["xdotool", *map(str, event)], check=True)

@@ -81,11 +81,12 @@ def match(work: Workspace, progress: Progress, options: dict[str, Any]) -> Works
 def _update_match(earlier: Match, given: dict[str, Any]) -> Match:
     source, target = (prepare(given.pop(name), given.pop(f"{name}_mask", None)) for name in SIDES)
     earlier, search = replace(earlier, source=source, target=target), earlier.find_alternatives
-    if slid := slide_to_pins(earlier, given["pins"]):
-        has_pins = isinstance(search, partial) and "pins" in search.keywords
-        return replace(slid, find_alternatives=partial(search, pins=slid.pins) if has_pins else list)  # type: ignore[call-arg]
-    start: dict[str, Any] = {"init": earlier} if given["method"] == "auto" else {}  # no other method refines a map
-    return matching.match(source, target, **given | start)
+    if (result := slide_to_pins(earlier, given["pins"])) is None:
+        start = {"init": earlier} if given["method"] == "auto" else {}  # no other method refines a map
+        result = matching.match(source, target, **given | start)
+    # Alternatives must meet the new pins, so they come from the earlier search with those.
+    is_search = isinstance(search, partial) and "pins" in search.keywords
+    return replace(result, find_alternatives=partial(search, pins=result.pins) if is_search else list)  # type: ignore[call-arg]
 
 
 def choose_alternative(work: Workspace, choice: int | None) -> Workspace:

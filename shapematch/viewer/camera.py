@@ -95,7 +95,7 @@ class Cameras:
         turned = [model.staged @ heading.T for model, heading in zip(work.models, headings, strict=True)]
         centers = [(points.min(axis=0) + points.max(axis=0)) / 2 for points in turned]
         x, y, z = np.concatenate([points - center for points, center in zip(turned, centers, strict=True)]).T
-        room = 1.08 * max(np.hypot(x, z).max(), 0.1), 1.25 * max(y.max(), 0.1)
+        room = 1.08 * max(np.hypot(x, z).max(), 0.1), 1.15 * max(y.max(), 0.1)
         yaws = VIEW[0], -VIEW[0] if work.mirrored else VIEW[0]
         source, target = (
             Camera(self[side].size, room, headings[side], centers[side] @ headings[side], yaws[side])

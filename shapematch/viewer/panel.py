@@ -21,7 +21,7 @@ _ACCENT, _BUTTON = (0.13, 0.45, 0.82), (0.24, 0.27, 0.33)
 _MIRRORS = {"Either side": "auto", "Mirrored": True, "Same side": False}
 _EXTENTS = {"Any extent": "auto", "Both whole": False, "Overlapping": True}
 _NOTABLE = "poor", "corrected", "failed"  # statuses of a specimen
-_LONGEST_PART = 18  # letters; a menu is as wide as its longest item
+_LONGEST_PART = 28  # letters; a menu is as wide as its longest item
 _SAVED = {
     "match": "The match and its pins (.npz)",
     "transfer": "The target with the source's texture, colours, skin and blend shapes",
@@ -187,8 +187,9 @@ class Panel:
         parts = self.controls["parts"] = gui.Combobox()
         parts.add_item("By name...")
         parts.tooltip = "Leave out a named part, or bring it back"
-        parts.set_on_selection_changed(lambda _, at: self._toggle_part(int(at)))
-        self._row(page, parts, brush)
+        parts.set_on_selection_changed(lambda _, at: at and session.edit(masks.toggle_named_part, *self._parts[at - 1]))
+        self._row(page, gui.Label("Brush"), brush)
+        self._row(page, parts)
         self._row(page, *(self._save_button(f"{name} mask", f"Save {name}") for name in SIDES))
 
     def _build_landmark_options(self, page: Any) -> None:

@@ -56,7 +56,7 @@ def describe_state(session: "Session") -> str:
         if result.matched.any() and result.method != "given":  # a given map is taken on trust
             confidence = np.median(result.confidence[result.matched])
             parts += [f"Reliability {result.reliability:.2f}", f"Confidence {confidence:.2f}"]
-        if not result.matched.all():
+        if result.matched.mean() < 0.995:
             parts.append(f"{1 - result.matched.mean():.0%} unmatched")
     parts += [session.unsaved and f"Unsaved {session.unsaved}", session.status]
     return "  ·  ".join(filter(None, parts))

@@ -19,6 +19,8 @@ from shapematch.viewer.scene import BACKGROUND, Scene
 
 _SUN = (0.35, -0.25, -0.9)
 _FAR = 200.0
+# Open3D takes the sRGB curve off textures and the background and, with no tone mapping, never puts it back.
+_ENCODED = np.maximum(1.055 * np.linspace(0, 1, 256) ** (1 / 2.4) - 0.055, 0)
 _LAYER_LIFT, _WIRE_LIFT = 0.004, 0.0015  # staged units towards the eye, against z-fighting
 
 
@@ -35,8 +37,7 @@ class Viewport:
         # Tone mapping would make the shapes' colours disagree with the legend's.
         self.world.view.set_post_processing(False)
         self.world.view.set_ambient_occlusion(False)
-        # Open3D takes the sRGB curve off the background and, with no tone mapping, never puts it back.
-        self.world.set_background([*(1.055 * np.divide(BACKGROUND, 255) ** (1 / 2.4) - 0.055), 1])
+        self.world.set_background([*_ENCODED[list(BACKGROUND)], 1])
         self.world.set_lighting(self.world.NO_SHADOWS, _SUN)
         self.world.scene.set_sun_light(_SUN, (1, 1, 1), 70_000)
         self.world.scene.enable_sun_light(True)
@@ -66,7 +67,7 @@ class Viewport:
             points, faces, uv, image = labels
             quads, material = _mesh(points, faces, np.ones_like(points)), _material("defaultUnlit")
             quads.vertex.texture_uvs = _tensor(uv)
-            material.albedo_img, material.sRGB_color = to_open3d_image(image), False
+            material.albedo_img, material.sRGB_color = _texture(image), False
             self._replace("labels", quads, material)
         self.world.camera.look_at((0, 0, -1), (0, 0, 0), (0, 1, 0))
         aspect = camera.size[0] / camera.size[1]
@@ -126,8 +127,12 @@ def _build_surface(layer: Layer, scaling: float) -> tuple[Any, Any]:
     mesh.vertex.normals = _tensor(np.where(normals.any(axis=1, keepdims=True), normals, (0, 0, 1)))
     if isinstance(colors, Textured):
         mesh.vertex.texture_uvs = _tensor(colors.uv.reshape(-1, 2) if colors.uv.ndim == 3 else colors.uv[vertex])
-        material.albedo_img, material.sRGB_color = to_open3d_image(colors.image), False
+        material.albedo_img, material.sRGB_color = _texture(colors.image), False
     return mesh, material
+
+
+def _texture(pixels: np.ndarray) -> Any:
+    return to_open3d_image(np.round(255 * _ENCODED).astype(np.uint8)[pixels[..., :3]])
 
 
 def to_open3d_image(pixels: np.ndarray) -> Any:

@@ -1,5 +1,6 @@
 """The window: a toolbar, a column of controls, two viewports, the strip of alternatives and a status bar."""
 
+import textwrap
 import time
 from collections.abc import Callable
 from functools import partial
@@ -25,8 +26,7 @@ from shapematch.viewer.viewport import Viewport, to_open3d_image
 # Open3D drops a frame while the last is still being drawn, and does not try again: so we do, these seconds later.
 _REDRAWS = 0.1, 0.4, 1.5, 5.0
 _MOST_THUMBNAILS = 5
-_COLUMN, _STATUS_BAR, _THUMBNAIL = 16, 4.3, (8, 6.5)  # in ems
-_LEGEND = 3.5
+_COLUMN, _STATUS_BAR, _LEGEND, _THUMBNAIL, _LETTER = 16, 4.3, 3.5, (8, 6.5), 0.43  # in ems
 _CAUTION, _CHOSEN = (1.0, 0.75, 0.35), (33, 115, 209)
 
 
@@ -51,13 +51,18 @@ class Window:
         for choice, thumbnail in enumerate(self.thumbnails):
             thumbnail.set_on_mouse(partial(self._on_thumbnail, choice))
             self._strip.add_child(thumbnail)
-        for label in self.captions:
-            label.background_color = gui.Color(*np.divide(BACKGROUND, 255))
-        for layout in (self._bar, self._strip, self._corner):
-            layout.background_color = gui.Color(*PANEL_COLOR)
+        self._titles = [gui.Horiz(0, gui.Margins(0, em // 3, 0, 0)) for _ in self.captions]
+        for row, label in zip(self._titles, self.captions, strict=True):
+            row.background_color = gui.Color(*np.divide(BACKGROUND, 255))
+            row.add_stretch()
+            row.add_child(label)
+            row.add_stretch()
+        for widget in (self._bar, self._strip, self._corner):
+            widget.background_color = gui.Color(*PANEL_COLOR)
         controls = self.panel.toolbar, *self.panel.columns.values(), self._bar, self._strip, self._corner
-        for widget in (*(viewport.widget for viewport in self.viewports), *controls, *self.captions, self.progress):
+        for widget in (*(viewport.widget for viewport in self.viewports), *controls, *self._titles, self.progress):
             window.add_child(widget)
+        self._texts: tuple[list[str], ...] = [], [], []  # of the status bar's three labels
         self._drawn: tuple = ()
         self._written: tuple = ()
         self._pictured: Scene | None = None
@@ -123,8 +128,11 @@ class Window:
         self.panel.refresh()
         for side, label in enumerate(self.captions):
             label.text = describe_shape(work, side)
-        self.status.text, self.hint.text = describe_state(session), describe_cursor(session)
-        self.cautions.text = in_window_terms("\n".join(describe_cautions(work)))
+        self._texts = (
+            [describe_state(session)],
+            [*map(in_window_terms, describe_cautions(work))],
+            [describe_cursor(session)],
+        )
         self.progress.visible, self.progress.value = session.busy, session.progress
         if session.scene and session.scene is not self._pictured:
             self._refresh_pictures(session.scene)
@@ -149,7 +157,7 @@ class Window:
                 widget.update_image(to_open3d_image(np.asarray(picture)))
 
     def _lay_out(self, context: Any) -> None:
-        """Nothing lies over the viewports but their captions. The status bar grows to fit its cautions."""
+        """Nothing lies over the viewports. The status bar grows to fit its cautions."""
         whole, em = self.window.content_rect, context.theme.font_size
 
         def preferred(widget: Any, width: int) -> Any:
@@ -159,8 +167,11 @@ class Window:
 
         left, top = whole.x + round(_COLUMN * em), whole.y + preferred(self.panel.toolbar, whole.width).height
         width = max(whole.get_right() - left, 4 * em)
-        lines = (preferred(line, width - em).height for line in (self.status, self.cautions, self.hint))
-        bar = whole.get_bottom() - max(sum(lines) + 2 * (em // 3), round(_STATUS_BAR * em))
+        labels = self.status, self.cautions, self.hint
+        for label, texts in zip(labels, self._texts, strict=True):  # Open3D may draw one more line than it measures
+            label.text = "\n".join(textwrap.fill(text, int(width / (_LETTER * em))) for text in texts)
+        needed = sum(preferred(label, width - em).height for label in labels) + 2 * (em // 3)
+        bar = whole.get_bottom() - max(needed, round(_STATUS_BAR * em))
         strip = bar - round(_THUMBNAIL[1] * em) * self._strip.visible
         legend = whole.get_bottom() - round(_LEGEND * em)
         self.panel.toolbar.frame = gui.Rect(whole.x, whole.y, whole.width, top - whole.y)
@@ -170,13 +181,11 @@ class Window:
         self._strip.frame = gui.Rect(left, strip, width, bar - strip)
         self._bar.frame = gui.Rect(left, bar, width, whole.get_bottom() - bar)
         self.progress.frame = gui.Rect(left, whole.get_bottom() - em // 4, width, em // 4)
-        size = (width + 1) // 2, max(strip - top, 16)
+        size = (width + 1) // 2, max(strip - top - 2 * em, 16)
         self.session.cameras = self.session.cameras.resize(size)
-        for viewport, label in zip(self.viewports, self.captions, strict=True):
+        for viewport, title in zip(self.viewports, self._titles, strict=True):
             x = left + viewport.side * (width // 2)
-            viewport.widget.frame = gui.Rect(x, top, *size)
-            wanted = min(preferred(label, 10 * size[0]).width, size[0] - em)
-            label.frame = gui.Rect(x + (size[0] - wanted) // 2, top + em // 3, wanted, round(1.3 * em))
+            title.frame, viewport.widget.frame = gui.Rect(x, top, size[0], 2 * em), gui.Rect(x, top + 2 * em, *size)
 
     def _on_thumbnail(self, choice: int, event: Any) -> Any:
         if event.type == gui.MouseEvent.Type.BUTTON_DOWN:
