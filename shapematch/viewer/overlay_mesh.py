@@ -14,6 +14,7 @@ _SEGMENTS = 20
 _AROUND = np.column_stack([np.cos(angles := np.linspace(0, 2 * np.pi, _SEGMENTS + 1)), np.sin(angles)])
 _DARK, _DIVIDER = np.divide(BACKGROUND, 255), (0.24, 0.27, 0.33)
 _TEXT = 14  # points
+_TEXELS = 2  # to a pixel of a label; with one, sampling drops thin strokes
 
 Strip = tuple[np.ndarray, np.ndarray, np.ndarray]  # (k, j, 2) pixels along one edge and the other; (k, 3) colours
 
@@ -55,8 +56,8 @@ def build_label_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tuple[
     images: list[np.ndarray] = []
     for row in sorted(np.flatnonzero(overlay.visible), key=lambda row: -overlay.marks[row].size):
         if text := overlay.marks[row].label:
-            image = _render_label(text, scaling)
-            box = np.round(overlay.pixels[row, :2] + scaling * np.array([7, -23])) + np.array([(0, 0), image.size])
+            image = _render_label(text, _TEXELS * scaling)
+            box = np.round(overlay.pixels[row, :2] + scaling * np.array([7, -23])) + np.outer((0, 1), image.size) / _TEXELS
             if not ((boxes[:, 0] < box[1]) & (boxes[:, 1] > box[0])).all(axis=1).any():
                 boxes, images = np.concatenate([boxes, box[None]]), [*images, np.asarray(image)]
     if not images:
@@ -64,7 +65,8 @@ def build_label_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tuple[
     sheet, corners = np.hstack(images), np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     offsets = corners * np.diff(boxes, axis=1)  # (k, 4, 2)
     lefts = np.cumsum(offsets[:, 3, 0]) - offsets[:, 3, 0]
-    uv = (offsets + np.outer(lefts, (1, 0))[:, None]).reshape(-1, 2) / sheet.shape[1::-1] * (1, -1) + (0, 1)
+    texels = _TEXELS * (offsets + np.outer(lefts, (1, 0))[:, None]).reshape(-1, 2)
+    uv = texels / sheet.shape[1::-1] * (1, -1) + (0, 1)
     faces = np.add(4 * np.arange(len(boxes))[:, None], (0, 1, 2, 2, 1, 3)).reshape(-1, 3)
     return _to_eye_space((boxes[:, :1] + offsets).reshape(-1, 2) - 0.5, camera, 1.05 * NEAR), faces, uv, sheet
 
