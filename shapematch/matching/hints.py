@@ -7,7 +7,8 @@ from scipy import sparse
 
 from shapematch.errors import InputError
 from shapematch.geometry.closest import closest_points, vertex_matrix
-from shapematch.geometry.measures import lengths_of, mean_by
+from shapematch.geometry.graph import link_lengths
+from shapematch.geometry.measures import face_sides, lengths_of, mean_by
 from shapematch.geometry.nearest import nearest_points
 from shapematch.io.given import checked_map, numbers, vertex_numbers
 from shapematch.matching.prepare.levels import Level
@@ -98,13 +99,21 @@ def _numbers(values: object, name: str) -> np.ndarray:
     return array
 
 
+def _faces_near(shape: Prepared, points: np.ndarray) -> np.ndarray:
+    """All that a pin at one of the points may lie on. Indexing the whole mesh would cost more than meeting the pin."""
+    vertices, faces = np.nan_to_num(shape.vertices), shape.faces
+    longest = shape.keep("longest side", lambda: link_lengths(vertices, face_sides(faces)).max(initial=0))
+    is_near = nearest_points(points, vertices)[0] < FARTHEST_PIN / shape.surface.frame.scale + longest
+    return near if len(near := faces[is_near[faces[:, 0]]]) else faces
+
+
 def _pins_on(shape: Prepared, given: np.ndarray) -> Pins:
     if given.ndim == 1:
         weights = vertex_matrix(vertex_numbers(given, shape, "pins"), len(shape.vertices))
         points = weights @ shape.vertices
     else:
         points = given.astype(np.float64)
-        weights = closest_points(shape.vertices, shape.faces, points)
+        weights = closest_points(shape.vertices, _faces_near(shape, points), points)
     placed = shape.surface.frame(weights @ shape.vertices)
     off = lengths_of(shape.surface.frame(points) - placed)
     if off.max() > FARTHEST_PIN:

@@ -57,7 +57,10 @@ def build_label_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tuple[
     for row in sorted(np.flatnonzero(overlay.visible), key=lambda row: -overlay.marks[row].size):
         if text := overlay.marks[row].label:
             image = _render_label(text, _TEXELS * scaling)
-            box = np.round(overlay.pixels[row, :2] + scaling * np.array([7, -23])) + np.outer((0, 1), image.size) / _TEXELS
+            box = (
+                np.round(overlay.pixels[row, :2] + scaling * np.array([7, -23]))
+                + np.outer((0, 1), image.size) / _TEXELS
+            )
             if not ((boxes[:, 0] < box[1]) & (boxes[:, 1] > box[0])).all(axis=1).any():
                 boxes, images = np.concatenate([boxes, box[None]]), [*images, np.asarray(image)]
     if not images:

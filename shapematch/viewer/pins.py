@@ -19,6 +19,7 @@ from shapematch.viewer.workspace import Pin, Workspace
 
 # Lengths, in radii of the shape.
 _AGREEMENT = 0.35  # a pin that moves its point farther along the target contradicts the match
+_TOUCHING = 0.03  # a pin this near agrees, with no need to measure along the surface
 _CURVE_SPACING = 0.04
 _MIDLINE = 0.03  # a point this near to its mirror image needs no twin
 _ROUND_TRIP = 0.1  # mirroring twice must bring a point back within this
@@ -105,7 +106,9 @@ def _agrees(work: Workspace, pin: Pin) -> bool:
     if any(partner is None for partner in partners):
         return False
     target, now, wanted = work.models[TARGET], np.array(partners), pin.ends[:, TARGET]
+    straight = lengths_of(now - wanted) / target.radius
+    if not _TOUCHING < straight.max() < _AGREEMENT:
+        return bool(straight.max() < _AGREEMENT)
     starts, ends = np.split(target.nearest_drawn(np.concatenate([wanted, now])), 2)
     along = nearest_sources(target.graph, starts)[0][ends]
-    straight = lengths_of(now - wanted) / target.radius
     return bool(np.where(np.isfinite(along), along, 2 * straight).max() < _AGREEMENT)  # infinite between loose parts
