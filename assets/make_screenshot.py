@@ -26,6 +26,7 @@ if __name__ == "__main__":
     source, target = figure("horse", 3, vertices=12_000), figure("horse", 5, vertices=12_000)
     session = Session(actions.open_shapes(source.shape, target.shape))
     session.match()
+    session.wait()
     for row in map(source.landmark_names.index, ("withers", "nose")):
         session.edit(pins.add_pin, source.landmark_points[row], target.landmark_points[row])
     session.toggle_alternatives()

@@ -14,7 +14,6 @@ _SEGMENTS = 20
 _AROUND = np.column_stack([np.cos(angles := np.linspace(0, 2 * np.pi, _SEGMENTS + 1)), np.sin(angles)])
 _DARK, _DIVIDER = np.divide(BACKGROUND, 255), (0.24, 0.27, 0.33)
 _TEXT = 14  # points
-_TEXELS = 2  # to a pixel of a label; with one, sampling drops thin strokes
 
 Strip = tuple[np.ndarray, np.ndarray, np.ndarray]  # (k, j, 2) pixels along one edge and the other; (k, 3) colours
 
@@ -35,6 +34,7 @@ def build_overlay_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tupl
         strips.append(_rings(centers[~solid], 0.6 * radii[~solid] - scaling, 0.6 * radii[~solid], 0.8 * colors[~solid]))
         strips.append(_rings(centers[solid], 0.0, radii[solid] + scaling, np.tile(_DARK, (solid.sum(), 1))))
         strips.append(_rings(centers[solid], 0.25 * radii[solid], radii[solid], colors[solid]))
+    strips += _label_strips(overlay, scaling)
 
     points, faces, colors_of, count = [], [], [], 0
     for order, (one, other, color) in enumerate(strips):
@@ -47,39 +47,42 @@ def build_overlay_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tupl
     return np.concatenate(points), np.concatenate(faces), np.concatenate(colors_of)
 
 
-def build_label_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tuple[np.ndarray, ...] | None:
-    """A quad for the label of each mark in sight: points in eye space, faces, UVs and their image.
+def _label_strips(overlay: Overlay, scaling: float) -> list[Strip]:
+    """A dark box for the label of each mark in sight, and a square for each pixel of its letters.
 
     One that would cover another is left out. Open3D's own labels are misplaced in a viewport that is not at the origin.
     """
-    boxes = np.empty((0, 2, 2))
-    images: list[np.ndarray] = []
+    boxes, pixels, inks = np.empty((0, 2, 2)), [np.empty((0, 2))], [np.empty(0)]
     for row in sorted(np.flatnonzero(overlay.visible), key=lambda row: -overlay.marks[row].size):
         if text := overlay.marks[row].label:
-            image = _render_label(text, _TEXELS * scaling)
-            box = (
-                np.round(overlay.pixels[row, :2] + scaling * np.array([7, -23]))
-                + np.outer((0, 1), image.size) / _TEXELS
-            )
+            ink = _render_label(text, scaling)
+            box = np.round(overlay.pixels[row, :2] + scaling * np.array([7, -23])) + np.outer((0, 1), ink.shape)
             if not ((boxes[:, 0] < box[1]) & (boxes[:, 1] > box[0])).all(axis=1).any():
-                boxes, images = np.concatenate([boxes, box[None]]), [*images, np.asarray(image)]
-    if not images:
-        return None
-    sheet, corners = np.hstack(images), np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-    offsets = corners * np.diff(boxes, axis=1)  # (k, 4, 2)
-    lefts = np.cumsum(offsets[:, 3, 0]) - offsets[:, 3, 0]
-    texels = _TEXELS * (offsets + np.outer(lefts, (1, 0))[:, None]).reshape(-1, 2)
-    uv = texels / sheet.shape[1::-1] * (1, -1) + (0, 1)
-    faces = np.add(4 * np.arange(len(boxes))[:, None], (0, 1, 2, 2, 1, 3)).reshape(-1, 3)
-    return _to_eye_space((boxes[:, :1] + offsets).reshape(-1, 2) - 0.5, camera, 1.05 * NEAR), faces, uv, sheet
+                boxes = np.concatenate([boxes, box[None]])
+                pixels.append(box[0] + np.argwhere(ink))
+                inks.append(ink[ink > 0])
+    corners, letters = np.concatenate(pixels), _DARK + np.concatenate(inks)[:, None] * (1 - _DARK)
+    return [
+        _rectangles(boxes[:, 0], boxes[:, 1], np.tile(_DARK, (len(boxes), 1))),
+        _rectangles(corners, corners + 1, letters),
+    ]
 
 
 @lru_cache(256)
-def _render_label(text: str, scaling: float) -> Image.Image:
+def _render_label(text: str, scaling: float) -> np.ndarray:
+    """(width, height) from 0 to 1."""
     font = ImageFont.load_default(_TEXT * scaling)
-    image = Image.new("RGB", (round(font.getlength(text) + 6 * scaling), round(1.15 * _TEXT * scaling)), BACKGROUND)
-    ImageDraw.Draw(image).text((image.width / 2, image.height / 2), text, "white", font, "mm")
-    return image
+    image = Image.new("L", (round(font.getlength(text) + 6 * scaling), round(1.15 * _TEXT * scaling)))
+    ImageDraw.Draw(image).text((image.width // 2, image.height // 2), text, 255, font, "mm")
+    return (np.asarray(image).T / 255) ** 0.7
+
+
+def _rectangles(low: np.ndarray, high: np.ndarray, colors: np.ndarray) -> Strip:
+    """Over the (k, 2) pixels from `low` up to, and without, `high`."""
+    is_x = np.array([True, False])
+    edges = (low, np.where(is_x, high, low)), (np.where(is_x, low, high), high)
+    top, bottom = (np.stack(edge, axis=1) - 0.5 for edge in edges)
+    return bottom, top, colors
 
 
 def _to_eye_space(pixels: np.ndarray, camera: Camera, depth: float) -> np.ndarray:

@@ -241,7 +241,7 @@ class Session:
 
         def update() -> None:
             if self.work.stale:
-                self._apply("Matching", partial(actions.match, options=options), "Matched again", False, stops)
+                self._apply("Matching", partial(actions.match, options=options), "Updated", False, stops)
 
         self._job = self._worker.submit(update)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _AT_LANDMARK = 0.06  # staged units
 _HINTS = {
-    "Inspect": "Point to see the partner. Drag turns, right-drag moves, the wheel zooms, a double-click centres.",
+    "Inspect": "Point for the partner. Drag turns, right-drag moves, wheel zooms, double-click centres.",
     "Pin": "Click a point on one shape, then the same point on the other. Drag a pin to adjust it.",
     "Curve": "Draw a curve on one shape, then the same curve, the same way round, on the other.",
     "Mask": "Paint what the match should leave out. Drag beside the shape to turn it.",
@@ -70,7 +70,7 @@ def describe_cursor(session: "Session") -> str:
         is_missing = not work.target_landmarks.present[cursor.selected.row]
         return f"Landmark {title} is missing: click the specimen to place it." if is_missing else f"Landmark {title}."
     if work.review:
-        return "Drag a landmark on the specimen to correct it; it is saved at once. N shows the next specimen."
+        return "Drag a landmark on the specimen to correct it; it is saved at once. N shows the next one."
     if tool == "Landmark":
         number = int(np.argmin([*work.landmarks.present, False])) if work.landmarks else 0
         return (

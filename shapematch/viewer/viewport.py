@@ -13,7 +13,7 @@ from shapematch.render.colors import sample_colors
 from shapematch.viewer.camera import FIELD_OF_VIEW, NEAR, Camera
 from shapematch.viewer.layers import Layer
 from shapematch.viewer.mouse import Mouse
-from shapematch.viewer.overlay_mesh import build_label_mesh, build_overlay_mesh
+from shapematch.viewer.overlay_mesh import build_overlay_mesh
 from shapematch.viewer.overlays import Overlay
 from shapematch.viewer.scene import BACKGROUND, Scene
 
@@ -62,13 +62,6 @@ class Viewport:
             self.world.set_geometry_transform(name, np.diag([nearer, nearer, nearer, 1]) @ camera.matrix)
 
         self._replace("overlay", _mesh(*build_overlay_mesh(overlay, camera, self.scaling)), _material("defaultUnlit"))
-        self.world.remove_geometry("labels")
-        if labels := build_label_mesh(overlay, camera, self.scaling):
-            points, faces, uv, image = labels
-            quads, material = _mesh(points, faces, np.ones_like(points)), _material("defaultUnlit")
-            quads.vertex.texture_uvs = _tensor(uv)
-            material.albedo_img, material.sRGB_color = _texture(image), False
-            self._replace("labels", quads, material)
         self.world.camera.look_at((0, 0, -1), (0, 0, 0), (0, 1, 0))
         aspect = camera.size[0] / camera.size[1]
         self.world.camera.set_projection(FIELD_OF_VIEW, aspect, NEAR, _FAR, rendering.Camera.FovType.Vertical)

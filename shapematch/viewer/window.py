@@ -170,7 +170,8 @@ class Window:
         labels = self.status, self.cautions, self.hint
         for label, texts in zip(labels, self._texts, strict=True):  # Open3D may draw one more line than it measures
             label.text = "\n".join(textwrap.fill(text, int(width / (_LETTER * em))) for text in texts)
-        needed = sum(preferred(label, width - em).height for label in labels) + 2 * (em // 3)
+            label.visible = bool(texts)
+        needed = sum(preferred(label, width - em).height for label in labels if label.visible) + 2 * (em // 3)
         bar = whole.get_bottom() - max(needed, round(_STATUS_BAR * em))
         strip = bar - round(_THUMBNAIL[1] * em) * self._strip.visible
         legend = whole.get_bottom() - round(_LEGEND * em)
