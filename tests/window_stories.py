@@ -83,7 +83,8 @@ def pin_an_eye_corner(user):
 
 def pinning(user):
     session, knees = user.session, [place(person, KNEE) for person in (SOURCE, TARGET)]
-    user.until(lambda: session.scene and shows_its_color(user, 1, knees[1]), "the target in its colours")
+    user.until(lambda: session.scene and session.cameras[0].size[1] < 520, "the layout")
+    user.until(lambda: shows_its_color(user, 1, knees[1]), "the target in its colours")
     user.press("match")
     user.until(lambda: session.work.shown and session.idle, "a match")
     user.until(lambda: shows_its_color(user, 0, knees[0]), "the source in the target's colours")

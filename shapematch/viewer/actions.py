@@ -82,7 +82,7 @@ def _update_match(earlier: Match, given: dict[str, Any]) -> Match:
     source, target = (prepare(given.pop(name), given.pop(f"{name}_mask", None)) for name in SIDES)
     earlier, search = replace(earlier, source=source, target=target), earlier.find_alternatives
     if (result := slide_to_pins(earlier, given["pins"])) is None:
-        start = {"init": earlier} if given["method"] == "auto" else {}  # no other method refines a map
+        start: dict[str, Any] = {"init": earlier} if given["method"] == "auto" else {}  # no other method refines a map
         result = matching.match(source, target, **given | start)
     # Alternatives must meet the new pins, so they come from the earlier search with those.
     is_search = isinstance(search, partial) and "pins" in search.keywords

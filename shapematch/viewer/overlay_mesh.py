@@ -37,12 +37,12 @@ def build_overlay_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tupl
     strips += _label_strips(overlay, scaling)
 
     points, faces, colors_of, count = [], [], [], 0
-    for order, (one, other, color) in enumerate(strips):
+    for order, (one, other, inks) in enumerate(strips):
         pixels = np.stack([one, other], axis=2)  # (k, j, 2 edges, 2)
         corners = count + np.arange(pixels.size // 2).reshape(pixels.shape[:3])[:, :-1, 0].reshape(-1, 1)
         points.append(_to_eye_space(pixels.reshape(-1, 2), camera, NEAR * (1.5 - 0.4 * order / len(strips))))
         faces.append(np.add(corners, (0, 1, 2, 2, 1, 3)).reshape(-1, 3))
-        colors_of.append(np.repeat(color, 2 * one.shape[1], axis=0))
+        colors_of.append(np.repeat(inks, 2 * one.shape[1], axis=0))
         count += len(points[-1])
     return np.concatenate(points), np.concatenate(faces), np.concatenate(colors_of)
 

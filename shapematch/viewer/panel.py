@@ -187,10 +187,14 @@ class Panel:
         parts = self.controls["parts"] = gui.Combobox()
         parts.add_item("By name...")
         parts.tooltip = "Leave out a named part, or bring it back"
-        parts.set_on_selection_changed(lambda _, at: at and session.edit(masks.toggle_named_part, *self._parts[at - 1]))
+        parts.set_on_selection_changed(self._toggle_part)
         self._row(page, gui.Label("Brush"), brush)
         self._row(page, parts)
         self._row(page, *(self._save_button(f"{name} mask", f"Save {name}") for name in SIDES))
+
+    def _toggle_part(self, title: str, place: Any) -> None:
+        if place:  # the first item is the menu's title
+            self.session.edit(masks.toggle_named_part, *self._parts[place - 1])
 
     def _build_landmark_options(self, page: Any) -> None:
         load = partial(self._dialogs.open_file, "landmarks", self.session.load_landmarks)

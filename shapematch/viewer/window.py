@@ -44,10 +44,9 @@ class Window:
         self.cautions.text_color, self.hint.text_color = gui.Color(*_CAUTION), gui.Color(*MUTED)
         self.progress, self.legend = gui.ProgressBar(), gui.ImageWidget()
         self.thumbnails = [gui.ImageWidget() for _ in range(_MOST_THUMBNAILS)]
-        self._bar, self._strip, self._corner = gui.Vert(0, gui.Margins(*[em // 3] * 4)), gui.Horiz(), gui.Vert()
+        self._bar, self._strip = gui.Vert(0, gui.Margins(*[em // 3] * 4)), gui.Horiz()
         for label in lines:
             self._bar.add_child(label)
-        self._corner.add_child(self.legend)
         for choice, thumbnail in enumerate(self.thumbnails):
             thumbnail.set_on_mouse(partial(self._on_thumbnail, choice))
             self._strip.add_child(thumbnail)
@@ -57,9 +56,9 @@ class Window:
             row.add_stretch()
             row.add_child(label)
             row.add_stretch()
-        for widget in (self._bar, self._strip, self._corner):
-            widget.background_color = gui.Color(*PANEL_COLOR)
-        controls = self.panel.toolbar, *self.panel.columns.values(), self._bar, self._strip, self._corner
+        for area in (self._bar, self._strip, self.legend):
+            area.background_color = gui.Color(*PANEL_COLOR)
+        controls = self.panel.toolbar, *self.panel.columns.values(), self._bar, self._strip, self.legend
         for widget in (*(viewport.widget for viewport in self.viewports), *controls, *self._titles, self.progress):
             window.add_child(widget)
         self._texts: tuple[list[str], ...] = [], [], []  # of the status bar's three labels
@@ -142,9 +141,8 @@ class Window:
     def _refresh_pictures(self, scene: Scene) -> None:
         """The legend and the thumbnails."""
         self._pictured, em, work = scene, self.window.theme.font_size, scene.work
-        size = round(_COLUMN * em), round(_LEGEND * em)
         red, green, blue = (int(255 * part) for part in PANEL_COLOR)
-        background = red, green, blue
+        size, background = (round(_COLUMN * em), round(_LEGEND * em)), (red, green, blue)
         self.legend.update_image(to_open3d_image(legend_image(scene.coloring.legend or {}, *size, background)))
         self._strip.visible = bool(scene.thumbnails)
         for choice, widget in enumerate(self.thumbnails):
@@ -178,7 +176,7 @@ class Window:
         self.panel.toolbar.frame = gui.Rect(whole.x, whole.y, whole.width, top - whole.y)
         for column in self.panel.columns.values():
             column.frame = gui.Rect(whole.x, top, left - whole.x, legend - top)
-        self._corner.frame = gui.Rect(whole.x, legend, left - whole.x, whole.get_bottom() - legend)
+        self.legend.frame = gui.Rect(whole.x, legend, left - whole.x, whole.get_bottom() - legend)
         self._strip.frame = gui.Rect(left, strip, width, bar - strip)
         self._bar.frame = gui.Rect(left, bar, width, whole.get_bottom() - bar)
         self.progress.frame = gui.Rect(left, whole.get_bottom() - em // 4, width, em // 4)
