@@ -22,10 +22,10 @@ def build_overlay_mesh(overlay: Overlay, camera: Camera, scaling: float) -> tupl
     """Points in eye space, faces and colours. A screen has `scaling` pixels to a point."""
     width, height = camera.size
     strips = [_ribbon(np.array([[width - 1.0, 0], [width - 1, height]]), _DIVIDER, 2)]
-    for pixels, stroke, thickness in overlay.paths:
-        strips.append(_ribbon(pixels[:, :2], stroke, thickness))
+    for pixels, color, thickness in overlay.paths:
+        strips.append(_ribbon(pixels[:, :2], color, thickness))
         if thickness > 4:  # round the joins of a brush stroke
-            strips.append(_rings(pixels[:, :2], 0.0, thickness / 2, np.tile(stroke, (len(pixels), 1))))
+            strips.append(_rings(pixels[:, :2], 0.0, thickness / 2, np.tile(color, (len(pixels), 1))))
     if overlay.marks:
         # A mark in sight is a disc with a dark rim; a hidden one is a thin ring, so that it can still be found.
         centers, solid = overlay.pixels[:, :2], overlay.visible

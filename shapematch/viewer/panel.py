@@ -233,10 +233,6 @@ class Panel:
     def _save_button(self, what: str, text: str, tooltip: str = "") -> Any:
         return self._button(f"save {what}", text, partial(self._dialogs.save_file, what), tooltip)
 
-    def _toggle_part(self, entry: int) -> None:
-        if entry:  # the first entry is the list's title
-            self.session.edit(masks.toggle_named_part, *self._parts[entry - 1])
-
     def _checkbox(self, name: str, text: str, on_checked: Callable[[bool], None], tooltip: str) -> Any:
         box = self.controls[name] = gui.Checkbox(text)
         box.tooltip = tooltip

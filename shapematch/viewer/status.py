@@ -43,6 +43,8 @@ def describe_state(session: "Session") -> str:
     work = session.work
     if session.busy:
         return f"{session.status}...   Esc stops"
+    if session.scene and session.scene.look.coloring != session.look.coloring:
+        return f"Drawing {session.look.coloring}..."
     if work.review:
         parts = [f"Specimen {work.review.index + 1} of {len(work.review.specimens)}"]
     elif work.shown is None:
