@@ -50,7 +50,7 @@ class MatchSettings:
     fine: Stage = FINE
     finalists: int = 3  # at most, in each round of the search
     finalist_margin: float = 3.5  # in score, behind the best trial
-    enough_reliability: float = 0.9  # to end the search early
+    enough_reliability: float = 0.95  # to end the search early
 
     def __post_init__(self) -> None:
         require_count(0, seed=self.seed)

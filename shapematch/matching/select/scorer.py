@@ -35,8 +35,14 @@ def _weights() -> dict[str, Features]:
     return json.loads(WEIGHTS.read_text(encoding="utf-8"))
 
 
+def feature_value(features: Features, name: str) -> float:
+    """Where no embedding vouches for a map, its fit must: "X if unknown" is X where the shapes are no known bodies."""
+    plain = name.removesuffix(" if unknown")
+    return features[name] if name in features else (1 - features["both known"]) * features[plain]
+
+
 def weighted_sum(weights: Features, features: Features) -> float:
-    return sum(weight * features[name] for name, weight in weights.items())
+    return sum(weight * feature_value(features, name) for name, weight in weights.items())
 
 
 def follows_vertex_order(pair: Pair, fit: Registration) -> bool:
@@ -79,10 +85,7 @@ def score(pair: Pair, fit: Registration, missed_pins: float, features: Features)
 def reliability_features(features: Features, margin: float | None) -> Features:
     """`margin` is how much worse the best distinct rival scores, or None where none was raised."""
     capped = 0.0 if margin is None else float(np.arcsinh(min(margin, WIDEST_MARGIN) / NEAR_TIE))
-    features = features | {"margin": capped, "unrivalled": float(margin is None)}
-    # Where no embedding vouches for a map, its fit must; between known bodies a poor fit only means far species.
-    if_unknown = {f"{name} if unknown": (1 - features["both known"]) * value for name, value in features.items()}
-    return features | if_unknown | {"constant": 1.0}
+    return features | {"margin": capped, "unrivalled": float(margin is None), "constant": 1.0}
 
 
 def reliability(features: Features, margin: float | None, prior: float = 0.0) -> float:

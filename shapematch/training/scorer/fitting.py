@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 from shapematch.matching.select.features import Features
-from shapematch.matching.select.scorer import reliability_features, weighted_sum
+from shapematch.matching.select.scorer import feature_value, reliability_features, weighted_sum
 from shapematch.training.scorer.labels import RIGHT, WRONG, LabelledCandidate, LabelledPair
 
 # The features of each model, with the sign that its weight must have: 1, -1, or 0 for either.
@@ -16,7 +16,8 @@ SCORE_SIGNS = {
     "normal deviation": 1,
     "round trip": 1,
     "bending": 1,
-    "best coverage": -1,
+    "least coverage if unknown": -1,
+    "lesser unexplained gap": 1,
     "greater unexplained gap": 1,
     "blurred embedding distance": 1,
     "wrongly dropped": 1,
@@ -60,7 +61,7 @@ class Selection(NamedTuple):
 
 
 def _table(rows: list[Features], names: dict[str, int]) -> np.ndarray:
-    return np.array([[row[name] for name in names] for row in rows])
+    return np.array([[feature_value(row, name) for name in names] for row in rows])
 
 
 def _solve(loss: Loss, signs: dict[str, int], spread: np.ndarray) -> Features:
