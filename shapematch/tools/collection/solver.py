@@ -28,8 +28,7 @@ from shapematch.workers import TaskFailure
 
 PREFIX = "collection/cache/"
 SAMPLES = 1000
-_MEAN_ROUNDS = 2  # the last matches the mean to every shape; any before it, to a sample
-_MOST_IN_MEAN = 24
+_MEAN_ROUNDS, _MOST_IN_MEAN = 2, 24
 
 
 @dataclass
@@ -91,39 +90,26 @@ class Solver:
         return votes
 
     def fit_maps(self, votes: dict[int, Vote]) -> dict[int, str]:
-        """The key of each shape's final map."""
+        """The key of each shape's final map: from the mean shape, or from the template where there is no sound mean."""
         trusted = [number for number, vote in votes.items() if not vote.poor]
         some = sorted(trusted, key=lambda number: self.members[number].content)[:_MOST_IN_MEAN]
         source = self._source
-        for done in range(_MEAN_ROUNDS if len(some) > 1 else 0):
-            key = self._key("mean", source.key, [self._refit_key(source, number, votes[number]) for number in some])
-            if not self.manifest.get(PREFIX + key):
-                mean = self._average(source, {number: votes[number] for number in some}, refit=done > 0)
-                self.manifest.put(PREFIX + key, {"is_shrunk": mean.is_shrunk}, {"vertices": mean.vertices})
-            if (self.manifest.get(PREFIX + key) or {})["is_shrunk"]:
+        for start in np.linspace(0.65, 0.75, _MEAN_ROUNDS if len(some) > 1 else 0, endpoint=False):
+            keys = self._refit(
+                "iterating the mean", (start, start + 0.05), source, {each: votes[each] for each in some}
+            )
+            if (mean := self._average(source, keys)).is_shrunk:
                 break
-            vertices = self.manifest.arrays(PREFIX + key)["vertices"]
-            source = Masked(key, self._source.shape.with_vertices(vertices), self._source.mask)
-        keys = {
-            number: self._refit_key(source, number, vote) for number, vote in votes.items() if number in self.members
-        }
-        waiting = {number: votes[number] for number, key in keys.items() if not self.manifest.get(PREFIX + key)}
-        for task, arrays in self._refit("fitting the maps", (0.72, 0.95), source, waiting):
-            self.manifest.put(PREFIX + task.key, {"map": True}, arrays)
-        return {number: key for number, key in keys.items() if number in self.members}
+            key = self._key("mean", source.key, list(keys.values()))
+            source = Masked(key, self._source.shape.with_vertices(mean.vertices), self._source.mask)
+        return self._refit("fitting the maps", (0.75, 0.95), source, votes)
 
-    def _average(self, source: Masked, votes: dict[int, Vote], refit: bool) -> RunningMean:
-        """Of the template and these shapes, by their routes as they are, or fitted again from `source`."""
+    def _average(self, source: Masked, keys: dict[int, str]) -> RunningMean:
+        """Of the template and these stored maps."""
         template, mean = self._source.shape, RunningMean(source.shape.vertices, self.samples)
         mean.add(Match.from_map(template, template, np.arange(len(template.vertices))))
-        if refit:
-            for task, arrays in self._refit("iterating the mean", (0.65, 0.72), source, votes):
-                mean.add(unpack_map(arrays, template, task.target.shape))
-        else:
-            for number, vote in votes.items():
-                mean.add(
-                    unpack_map(self.manifest.arrays(PREFIX + vote.route.key), template, self.members[number].load())
-                )
+        for number, key in keys.items():
+            mean.add(unpack_map(self.manifest.arrays(PREFIX + key), template, self.members[number].load()))
         return mean
 
     def _fetch_routes(
@@ -152,22 +138,23 @@ class Solver:
             if saved := self.manifest.get(PREFIX + key):
                 yield number, Route(key, np.array(saved["ends"]), saved["mirrored"], saved["reliability"])
 
-    def _refit(
-        self, stage: str, span: tuple[float, float], source: Masked, votes: dict[int, Vote]
-    ) -> Iterator[tuple[MapTask, Any]]:
-        tasks = (
-            MapTask(
-                self._refit_key(source, number, vote),
-                number,
-                source,
-                self._masked(number),
-                self._options(source, number),
-                self.manifest.arrays(PREFIX + vote.route.key),
-                reliability=vote.reliability,
-            )
+    def _refit(self, stage: str, span: tuple[float, float], source: Masked, votes: dict[int, Vote]) -> dict[int, str]:
+        """Fit `source` to each shape from its route, and give the keys of the maps."""
+
+        def make_task(number: int) -> MapTask:
+            start, options = self.manifest.arrays(PREFIX + votes[number].route.key), self._options(source, number)
+            target, reliability = self._masked(number), votes[number].reliability
+            return MapTask(keys[number], number, source, target, options, start, reliability=reliability)
+
+        keys = {
+            number: self._key("refit", self._pair_key(source, number), vote.route.key, vote.reliability)
             for number, vote in votes.items()
-        )
-        return self._run(stage, span, refit_route, tasks, len(votes))
+            if number in self.members
+        }
+        waiting = [number for number, key in keys.items() if not self.manifest.get(PREFIX + key)]
+        for task, arrays in self._run(stage, span, refit_route, map(make_task, waiting), len(waiting)):
+            self.manifest.put(PREFIX + task.key, {"map": True}, arrays)
+        return {number: key for number, key in keys.items() if number in self.members}
 
     def _run(
         self, stage: str, span: tuple[float, float], function: Callable[[Any], Any], tasks: Iterable[Any], count: int
@@ -216,9 +203,6 @@ class Solver:
     def _pair_key(self, source: Masked, number: int) -> str:
         guides = self.members[self.template].guides, self.members[number].guides
         return digest(source.key, self._identity(number), guides, without_masks(self.options))
-
-    def _refit_key(self, source: Masked, number: int, vote: Vote) -> str:
-        return self._key("refit", self._pair_key(source, number), vote.route.key, vote.reliability)
 
     def _key(self, *parts: object) -> str:
         self.used.add(key := digest(code_digest(), *parts))

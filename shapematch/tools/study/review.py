@@ -21,7 +21,7 @@ _OUTLIER = 3.5  # robust standard deviations (Iglewicz and Hoaglin 1993)
 _LEAST_SPREAD = 0.15  # of a logarithm: among near copies, a slightly different one is no outlier
 _FEWEST_FOR_OUTLIERS = 5
 _ODD_SIZE = 4.0  # times the median; the nearest units differ by 2.54, which real sizes do too
-_FOLDS, _MOST_MODES, _SPECIMENS_A_MODE = 4, 10, 4
+_FOLDS, _MOST_MODES, _SPECIMENS_A_MODE, _MOST_FOR_MODES, _INLIERS = 5, 10, 2, 100, 0.85
 _SHOWN_IN_SUMMARY = 5
 
 
@@ -97,10 +97,21 @@ def _norm(values: np.ndarray) -> np.ndarray:
 
 
 def _unexplained(deviations: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """What is left of (n, k, 3) deviations beyond the main modes of other specimens, which are real variation."""
+    """What is left of (n, k, 3) deviations beyond the main modes of variation, which are taken to be real.
+
+    The modes are found again without the specimens that they fit worst, whose faults would otherwise become modes.
+    """
+    for _ in range(2):
+        sizes = _norm(lengths_of(_beyond_modes(deviations, trusted)))
+        trusted = trusted & (sizes <= np.quantile(sizes[trusted], _INLIERS)) if trusted.any() else trusted
+    return _beyond_modes(deviations, trusted)
+
+
+def _beyond_modes(deviations: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """By cross-validation, so that no specimen explains itself."""
     left, folds = deviations.copy(), np.arange(len(deviations)) % _FOLDS
     for fold in range(_FOLDS):
-        others = deviations[trusted & (folds != fold)]
+        others = deviations[np.flatnonzero(trusted & (folds != fold))[:_MOST_FOR_MODES]]
         if count := min(len(others) // _SPECIMENS_A_MODE, _MOST_MODES, deviations.shape[1] // 3):
             modes = principal_components(others).loadings[:count]
             own = deviations[folds == fold]
