@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from carried_samples import LENGTH, RADIUS, tube
@@ -49,7 +51,17 @@ def test_local_icp_finds_the_bump_that_the_match_missed(mirrored, inside_out):
 def test_a_landmark_on_the_boundary_survives_closer_trimming_but_not_a_break(kept, expected):
     shape = tube()
     template = Template(shape, Landmarks([[RADIUS, 0, share * LENGTH] for share in (1, 0.95, 0.5)]))
-    assert template.with_counterpart(shape.vertices[:, 2] < kept * LENGTH).tolist() == expected
+    result = true_match(shape, shape, matched=shape.vertices[:, 2] < kept * LENGTH)
+    assert template.with_counterpart(result).tolist() == expected
+
+
+@pytest.mark.parametrize(("kept", "expected"), [(0.7, [False, True, True]), (1.1, [True, True, True])])
+def test_a_bad_fit_makes_a_landmark_absent_only_beside_a_break(kept, expected):
+    shape = tube()
+    places = [[RADIUS, 0, 0.63 * LENGTH], [-RADIUS, 0, 0.63 * LENGTH], [RADIUS, 0, 0.3 * LENGTH]]
+    result = true_match(shape, shape, matched=shape.vertices[:, 2] < kept * LENGTH)
+    result = replace(result, confidence=np.where(shape.vertices[:, 0] > 0.8 * RADIUS, 0.3, 0.9))
+    assert Template(shape, Landmarks(places)).with_counterpart(result).tolist() == expected
 
 
 @pytest.mark.parametrize("closed", [False, True])

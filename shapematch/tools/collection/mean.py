@@ -3,22 +3,28 @@
 import numpy as np
 
 from shapematch.geometry.measures import lengths_of
-from shapematch.geometry.nearest import neighbour_links
+from shapematch.geometry.nearest import nearest_points, neighbour_links
 from shapematch.geometry.rigid import fit_similarity
-from shapematch.matching.inversion import size_of
 from shapematch.matching.result import Match
-from shapematch.matching.upsample.projection import sliding_faces
 from shapematch.tools.study.procrustes import centroid_size, reflect
 
+_NEIGHBOURS = 8
 _SHRUNK, _MOST_SHRUNK = 0.85, 0.03  # a link's length in the mean over its mean length; and the share of such links
 
 
 def lay_template(result: Match) -> np.ndarray:
-    """(n, 3) the template's vertices on a shape. A part that the shape lacks, which the map collapses onto the edge of
-    the break, stays as it was fitted."""
-    lacking, gaps = ~result.matched, lengths_of(result.points - result.deformed) / size_of(result.target)
-    lacking[sliding_faces(result.source.faces, result.matched, gaps)] = False
-    return np.where(lacking[:, None], result.deformed, result.points)
+    """(n, 3) the template's vertices on a shape.
+
+    The map squeezes a part that the shape lacks onto the edge of the break. Here it goes on as it was fitted, shifted
+    as its matched neighbours were, so that there is no step.
+    """
+    points, matched, own = result.points.copy(), result.matched, result.source.vertices
+    if _NEIGHBOURS <= matched.sum() < len(matched):
+        distances, nearest = nearest_points(own[matched], own[~matched], _NEIGHBOURS)
+        weights = (distances + 1e-9 * np.ptp(own)) ** -2
+        shifts = np.einsum("nk,nkd->nd", weights, (points - result.deformed)[matched][nearest])
+        points[~matched] = result.deformed[~matched] + shifts / weights.sum(axis=1, keepdims=True)
+    return points
 
 
 class RunningMean:

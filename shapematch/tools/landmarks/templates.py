@@ -10,10 +10,13 @@ import numpy as np
 
 from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
+from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.repair import weld
 from shapematch.geometry.topology import OPEN, sides_where
 from shapematch.io import Landmarks, as_shape
+from shapematch.matching.prepare.masks import resolve_mask
+from shapematch.matching.result import Match
 from shapematch.shape import Shape
 from shapematch.tools.landmarks.local_icp import Neighbourhoods, sample_neighbourhoods
 from shapematch.tools.landmarks.pairing import in_order_of
@@ -21,7 +24,8 @@ from shapematch.tools.landmarks.placement import diagonal, place_landmarks
 from shapematch.tools.study.folders import find_landmarks, find_specimens
 from shapematch.tools.study.options import prepare_masked
 
-_ON_BOUNDARY, _TRIMMED = 0.03, 0.12  # as fractions of the diagonal of the template's bounding box
+_ON_BOUNDARY, _TRIMMED, _AT_BREAK, _OFF_SURFACE = 0.03, 0.12, 0.015, 0.01  # over the diagonal of the bounding box
+_SMALLEST_BREAK, _LEAST_CONFIDENCE = 0.1, 0.65  # a share of the vertices, and of the median confidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +64,19 @@ class Template:
         faces, _, twins = weld(self.shape.vertices, self.shape.faces)
         return self._are_near(np.unique(sides_where(faces, twins == OPEN)), _ON_BOUNDARY)
 
-    def with_counterpart(self, matched: np.ndarray) -> np.ndarray:
-        """Which a specimen has, given which of the (n,) vertices it has.
+    def with_counterpart(self, result: Match) -> np.ndarray:
+        """Which the target of a match from this template has.
 
+        Beside a break, a fit pulls some of what is lost onto the edge or the cap: there, one that fits badly is absent.
         No two specimens are trimmed alike, so one whose boundary lies a little further in still has those on it.
         """
-        found = matched[self.nearest_vertices]
+        matched, own = result.matched, self.nearest_vertices
+        found = matched[own]
+        lost = np.flatnonzero(~matched & (self.mask is None or resolve_mask(self.mask, self.shape)))
+        if found.any() and len(lost) > _SMALLEST_BREAK * len(matched):
+            is_unsure = result.confidence[own] < _LEAST_CONFIDENCE * np.median(result.confidence[matched])
+            is_off = lengths_of(result.deformed - result.points)[own] > _OFF_SURFACE * diagonal(result.target)
+            found &= ~(self._are_near(lost, _AT_BREAK) | (self._are_near(lost, _TRIMMED) & (is_unsure | is_off)))
         return found if found.all() else found | (self.on_boundary & self._are_near(np.flatnonzero(matched), _TRIMMED))
 
     def _are_near(self, vertices: np.ndarray, reach: float) -> np.ndarray:

@@ -106,7 +106,7 @@ def _ask_template(template: Template, target: Shape, options: dict[str, Any]) ->
     found = on_surface(target, (found + local) / 2)
     # A trip out by the local fit and back by the coarse match ends this far from its start.
     round_trips = lengths_of(local - coarse.transfer_points(template.points))
-    found[~template.with_counterpart(result.matched)] = np.nan
+    found[~template.with_counterpart(coarse)] = np.nan
 
     def for_all(values: np.ndarray) -> np.ndarray:
         spread = np.full((len(template.landmarks), *values.shape[1:]), np.nan)

@@ -56,6 +56,9 @@ def rank_specimens(
     is_matched = np.array([each.confidence is not None for each in placed])
     shape_outliers = np.maximum(_robust_scores(distances, trusted), _robust_scores(_norm(strays), trusted))
     fit_outliers = _robust_scores(_norm(misfits), trusted[: len(placed)] & is_matched)
+    mean_doubts = doubts.mean(axis=1) / [each.reliability if each.reliability > 0 else 1 for each in placed]
+    oddities = np.maximum(_robust_scores(mean_doubts, trusted[: len(placed)] & is_matched), fit_outliers)
+    oddities = np.maximum(oddities, shape_outliers[: len(placed)])
     sizes, size_outliers = scales / (np.median(scales[trusted]) or 1.0), np.abs(_robust_scores(scales, trusted))
     losses = np.array([each.missing for each in placed]) / len(reference)
 
@@ -72,8 +75,7 @@ def rank_specimens(
         is_incomplete = bool(losses[row] > np.median(losses) + usual_loss)
         amount = f"{losses[row]:.0%}" if usual_loss else specimen.missing
         lacks = [f"{amount} missing"] if losses[row] > usual_loss else []
-        doubt = doubts[row].mean() / (specimen.reliability if specimen.reliability > 0 else 1)
-        urgency = specimen.poor, bool(findings), is_matched[row], is_incomplete, doubt
+        urgency = specimen.poor, bool(findings), is_matched[row], is_incomplete, oddities[row], mean_doubts[row]
         reviewed = replace(
             specimen,
             doubt=doubts[row] * is_matched[row],
