@@ -7,9 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from shapematch.arguments import as_list, as_path
 from shapematch.errors import InputError
+from shapematch.geometry.graph import link_lengths
 from shapematch.geometry.measures import lengths_of
 from shapematch.geometry.nearest import nearest_points
 from shapematch.geometry.repair import weld
@@ -25,7 +28,7 @@ from shapematch.tools.study.folders import find_landmarks, find_specimens
 from shapematch.tools.study.options import prepare_masked
 
 _ON_BOUNDARY, _TRIMMED, _AT_BREAK, _OFF_SURFACE = 0.03, 0.12, 0.015, 0.01  # over the diagonal of the bounding box
-_SMALLEST_BREAK, _LEAST_CONFIDENCE = 0.1, 0.65  # a share of the vertices, and of the median confidence
+_SMALLEST_BREAK, _LEAST_CONFIDENCE = 0.03, 0.55  # a share of the vertices, and of the median confidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +63,12 @@ class Template:
 
     @cached_property
     def on_boundary(self) -> np.ndarray:
-        """Which lie where the surface ends, as at the neck of a tooth's crown."""
+        """Which lie where the surface ends, as at the neck of a tooth's crown. A pinhole is no such end."""
         faces, _, twins = weld(self.shape.vertices, self.shape.faces)
-        return self._are_near(np.unique(sides_where(faces, twins == OPEN)), _ON_BOUNDARY)
+        sides, vertices = sides_where(faces, twins == OPEN), self.shape.vertices
+        loops = connected_components(coo_array((np.ones(len(sides)), sides.T), (len(vertices),) * 2), directed=False)[1]
+        lengths = np.bincount(loops[sides[:, 0]], link_lengths(vertices, sides), len(vertices))
+        return self._are_near(np.flatnonzero(lengths[loops] > diagonal(self.shape) / 2), _ON_BOUNDARY)
 
     def with_counterpart(self, result: Match) -> np.ndarray:
         """Which the target of a match from this template has.
