@@ -77,15 +77,12 @@ def measure_features(pair: Pair, fit: Registration, disagreement: np.ndarray | N
     """
     found, areas = measure_misfit(fit), fit.source.areas * fit.overlap[0] + 1e-12
     ours, theirs, gaps = pair.source.embedding, pair.target.embedding, _unexplained_gaps(pair, fit)
-    curvatures = [level.areas @ np.square(level.curvature).sum(axis=1) for level in (fit.source, fit.target)]
     logs = {
         # The mean of the roots is not ruled by a few parts that fit badly.
         "normal deviation": (found.weights @ np.sqrt(found.normal)) ** 2 + 1e-3,
         "round trip": found.weights @ found.round_trip + 0.05,
         "bending": np.average(bending_rates(fit.source, fit.rotations), weights=areas) / min(fit.scale, 1) + 0.1,
         "disagreement": 0.002 + (0 if disagreement is None else np.average(disagreement, weights=areas)),
-        # Against how much curvature there is, so that two smooth but unrelated things do not seem alike.
-        "curvature difference": (found.weights @ found.curvature + 1e-4) / (sum(curvatures) + 1e-4),
         "least coverage": min(fit.coverage) + 0.01,
         "lesser unexplained gap": gaps[0] + 0.02,
         "greater unexplained gap": gaps[1] + 0.02,

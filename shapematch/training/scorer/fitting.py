@@ -26,16 +26,16 @@ RELIABILITY_SIGNS = {
     "constant": 0,
     "margin": 1,
     "unrivalled": 0,
+    "disagreement": -1,
+    "bending": 0,
     "size ratio": -1,
     "lesser unexplained gap": -1,
     "both known": 0,
     "embedding distance": -1,
     "blurred embedding distance": 0,
     "margin if unknown": 1,
-    "round trip if unknown": -1,
+    "normal deviation if unknown": -1,
     "bending if unknown": -1,
-    "disagreement if unknown": -1,
-    "least coverage if unknown": 1,
 }
 RIDGE = 0.06  # on weights of features scaled to unit spread, against a loss summed over the pairs
 HOPEFUL = 2 * WRONG  # where even the best candidate has a larger error, the choice teaches nothing
