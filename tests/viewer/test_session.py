@@ -126,7 +126,8 @@ def test_zooming_keeps_the_point_under_the_mouse():
     assert camera.dolly(3, point[0]).project(point)[0, :2] == pytest.approx(camera.project(point)[0, :2])
 
 
-def test_a_double_click_centres_both_viewports_unless_they_are_free(session):
+def test_a_double_click_centres_both_viewports_unless_they_are_free(session, monkeypatch):
+    monkeypatch.setattr("shapematch.viewer.mouse._DOUBLE_CLICK", np.inf)
     for linked, forward in ((True, 0.4), (False, -0.5)):
         session.link_cameras(linked)
         session.use_tool("Landmark")
