@@ -50,7 +50,8 @@ def waits(kind, count):
 
 
 def main(counts):
-    waits("horse", 1000)  # compiles
+    for count in 1000, 50_000:  # each size compiles kernels of its own
+        waits("horse", count)
     print("| Seconds | Vertices | First match | Agreeing pin | Correcting pin | False pin | Hover | Morph step |")
     print("|-|-|-|-|-|-|-|-|")
     for count in counts:
