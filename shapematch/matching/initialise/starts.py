@@ -16,7 +16,7 @@ from shapematch.matching.register.correspondences import DESCRIPTOR_WIDTH, both_
 from shapematch.matching.register.registration import Guide, Registration
 from shapematch.transport import Coupling
 
-NEARLY_RIGID = 6.0  # times the usual stiffness; a softer fit would squash what the other lacks onto its cap
+NEARLY_RIGID = 16.0  # times the usual stiffness; a softer fit would squash what the other lacks onto its cap
 FOREIGN = 0.6  # the chance from which a point that may lack a counterpart is taken for a cap or a prop
 
 Sides = tuple[np.ndarray, np.ndarray]  # the source's, and the target's

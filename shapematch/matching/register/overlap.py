@@ -17,7 +17,7 @@ from shapematch.matching.register.correspondences import squared_distance
 
 # A weight falls from 1 to 0 between these round trips, in node spacings; and between these multiples of the mean
 # distance between corresponding rows.
-ROUND_TRIPS, OUTLIERS = (1.2, 2.6), (2.2, 3.4)
+ROUND_TRIPS, OUTLIERS = (1.0, 2.0), (1.9, 2.9)
 OVERHANG = 0.7  # node spacings past the other surface's boundary
 CAP_TOLERANCE = 1.4  # a seeming cap that fits within this multiple is a true flat face
 
