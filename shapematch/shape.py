@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
+from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -219,7 +220,7 @@ class Shape:
     def replace(self, **changes: Any) -> "Shape":
         """A plain Shape with these fields changed. What is derived from the old ones, or tied to them, is left out."""
         stale: dict[str, Any] = {}
-        recounted = "vertices" in changes and np.shape(changes["vertices"])[:1] != np.shape(self.vertices)[:1]
+        recounted = "vertices" in changes and length_hint(changes["vertices"]) != length_hint(self.vertices)
         if recounted:
             stale = {"missing": None, "normals": None, "original": None}
         if (faces := changes.get("faces", self.faces)) is not self.faces and not np.array_equal(faces, self.faces):

@@ -64,6 +64,7 @@ def test_a_script_needs_no_main_guard_and_ends_quietly_on_ctrl_c(tmp_path):
     script = """
 import os, signal, time
 from shapematch.workers import open_pool
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background inherits it as ignored
 print("started", flush=True)
 try:
     with open_pool(1) as pool:

@@ -97,6 +97,7 @@ FILES = [
     *map(saving, ("ply", "obj", "glb")),
     Row("Shape, as_shape", lambda source: io.as_shape(sm.Shape(source.vertices, source.faces))),
     Row("shape_to_arrays, shape_from_arrays", lambda painted: io.shape_from_arrays(io.shape_to_arrays(painted))),
+    Row("list_meshes", lambda collection: io.list_meshes(collection)),
     Row("lost_attributes", lambda painted: io.lost_attributes(painted, "a.stl")),
     Row("check_shape_output, check_image_name, check_morph_output", check_outputs, scale=FIXED),
     Row("save_animation", lambda source, out: io.save_animation(source, [source.vertices] * 30, out / "a.glb")),

@@ -47,7 +47,7 @@ def contents(folder):
         ("interpolate m.npz -o b.gif --frames 1", "frames=1"),
         ("interpolate m.npz -o gone/b.obj", "does not exist"),
         (f"interpolate m.npz -o {'b' * 300}", "too long"),
-        (f"{LANDMARKS} gone -o out", "gone: cannot be read"),
+        (f"{LANDMARKS} gone -o out", "gone: no such file"),
         (f"{LANDMARKS} a.obj -o a.csv", "is a file"),
         (f"{LANDMARKS} a.obj -o out --format doc", "format"),
         ("demo --picture gone/b.png", "does not exist"),

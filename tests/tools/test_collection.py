@@ -142,7 +142,7 @@ def test_landmarks_become_pins(scans, calls):
     collection = correspond_specimens(scans, "out", landmarks=scans, pictures=False)
     guided = {"a": "b", "b": "a"}[collection.names[collection.template]]
     for _, target, options in calls:
-        assert ("pins" in options) == (target == guided)
+        assert (options.get("pins") is not None) == (target == guided)
     pins = next(options["pins"] for _, target, options in calls if target == guided)
     assert_allclose(pins[:, 1], load(scans / f"{guided}.obj").vertices[LANDMARKS])
     assert_allclose(load_landmarks("out/template/mean.mrk.json").points, collection.mean.vertices[LANDMARKS], atol=1e-5)

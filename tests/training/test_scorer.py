@@ -22,7 +22,7 @@ def test_the_score_recovers_the_weights_that_chose():
 
 def test_the_reliability_recovers_the_true_log_odds():
     rng, true = np.random.default_rng(0), np.array([0.6 * sign or 0.3 for sign in RELIABILITY_SIGNS.values()])
-    table = rng.normal(size=(4000, len(true)))
+    table = rng.normal(size=(20_000, len(true)))
     errors = np.where(table @ true > rng.logistic(size=len(table)), 1, 50)
     rows = [dict(zip(RELIABILITY_SIGNS, row, strict=True)) for row in table]
     found = fit_reliability([Selection(row, error, "final") for row, error in zip(rows, errors, strict=True)])
