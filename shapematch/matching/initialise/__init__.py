@@ -20,8 +20,8 @@ Generator = Callable[[Pair], list[Start]]
 # The cheap and likely come first: the search ends after any round that leaves no doubt.
 ROUNDS: list[list[Generator]] = [
     [from_vertex_order, from_sharp_embedding],
-    [partial(from_pieces, visibly_cut=True), partial(from_geodesics, plans=3), from_principal_axes, from_embedding],
-    [partial(from_pieces, visibly_cut=False), partial(from_geodesics, plans=8)],
+    [from_pieces, partial(from_geodesics, plans=3), from_principal_axes, from_embedding],
+    [partial(from_geodesics, plans=8)],
 ]
 
 

@@ -9,7 +9,6 @@ from shapematch.geometry.paths import distance_table
 from shapematch.geometry.point_pairs import PointPairs, describe_pairs, vote_for_motions
 from shapematch.geometry.rigid import Similarity
 from shapematch.matching.initialise.starts import (
-    FOREIGN,
     Start,
     from_correspondences,
     from_motion,
@@ -18,7 +17,6 @@ from shapematch.matching.initialise.starts import (
 )
 from shapematch.matching.pair import Pair
 from shapematch.matching.prepare.levels import COARSE
-from shapematch.matching.prepare.prepared import Prepared
 from shapematch.matching.register.correspondences import DESCRIPTOR_WIDTH, both_nearest
 from shapematch.matching.register.misfit import measure_misfit
 from shapematch.matching.register.registration import Registration
@@ -28,7 +26,6 @@ MOVING_PAIRS, FIXED_PAIRS = (40, 160), (600, 256)  # reference points, and other
 POLISHED, RIGID_STARTS, BENT_STARTS = 120, 3, 4
 LIKE_SIZE = 0.7  # from this scale up, two shapes may both be broken; below it the smaller is taken to be a piece
 OPEN = 0.15  # a surface with more boundary than this, over √area, may have been cut from something
-CAPPED = 0.005  # and so may one with this share of foreign area
 PROFILE_GAIN = 0.375  # makes distances to anchors about as steep as the profiles of a plan
 
 
@@ -90,13 +87,9 @@ def _inward(pair: Pair) -> list[Registration]:
     return fits
 
 
-def _looks_cut(shape: Prepared) -> bool:
-    return shape.surface.openness > OPEN or shape.surface.proxy.areas @ (shape.embedding.foreign > FOREIGN) > CAPPED
-
-
-def from_pieces(pair: Pair, visibly_cut: bool) -> list[Start]:
-    """Only if a boundary or a cap shows that a shape may have been cut, or only if none does."""
-    if pair.settings.partial is False or visibly_cut != (_looks_cut(pair.source) or _looks_cut(pair.target)):
+def from_pieces(pair: Pair) -> list[Start]:
+    """Also for closed shapes: a small cap cannot be told from a true end."""
+    if pair.settings.partial is False:
         return []
     there, back = thread_map(_inward, (pair, pair.swapped()))
     return [Start(fit) for fit in (*there, *(fit.reversed() for fit in back))]

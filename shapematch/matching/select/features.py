@@ -17,20 +17,18 @@ from shapematch.matching.register.registration import Registration
 Features = dict[str, float]
 
 CAP_FLATNESS = 0.5, 0.8  # the length of a region's mean normal: 0.5 for a dome, and 1 for a plane
-SAME_PLACE, ELSEWHERE = 0.1, 0.35  # on the canonical body
+SAME_PLACE = 0.1  # on the canonical body
 
 
-def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, float, float]:
+def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, float]:
     """Under the two hypotheses that suit the fit best: how far apart on the canonical body it puts corresponding
-    points, the area that it leaves out though the other shape has that part, the log odds against the two, and the
-    share that it sends to another part."""
+    points, the area that it leaves out though the other shape has that part, and the log odds against the two."""
     embeddings, levels = (pair.source.embedding, pair.target.embedding), (fit.source, fit.target)
     ours, theirs = embeddings[0].coordinates * (REFLECTION if fit.mirrored else 1), embeddings[1].coordinates
     some = slice(None, None, 1 + len(fit.forward) // 400)
     rows, columns = fit.source.proxy_of_node[some], fit.target.proxy_of_node[fit.forward[some]]
     weights = (fit.source.areas * fit.overlap[0])[some] + 1e-12
-    apart = lengths_of(ours[:, None, rows] - theirs[None, :, columns])
-    distances = apart @ weights / weights.sum()
+    distances = lengths_of(ours[:, None, rows] - theirs[None, :, columns]) @ weights / weights.sum()
     chances = np.log(np.outer(embeddings[0].chances, embeddings[1].chances) + 1e-4)
     best = np.unravel_index((distances - 0.02 * chances).argmin(), distances.shape)
 
@@ -44,12 +42,7 @@ def _compare_embeddings(pair: Pair, fit: Registration) -> tuple[float, float, fl
             here, there = places[side][on_proxy], places[1 - side][other]
             present = lengths_of(here - there[nearest_rows(here, there)]) < SAME_PLACE
             dropped += float(shape.sampling.weights @ (lacking * present))
-    return (
-        float(distances[best]),
-        dropped,
-        float(chances.max() - chances[best]),
-        float((apart[best] > ELSEWHERE) @ weights / weights.sum()),
-    )
+    return float(distances[best]), dropped, float(chances.max() - chances[best])
 
 
 def _caps(shape: Prepared, level: Level, overlap: np.ndarray) -> np.ndarray:
@@ -96,16 +89,14 @@ def measure_features(pair: Pair, fit: Registration, disagreement: np.ndarray | N
         "lesser unexplained gap": gaps[0] + 0.02,
         "greater unexplained gap": gaps[1] + 0.02,
         "foreign matched": sum(foreign) + 0.01,
-        "size ratio": max(fit.scale, 1 / fit.scale),
     }
     known, spread = ours.known * theirs.known, ours.spread.mean() + theirs.spread.mean()
-    distance, dropped, unlikely, astray = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0, 0, 0)
+    distance, dropped, unlikely = _compare_embeddings(pair, fit) if known > 0.01 else (0, 0, 0)
     return {name: float(np.log(value)) for name, value in logs.items()} | {
         "embedding distance": known * float(np.log(distance / 0.15 + 0.1)),
         # Distances within the embedding's own error are no reason to prefer one candidate.
         "blurred embedding distance": known * float(np.log((distance + spread) / 0.4)),
         "wrongly dropped": known * dropped,
-        "wrongly matched": known * astray,
         "unlikely hypotheses": known * unlikely,
         "both known": known,
     }

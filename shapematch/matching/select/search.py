@@ -144,11 +144,17 @@ class Search:
             close = [each for each in self.trials if each.score < self.trials[0].score + settings.finalist_margin]
             self.fit(close[: settings.finalists])
         leader = self._leader()
-        if settings.partial is True or self.reliability(leader) > HOPELESS:
-            return leader
-        # A scrap always fits somewhere. Where nothing fits well, a map between the wholes is the better guess.
-        wholes = [each for each in self.trials if min(each.fit.coverage) > MOST_OF_IT and not each.missed_pins]
-        return self.fit(wholes[:1])[0] if wholes and min(leader.fit.coverage) < MOST_OF_IT else leader
+        return leader if self.reliability(leader) > HOPELESS else self._guess(leader)
+
+    def _guess(self, leader: Candidate) -> Candidate:
+        """Where nothing fits well, the fit is a poor guide: follow the embedding, or else match the wholes, as a scrap
+        always fits somewhere."""
+        trials = [each for each in self.trials if each.missed_pins <= leader.missed_pins]
+        if leader.features["both known"] > 0.5:
+            trials.sort(key=lambda each: each.features["embedding distance"] + each.features["unlikely hypotheses"])
+        elif self.pair.settings.partial is not True:
+            trials = [each for each in trials if min(each.fit.coverage) > MOST_OF_IT]
+        return self.fit(trials[:1])[0] if trials else leader
 
     def runners_up(self, count: int) -> list[Candidate]:
         """Others than the best, after all the rounds that it did not need."""

@@ -21,6 +21,7 @@ SCORE_SIGNS = {
     "greater unexplained gap": 1,
     "blurred embedding distance": 1,
     "wrongly dropped": 1,
+    "foreign matched": 1,
 }
 RELIABILITY_SIGNS = {
     "constant": 0,
@@ -28,7 +29,7 @@ RELIABILITY_SIGNS = {
     "unrivalled": 0,
     "disagreement": -1,
     "bending": 0,
-    "size ratio": -1,
+    "least coverage": 1,
     "lesser unexplained gap": -1,
     "both known": 0,
     "embedding distance": -1,
