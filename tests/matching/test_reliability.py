@@ -1,10 +1,12 @@
 """Sides are found, and a wrong map is never given in silence."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from bodies import bone, disguised, error, horses, mirror_image, prepared, sheet
 
-from shapematch import Shape, match
+from shapematch import Shape, match, prepare
 
 
 def test_a_left_bone_matches_a_right_one_and_says_so():
@@ -51,3 +53,10 @@ def test_a_wrong_alternative_is_poor_and_the_right_match_is_not():
     wrong = [each for each in result.alternatives if error(target, each.points, truth) > 10]
     assert wrong and all(each.poor for each in wrong)
     assert (match(source, target, alternative=1).vertex_map == result.alternatives[0].vertex_map).all()
+
+
+def test_a_lumpy_bone_that_the_network_half_takes_for_a_body_still_has_sides():
+    ours = prepare(bone())
+    unsure = replace(ours.embedding, known=1.0, share=1.0, spread=np.full_like(ours.embedding.spread, 0.18))
+    assert not replace(ours, embedding=unsure).bilateral
+    assert prepared("person", 4).bilateral

@@ -23,7 +23,7 @@ from shapematch.matching.register.registration import Registration
 from shapematch.threads import thread_map
 
 MOVING_PAIRS, FIXED_PAIRS = (40, 160), (600, 256)  # reference points, and others
-POLISHED, RIGID_STARTS, BENT_STARTS = 120, 3, 4
+POLISHED, RIGID_STARTS, BENT_STARTS = 120, 6, 4
 LIKE_SIZE = 0.7  # from this scale up, two shapes may both be broken; below it the smaller is taken to be a piece
 OPEN = 0.15  # a surface with more boundary than this, over √area, may have been cut from something
 PROFILE_GAIN = 0.375  # makes distances to anchors about as steep as the profiles of a plan

@@ -22,6 +22,8 @@ from shapematch.shape import Shape
 from shapematch.threads import serial_blas
 
 SIZE_STEP = 2**0.25  # a piece's curvature is measured anew for sizes this far apart
+# The network is surer than this of a whole body, and less sure of a lumpy bone that it mistakes for one.
+NEARLY_WHOLE, WHOLE_BODY_SPREAD = 0.9, 0.12
 
 Kept = TypeVar("Kept")
 
@@ -82,7 +84,9 @@ class Prepared(Shape):
     @cached_property
     def bilateral(self) -> bool:
         """Whether it is a body of a known plan, in any pose, or anything that is its own mirror image as it lies."""
-        if self.embedding.known > 0.5:
+        embedding = self.embedding
+        doubtful = embedding.share > NEARLY_WHOLE and embedding.spread.mean() > WHOLE_BODY_SPREAD
+        if embedding.known > 0.5 and not doubtful:
             return True
         return is_mirror_symmetric(self.nearest_field, *self.oriented_points(), self.roughness)
 
