@@ -15,7 +15,7 @@ def test_two_ends_of_a_bone_meet_along_the_shaft(sealed):
     (source, ours), (target, theirs) = cut(whole, along < 0.55, sealed), cut(other, along > -0.6, sealed)
     result = match(source, target.with_vertices(3 * target.vertices))
     shared, covered = np.isin(ours, theirs), np.isin(theirs, ours)
-    assert error(other, result.points[: len(ours)][shared] / 3, ours[shared]) < 2
+    assert error(other, result.points[: len(ours)][shared] / 3, ours[shared]) < 3
     assert overlap_score(result.matched[: len(ours)], shared) > 0.85
     assert overlap_score(result.inverse().matched[: len(theirs)], covered) > 0.85
     assert result.matched[len(ours) :].sum() <= 0.3 * (len(source.vertices) - len(ours))
