@@ -30,7 +30,6 @@ BUMPS = [
 ]
 LANDMARKS = unit(np.array([direction for direction, _, _ in BUMPS] + [(0.5, -1, 0), (0, 0.6, 1), (0.7, 0, -1)], float))
 DEVIATIONS = np.array([0.13, 0.09, 0.1])
-TEMPLATE = 1.5 * DEVIATIONS  # far from the mean, so that any pull towards it shows
 FAULTS = "unrelated", "units", "broken", "dented", "crushed"
 
 
@@ -74,27 +73,28 @@ def make_specimen(scores, mirrored, fault, vertices, random):
     return shapematch.Shape(points + random.normal(0, 50, 3), faces[:, ::-1].copy() if mirrored else faces)
 
 
-def write_specimens(scans, count, vertices):
+def write_specimens(scans, count, vertices, deviations):
     """Each one's scores on the modes, and whether it is mirrored, by name. The faulty ones come first."""
     random, truths = np.random.default_rng(0), {}
     scans.mkdir(parents=True, exist_ok=True)
     for name in [f"bad-{fault}" for fault in FAULTS] + [f"{number:03}" for number in range(len(FAULTS), count)]:
-        truths[name] = random.normal(size=3) * DEVIATIONS, random.random() < 0.5
+        truths[name] = random.normal(size=3) * deviations, random.random() < 0.5
         make_specimen(*truths[name], name.removeprefix("bad-"), vertices, random).save(scans / f"{name}.ply")
     return truths
 
 
-def measure(folder, count, command, vertices=2500, **options):
+def measure(folder, count, command, vertices=2500, deviations=DEVIATIONS, **options):
+    odd = 1.5 * np.array(deviations)  # the template's scores: far from the mean, so that any pull towards it shows
     scans, run = folder / "scans", folder / command
-    truths = write_specimens(scans, count, vertices)
+    truths = write_specimens(scans, count, vertices, deviations)
     directions, faces = mesh_sphere(vertices, np.random.default_rng(1))
-    shapematch.Shape(10 * surface(directions, TEMPLATE), faces).save(template := folder / "template.ply")
+    shapematch.Shape(10 * surface(directions, odd), faces).save(template := folder / "template.ply")
     if command == "collection":
         found = shapematch.correspond_specimens(scans, run, template=template, pictures=False, **options)
         directions = directions[found.samples]
     else:
         directions = LANDMARKS
-        templates = [(template, 10 * surface(LANDMARKS, TEMPLATE))]
+        templates = [(template, 10 * surface(LANDMARKS, odd))]
         found = shapematch.landmark_specimens(templates, scans, run, pictures=False, **options)
     sound = [name for name in truths if not name.startswith("bad-")]
     groups = {name: "long" if truths[name][0][0] > 0 else "short" for name in sound}
@@ -102,7 +102,7 @@ def measure(folder, count, command, vertices=2500, **options):
     analysis = shapematch.analyze(run, groups, exclude={each.name for each in found.specimens} - set(sound))
 
     points = np.array([surface(directions, truths[name][0]) for name in analysis.names])
-    start = surface(directions, TEMPLATE)
+    start = surface(directions, odd)
     fitted = superimpose(points, np.zeros(len(points), bool), start)
     ours, true = analysis.components, principal_components(fitted.coordinates)
     bias, offset = (

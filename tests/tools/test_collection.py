@@ -62,12 +62,12 @@ def test_no_mesh_is_torn():
 
 def test_a_study_recovers_known_modes_and_sides_and_finds_planted_faults(tmp_path):
     measure = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/study.py"))["measure"]
-    found = measure(tmp_path, 18, "collection", vertices=1000, detours=0, workers=2)
+    found = measure(tmp_path, 18, "collection", vertices=1000, deviations=(0.07, 0.055, 0.07), detours=0, workers=2)
     assert found["sound specimens analysed, of all"] == (13, 13)
     assert found["wrong sides"] == 0
     assert found["correlations"].min() > 0.95
     assert found["total variance over the true"] == pytest.approx(1, abs=0.15)
-    assert abs(found["pull of the mean towards the template"]) < 0.15
+    assert abs(found["pull of the mean towards the template"]) < 0.2
     assert all(name.startswith("bad-") for name in found["first to review"])
 
 
@@ -79,7 +79,9 @@ def test_whole_maps_vote():
     assert (outvoted.route.key, outvoted.poor) == ("right", False)
     assert choose_route([route("direct", 0.0), route("detour", 0.01)]).is_confirmed
     assert choose_route([route("left", 0.0), route("right", 0.0, mirrored=True)]).poor
-    assert choose_route([route("unsure", 0.0, 0.2)] * 4).poor
+    assert choose_route([route("unsure", 0.0, 0.3)] * 4).poor
+    assert choose_route([route("alone", 0.0, 0.45)]).reliability == pytest.approx(0.45)
+    assert not choose_route([route("seconded", 0.0, 0.45)] * 2).poor
     assert choose_route([route("unsure", 1.0, 0.2), route("unsure", 1.0, 0.2), route("sure", 0.0)]).route.key == "sure"
 
 

@@ -10,7 +10,8 @@ from shapematch.matching.inversion import size_of
 from shapematch.matching.result import Match
 
 _DISAGREEMENT = 0.1  # over √area: routes that end this far apart on average have gone different ways
-_SUREST, _CLEAR_MAJORITY, _SAMPLES = 0.99, 0.75, 200
+_WRONG_ANSWERS = 3  # about how many there are for a route to end at
+_SUREST, _SURE_ENOUGH, _SAMPLES = 0.99, 0.9, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,8 @@ class Route:
 @dataclass(frozen=True)
 class Vote:
     route: Route
-    reliability: float  # lowered by the routes that disagree
-    is_confirmed: bool  # another route agrees, and few disagree
+    reliability: float  # raised by a route that agrees, and lowered by those that do not
+    is_confirmed: bool  # another route agrees, and little doubt is left
 
     @property
     def poor(self) -> bool:
@@ -55,7 +56,8 @@ def choose_route(routes: Sequence[Route]) -> Vote:
     shares = agreements @ odds / odds.sum()
     best = int(shares.argmax())
     allies = agreements[best] > 0.5
-    reliability = float(reliabilities[allies].max() * odds[allies].sum() / odds.sum())
-    return Vote(
-        routes[best], reliability, bool(allies.sum() > 1 and shares[best] > _CLEAR_MAJORITY and reliability > 0.5)
-    )
+    # A second route would seldom make the same mistake. Further ones add little, as they pass through like shapes.
+    second, first = np.sort(np.append(odds[allies], 0))[-2:]
+    support = first * max(1, _WRONG_ANSWERS * second)
+    reliability = float(support / (1 + support + odds[~allies].sum()))
+    return Vote(routes[best], reliability, bool(allies.sum() > 1 and reliability > _SURE_ENOUGH))

@@ -68,7 +68,7 @@ class Template:
         sides, vertices = sides_where(faces, twins == OPEN), self.shape.vertices
         loops = connected_components(coo_array((np.ones(len(sides)), sides.T), (len(vertices),) * 2), directed=False)[1]
         lengths = np.bincount(loops[sides[:, 0]], link_lengths(vertices, sides), len(vertices))
-        return self._are_near(np.flatnonzero(lengths[loops] > diagonal(self.shape) / 2), _ON_BOUNDARY)
+        return self._are_near(np.flatnonzero(lengths[loops] > diagonal(self.shape) / 4), _ON_BOUNDARY)
 
     def with_counterpart(self, result: Match) -> np.ndarray:
         """Which the target of a match from this template has.
