@@ -73,12 +73,12 @@ def make_specimen(scores, mirrored, fault, vertices, random):
     return shapematch.Shape(points + random.normal(0, 50, 3), faces[:, ::-1].copy() if mirrored else faces)
 
 
-def write_specimens(scans, count, vertices, deviations):
+def write_specimens(scans, count, vertices, deviations, mixed):
     """Each one's scores on the modes, and whether it is mirrored, by name. The faulty ones come first."""
     random, truths = np.random.default_rng(0), {}
     scans.mkdir(parents=True, exist_ok=True)
     for name in [f"bad-{fault}" for fault in FAULTS] + [f"{number:03}" for number in range(len(FAULTS), count)]:
-        truths[name] = random.normal(size=3) * deviations, random.random() < 0.5
+        truths[name] = random.normal(size=3) * deviations, random.random() < 0.5 and mixed
         make_specimen(*truths[name], name.removeprefix("bad-"), vertices, random).save(scans / f"{name}.ply")
     return truths
 
@@ -86,7 +86,7 @@ def write_specimens(scans, count, vertices, deviations):
 def measure(folder, count, command, vertices=2500, deviations=DEVIATIONS, **options):
     odd = 1.5 * np.array(deviations)  # the template's scores: far from the mean, so that any pull towards it shows
     scans, run = folder / "scans", folder / command
-    truths = write_specimens(scans, count, vertices, deviations)
+    truths = write_specimens(scans, count, vertices, deviations, options.get("mirror") is not False)
     directions, faces = mesh_sphere(vertices, np.random.default_rng(1))
     shapematch.Shape(10 * surface(directions, odd), faces).save(template := folder / "template.ply")
     if command == "collection":
