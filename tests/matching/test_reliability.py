@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bodies import bone, disguised, error, horses, mirror_image, prepared, sheet
+from bodies import bone, disguised, error, horses, mirror_image, prepared, sheet, sphere
 
 from shapematch import Shape, match, prepare
+from shapematch.matching.prepare.hypotheses import without_mistaken_body
 
 
 def test_a_left_bone_matches_a_right_one_and_says_so():
@@ -55,8 +56,8 @@ def test_a_wrong_alternative_is_poor_and_the_right_match_is_not():
     assert (match(source, target, alternative=1).vertex_map == result.alternatives[0].vertex_map).all()
 
 
-def test_a_lumpy_bone_that_the_network_half_takes_for_a_body_still_has_sides():
-    ours = prepare(bone())
-    unsure = replace(ours.embedding, known=1.0, share=1.0, spread=np.full_like(ours.embedding.spread, 0.18))
-    assert not replace(ours, embedding=unsure).bilateral
-    assert prepared("person", 4).bilateral
+def test_a_lumpy_bone_that_the_network_half_takes_for_a_body_is_not_known():
+    person = prepared("person", 4)
+    unsure = replace(person.embedding, share=1.0, spread=np.full_like(person.embedding.spread, 0.18))
+    assert without_mistaken_body(unsure, prepare(sphere()).sampling.mean_distance).known == 0
+    assert without_mistaken_body(unsure, person.sampling.mean_distance).known > 0.9

@@ -85,7 +85,8 @@ def test_fixed_f_and_h_couple_unseen_points_and_refitting_does_better(sheets):
     assert fixed.slicer is sheets.slicer
     assert_array_equal(fixed.source_scores, sheets.slicer.f(sheets.slicer.h(flat)))
     misses = [np.linalg.norm(flat - unrolled[each.assignment], axis=1).mean() for each in (fixed, refitted)]
-    assert misses[1] < misses[0] < 0.3
+    by_chance = np.linalg.norm(flat - unrolled, axis=1).mean()
+    assert misses[1] < misses[0] < by_chance / 2
 
 
 @settings(max_examples=15)

@@ -1,4 +1,4 @@
-"""A lone limb looks much like its twin on the body's other side, and the network can be sure of the wrong one."""
+"""Mend the two mistakes that the network makes with confidence: a limb for its twin, and a lump for a body."""
 
 from dataclasses import replace
 
@@ -9,6 +9,14 @@ from shapematch.matching.prepare.embedding import Embedding
 REFLECTION = np.array([-1, 1, 1], np.float32)  # of canonical coordinates, from left to right
 LONE_SHARE, OFF_CENTRE = 0.2, 0.1  # of the body's area, and the least canonical x of a limb's middle
 TWIN_CHANCE = 0.05
+NEARLY_WHOLE, WHOLE_BODY_SPREAD = 0.9, 0.1  # a share, and the most spread that a true whole body has
+LIMBLESS = 0.5  # a mean geodesic distance at unit area; a sphere's is 0.44
+
+
+def without_mistaken_body(embedding: Embedding, mean_distance: float) -> Embedding:
+    """A compact bone taken for a body would never be mirrored."""
+    doubtful = embedding.share > NEARLY_WHOLE and embedding.spread.mean() > WHOLE_BODY_SPREAD
+    return replace(embedding, known=0.0) if doubtful and mean_distance < LIMBLESS else embedding
 
 
 def with_rival_hypotheses(embedding: Embedding) -> Embedding:

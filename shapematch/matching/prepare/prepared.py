@@ -13,7 +13,7 @@ from shapematch.geometry.surface import Surface, surface_of
 from shapematch.io import as_shape
 from shapematch.matching.prepare import levels
 from shapematch.matching.prepare.embedding import Embedding, embed_shape
-from shapematch.matching.prepare.hypotheses import with_rival_hypotheses
+from shapematch.matching.prepare.hypotheses import with_rival_hypotheses, without_mistaken_body
 from shapematch.matching.prepare.levels import COARSE, FINE, Level
 from shapematch.matching.prepare.masks import Mask, resolve_mask
 from shapematch.matching.prepare.sampling import SAMPLES, Sampling, sampling_of
@@ -22,8 +22,6 @@ from shapematch.shape import Shape
 from shapematch.threads import serial_blas
 
 SIZE_STEP = 2**0.25  # a piece's curvature is measured anew for sizes this far apart
-# The network is surer than this of a whole body, and less sure of a lumpy bone that it mistakes for one.
-NEARLY_WHOLE, WHOLE_BODY_SPREAD = 0.9, 0.12
 
 Kept = TypeVar("Kept")
 
@@ -84,9 +82,7 @@ class Prepared(Shape):
     @cached_property
     def bilateral(self) -> bool:
         """Whether it is a body of a known plan, in any pose, or anything that is its own mirror image as it lies."""
-        embedding = self.embedding
-        doubtful = embedding.share > NEARLY_WHOLE and embedding.spread.mean() > WHOLE_BODY_SPREAD
-        if embedding.known > 0.5 and not doubtful:
+        if self.embedding.known > 0.5:
             return True
         return is_mirror_symmetric(self.nearest_field, *self.oriented_points(), self.roughness)
 
@@ -110,7 +106,7 @@ def prepare(shape: object, mask: Mask | None = None) -> Prepared:
     surface = surface_of(shape, chosen)
     spread = farthest_points(surface.geodesic, FINE, 0)
     sampling = sampling_of(surface, spread[:SAMPLES])
-    embedding = with_rival_hypotheses(embed_shape(surface, sampling))
+    embedding = with_rival_hypotheses(without_mistaken_body(embed_shape(surface, sampling), sampling.mean_distance))
     prepared = Prepared(
         **shape.attributes(), mask=chosen, surface=surface, spread=spread, sampling=sampling, embedding=embedding
     )
