@@ -7,6 +7,7 @@ import pytest
 from bodies import bone, disguised, error, horses, mirror_image, prepared, sheet, sphere
 
 from shapematch import Shape, match, prepare
+from shapematch.figures import zoo
 from shapematch.matching.prepare.hypotheses import without_mistaken_body
 
 
@@ -59,5 +60,6 @@ def test_a_wrong_alternative_is_poor_and_the_right_match_is_not():
 def test_a_lumpy_bone_that_the_network_half_takes_for_a_body_is_not_known():
     person = prepared("person", 4)
     unsure = replace(person.embedding, share=1.0, spread=np.full_like(person.embedding.spread, 0.18))
-    assert without_mistaken_body(unsure, prepare(sphere()).sampling.mean_distance).known == 0
-    assert without_mistaken_body(unsure, person.sampling.mean_distance).known > 0.9
+    assert without_mistaken_body(unsure, prepare(sphere()).surface.proxy).known == 0
+    for body in person, prepare(zoo.draw_specimen(0, "biped", fused=True).shape), prepared("elephant", 1):
+        assert without_mistaken_body(unsure, body.surface.proxy).known > 0.9

@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from shapematch.geometry.proxy import Proxy
 from shapematch.matching.prepare.embedding import Embedding
 
 REFLECTION = np.array([-1, 1, 1], np.float32)  # of canonical coordinates, from left to right
 LONE_SHARE, OFF_CENTRE = 0.2, 0.1  # of the body's area, and the least canonical x of a limb's middle
 TWIN_CHANCE = 0.05
-NEARLY_WHOLE, WHOLE_BODY_SPREAD = 0.9, 0.1  # a share, and the most spread that a true whole body has
-LIMBLESS = 0.5  # a mean geodesic distance at unit area; a sphere's is 0.44
+NEARLY_WHOLE, WHOLE_BODY_SPREAD = 0.9, 0.15  # a share, and the most spread that a true whole body usually has
+LIMBLESS = 0.95  # the share of the area that faces away from the centre; a stout body's is about 0.8
 
 
-def without_mistaken_body(embedding: Embedding, mean_distance: float) -> Embedding:
+def without_mistaken_body(embedding: Embedding, proxy: Proxy) -> Embedding:
     """A compact bone taken for a body would never be mirrored."""
-    doubtful = embedding.share > NEARLY_WHOLE and embedding.spread.mean() > WHOLE_BODY_SPREAD
-    return replace(embedding, known=0.0) if doubtful and mean_distance < LIMBLESS else embedding
+    if embedding.share < NEARLY_WHOLE or embedding.spread.mean() < WHOLE_BODY_SPREAD:
+        return embedding
+    outward = np.average(np.einsum("nd,nd->n", proxy.points, proxy.facing) > 0, weights=proxy.areas)
+    return replace(embedding, known=0.0) if outward > LIMBLESS else embedding
 
 
 def with_rival_hypotheses(embedding: Embedding) -> Embedding:

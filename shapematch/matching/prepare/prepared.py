@@ -106,7 +106,7 @@ def prepare(shape: object, mask: Mask | None = None) -> Prepared:
     surface = surface_of(shape, chosen)
     spread = farthest_points(surface.geodesic, FINE, 0)
     sampling = sampling_of(surface, spread[:SAMPLES])
-    embedding = with_rival_hypotheses(without_mistaken_body(embed_shape(surface, sampling), sampling.mean_distance))
+    embedding = with_rival_hypotheses(without_mistaken_body(embed_shape(surface, sampling), surface.proxy))
     prepared = Prepared(
         **shape.attributes(), mask=chosen, surface=surface, spread=spread, sampling=sampling, embedding=embedding
     )
