@@ -60,13 +60,14 @@ def test_no_mesh_is_torn():
     assert (areas / areas[herd().template]).max() < 30
 
 
-def test_a_study_recovers_known_modes_and_finds_planted_faults(tmp_path):
+def test_a_study_recovers_known_modes_and_sides_and_finds_planted_faults(tmp_path):
     measure = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/study.py"))["measure"]
-    found = measure(tmp_path, 18, "collection", vertices=1000, deviations=(0.07, 0.055, 0.07), mirror=False, workers=2)
+    found = measure(tmp_path, 18, "collection", vertices=1000, detours=0, workers=2)
     assert found["sound specimens analysed, of all"] == (13, 13)
+    assert found["wrong sides"] == 0
     assert found["correlations"].min() > 0.95
     assert found["total variance over the true"] == pytest.approx(1, abs=0.15)
-    assert abs(found["pull of the mean towards the template"]) < 0.2
+    assert abs(found["pull of the mean towards the template"]) < 0.15
     assert all(name.startswith("bad-") for name in found["first to review"])
 
 
