@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapematch.geometry.measures import dots
 from shapematch.matching.register.registration import Registration
 
 
@@ -19,10 +20,6 @@ class Misfit:
     round_trip: np.ndarray  # how far from its start a trip there and back ends, in node spacings
 
 
-def _dot(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    return np.einsum("nd,nd->n", ours, theirs)
-
-
 def measure_misfit(fit: Registration) -> Misfit:
     source, target = fit.source, fit.target
     nodes, others = np.r_[np.arange(len(fit.forward)), fit.backward], np.r_[fit.forward, np.arange(len(fit.backward))]
@@ -30,14 +27,14 @@ def measure_misfit(fit: Registration) -> Misfit:
     spacing = np.sqrt(max(source.areas.mean() * fit.scale**2, target.areas.mean()))
     offsets = fit.positions.take(nodes, axis=0) - target.points.take(others, axis=0)
     curvature = source.curvature.take(nodes, axis=0) - target.curvature.take(others, axis=0)
-    facing = _dot(fit.rotate(source.normals).take(nodes, axis=0), target.normals.take(others, axis=0))
+    facing = dots(fit.rotate(source.normals).take(nodes, axis=0), target.normals.take(others, axis=0))
     trips = np.concatenate(
         [
             fit.scale * (source.points - source.points.take(fit.backward[fit.forward], axis=0)),
             target.points - target.points.take(fit.forward[fit.backward], axis=0),
         ]
     )
-    gap, round_trip = (np.sqrt(_dot(each, each)) / spacing for each in (offsets, trips))
+    gap, round_trip = (np.sqrt(dots(each, each)) / spacing for each in (offsets, trips))
     return Misfit(
-        nodes, weights / weights.sum(), np.maximum(1 - facing, 0), _dot(curvature, curvature), gap, round_trip
+        nodes, weights / weights.sum(), np.maximum(1 - facing, 0), dots(curvature, curvature), gap, round_trip
     )
